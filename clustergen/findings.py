@@ -1,0 +1,103 @@
+"""What every check reports, and the exceptions that carry findings to the command line."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from clustergen import hostlist
+
+
+class Place(NamedTuple):
+    file: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return self.file if self.line is None else f"{self.file}:{self.line}"
+
+
+class Finding(NamedTuple):
+    severity: str
+    code: str
+    message: str
+    fix: str
+    place: Place | None = None
+    nodes: tuple[str, ...] = ()
+    device: str | None = None
+
+    def __str__(self) -> str:
+        where = str(self.place) if self.place else hostlist.fold(self.nodes)
+        head = f"{where}: " if where else ""
+        return f"{head}{self.severity}[{self.code}]: {self.message}\n  fix: {self.fix}"
+
+    def to_json(self) -> dict[str, object]:
+        fields: dict[str, object] = {
+            "severity": self.severity,
+            "code": self.code,
+            "message": self.message,
+            "fix": self.fix,
+            "file": self.place and self.place.file,
+            "line": self.place and self.place.line,
+            "nodes": list(self.nodes) or None,
+            "device": self.device,
+        }
+        return {key: value for key, value in fields.items() if value is not None}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Finding:
+        place = Place(data["file"], data.get("line")) if "file" in data else None
+        text = (data[key] for key in ("severity", "code", "message", "fix"))
+        return cls._make([*text, place, tuple(data.get("nodes", ())), data.get("device")])
+
+
+def error(
+    code: str, message: str, fix: str, place: Place | None = None, nodes: Iterable[str] = ()
+) -> Finding:
+    return Finding("error", code, message, fix, place, tuple(nodes))
+
+
+def warning(
+    code: str, message: str, fix: str, place: Place | None = None, nodes: Iterable[str] = ()
+) -> Finding:
+    return Finding("warning", code, message, fix, place, tuple(nodes))
+
+
+def has_errors(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity == "error" for finding in findings)
+
+
+def fold_nodes(findings: Iterable[Finding]) -> list[Finding]:
+    """Merge findings that differ only in their nodes."""
+    merged: dict[Finding, set[str]] = {}
+    for finding in findings:
+        merged.setdefault(finding._replace(nodes=()), set()).update(finding.nodes)
+    return [
+        finding._replace(nodes=tuple(sorted(nodes, key=hostlist.natural)))
+        for finding, nodes in merged.items()
+    ]
+
+
+def closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
+    """The choice that `word` is most likely a misspelling of."""
+    import difflib  # only a faulty input pays for it
+
+    lowered = {choice.lower(): choice for choice in choices}
+    matches = difflib.get_close_matches(word.lower()[:80], lowered, n=1, cutoff=cutoff)
+    return lowered[matches[0]] if matches else None
+
+
+def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
+    match = closest(word, choices)
+    return f"did you mean {match}? If not, {otherwise}" if match else otherwise
+
+
+class Refused(Exception):
+    """The work cannot go on, for the reasons in `findings`."""
+
+    def __init__(self, *findings: Finding) -> None:
+        super().__init__("\n".join(map(str, findings)))
+        self.findings = list(findings)
+
+
+class BadUsage(Refused):
+    """A wrong argument, or an input that cannot be opened."""

@@ -1,0 +1,1 @@
+"""What an admin declares: the types, their loader, cross-checks and lowering."""

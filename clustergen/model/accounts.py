@@ -1,0 +1,95 @@
+"""Accounts, users, QOS and their limits."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, PlainSerializer
+
+from clustergen.model import values as v
+from clustergen.model.scheduling import Preempt
+
+ANY_GPU = "any"
+
+
+def _shares(value: object) -> int | str:
+    text = v.scalar(value, "10")
+    if text.lower() == "parent":
+        return "parent"
+    if not (text.isascii() and text.isdigit() and len(text) < 20 and int(text) <= v.MAX_WHOLE):
+        raise v.Mistake(f"{v.shown(text)} is not a share", "write a whole number, or parent")
+    return int(text)
+
+
+Shares = Annotated[int | str, v.parsed(_shares, "integer"), PlainSerializer(lambda value: value)]
+
+
+class Resources(v.Section):
+    gpus: Annotated[
+        dict[v.Name, v.Whole],
+        BeforeValidator(
+            lambda value: {ANY_GPU: value} if isinstance(value, str | int) else value,
+            json_schema_input_type=int | dict[str, int],
+        ),
+    ] = Field(default_factory=dict, description="A count, or by type: {any: 8, h100: 2}.")
+    cpus: v.Whole | None = Field(None, description="CPUs.")
+    memory: v.Size | None = Field(None, description="Memory.")
+    nodes: v.Whole | None = Field(None, description="Nodes.")
+
+
+class Limits(Resources):
+    """What may be in use at one time."""
+
+    jobs: v.Whole | None = Field(None, description="Running jobs.")
+    submitted: v.Whole | None = Field(None, description="Running and pending jobs.")
+
+
+class JobLimits(Resources):
+    """What one job may ask for."""
+
+    time: v.Time | None = Field(None, description="Its time limit.")
+
+
+class Qos(v.Section):
+    priority: v.Whole | None = Field(None, description="Its factor in a job's priority.")
+    usage_factor: v.Weight | None = Field(None, description="Scales what its jobs cost.")
+    preempts: v.DatabaseNames = Field(
+        default_factory=list, description="The QOS whose jobs make way for its own."
+    )
+    preempt: Preempt | None = Field(None, description="What happens to its own jobs then.")
+    total: Limits | None = Field(None, description="For all its jobs together.")
+    per_account: Limits | None = Field(None, description="For each account.")
+    per_user: Limits | None = Field(None, description="For each user.")
+    per_job: JobLimits | None = Field(None, description="For each job.")
+
+
+class Member(v.Section):
+    """A user within one account."""
+
+    shares: Shares | None = Field(None, description="Default: 1.")
+    default: v.Flag = Field(False, description="This account is the user's default.")
+    limits: Limits | None = Field(None, description="Replaces the account's per_user.")
+
+
+def _members(value: object) -> object:
+    value = v.listed(value)
+    if isinstance(value, list | tuple):
+        return {v.scalar(name, "user1"): None for name in value}
+    return value
+
+
+class Account(v.Section):
+    parent: v.DatabaseName | None = Field(None, description="The account above this one.")
+    shares: Shares | None = Field(None, description="Among its siblings, or parent. Default: 1.")
+    description: v.Line | None = Field(None, description="Slurm stores it in lower case.")
+    users: Annotated[
+        dict[v.UnixName, Member],
+        BeforeValidator(_members, json_schema_input_type=str | list[str] | dict[str, Member]),
+    ] = Field(default_factory=dict, description="A list of names, or a map with their settings.")
+    groups: v.UnixNames = Field(
+        default_factory=list, description="Unix groups whose members apply adds as users."
+    )
+    qos: v.DatabaseNames = Field(
+        default_factory=list, description="What it may use; the first is its default."
+    )
+    total: Limits | None = Field(None, description="For the account and all below it.")
+    per_user: Limits | None = Field(None, description="For each of its own users.")
+    per_job: JobLimits | None = Field(None, description="For each job, in it and below it.")

@@ -1,0 +1,176 @@
+"""The account tree, QOS, limits and preemption."""
+
+from collections.abc import Iterable, Iterator
+from graphlib import CycleError, TopologicalSorter
+
+from clustergen.findings import Finding, Place, did_you_mean, error, warning
+from clustergen.model.accounts import ANY_GPU, JobLimits, Limits
+from clustergen.model.cluster import Cluster
+from clustergen.model.lowering.associations import gpu_tres
+from clustergen.slurm.config import SlurmConfig
+
+
+def _loop(graph: dict[str, list[str]]) -> list[str]:
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as cycle:
+        return list(cycle.args[1])
+    return []
+
+
+def _unknown(
+    what: str, names: Iterable[str], known: Iterable[str], place: Place | None
+) -> Iterator[Finding]:
+    section = "qos" if what == "qos" else "accounts"
+    for name in (name for name in names if name not in known):
+        fix = did_you_mean(name, known, f"add it under {section}")
+        yield error(f"unknown-{what}", f'"{name}" is not under {section}', fix, place)
+
+
+def needs_accounting(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
+    if config.has_database:
+        return
+    paths: list[tuple[str, ...]] = [(f,) for f in ("accounts", "qos") if getattr(cluster, f)]
+    for name, partition in cluster.partitions.items():
+        fields = ("qos", "allow_qos", "billing")
+        paths += [
+            ("partitions", name, f)
+            for f in fields
+            if f in partition.model_fields_set and getattr(partition, f)
+        ]
+    for path in paths:
+        message = f"{'.'.join(path)} does nothing without slurmdbd"
+        yield error("needs-accounting", message, "turn accounting on", cluster.place(*path))
+
+
+def account_tree(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
+    accounts, known = cluster.accounts, {*cluster.accounts, "root"}
+    if "root" in accounts:
+        place = cluster.place("accounts", "root")
+        yield error("reserved-name", "root is Slurm's own top account", "rename it", place)
+    parents = {name: [account.parent] for name, account in accounts.items() if account.parent}
+    for name, parent in parents.items():
+        if parent[0] not in known:
+            yield from _unknown("account", parent, known, cluster.place("accounts", name, "parent"))
+    if loop := _loop(parents):
+        message = f"accounts are each other's parents: {' > '.join(loop[:8])}"
+        place = cluster.place("accounts", loop[0], "parent")
+        yield error("account-loop", message, "remove one parent", place)
+
+
+def default_accounts(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
+    homes: dict[str, list[str]] = {}
+    for name, account in cluster.accounts.items():
+        for user in account.users:
+            homes.setdefault(user, []).append(name)
+    for user, names in homes.items():
+        chosen = [name for name in names if cluster.accounts[name].users[user].default]
+        if len(names) > 1 and len(chosen) != 1:
+            yield error(
+                "default-account",
+                f"{user} is in {' and '.join(names[:5])}, with {len(chosen)} marked as the default",
+                f"in exactly one of them write users: {{{user}: {{default: true}}}}, "
+                "or fill in the default column of the CSV",
+                cluster.place("accounts", names[-1], "users", user),
+            )
+
+
+def references(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
+    qos_names = {*cluster.qos, "normal"}
+    for name, account in cluster.accounts.items():
+        if account.qos:
+            yield from _unknown(
+                "qos", account.qos, qos_names, cluster.place("accounts", name, "qos")
+            )
+    for name, qos in cluster.qos.items():
+        yield from _unknown("qos", qos.preempts, qos_names, cluster.place("qos", name, "preempts"))
+    for record in config.partitions:
+        for what, keys, known, declared in (
+            ("qos", ("QOS", "AllowQos", "DenyQos"), qos_names, cluster.qos),
+            (
+                "account",
+                ("AllowAccounts", "DenyAccounts"),
+                {*cluster.accounts, "root"},
+                cluster.accounts,
+            ),
+        ):
+            # An imported site may keep all of these in the database alone.
+            elsewhere = not declared and cluster.slurm.defaults == "slurm"
+            for key in keys:
+                names = [name.lower() for name in record.items(key) if name.upper() != "ALL"]
+                for finding in _unknown(what, names, known, record.place_of(key)):
+                    yield finding._replace(severity="warning") if elsewhere else finding
+
+
+def _all_limits(cluster: Cluster) -> Iterator[tuple[tuple[str, ...], Limits | JobLimits]]:
+    for section, entries in (("qos", cluster.qos), ("accounts", cluster.accounts)):
+        for name, entry in entries.items():
+            for scope in ("total", "per_account", "per_user", "per_job"):
+                if limits := getattr(entry, scope, None):
+                    yield (section, name, scope), limits
+    for name, account in cluster.accounts.items():
+        for user, member in account.users.items():
+            if member.limits:
+                yield ("accounts", name, "users", user, "limits"), member.limits
+
+
+def limits_enforced(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
+    enforced = config.settings.words("AccountingStorageEnforce") & {"limits", "safe", "all"}
+    first = next(_all_limits(cluster), None)
+    if first and config.has_database and not enforced:
+        yield error(
+            "limits-not-enforced",
+            "limits are declared, but Slurm would only store them",
+            "declare accounts, and leave limits in AccountingStorageEnforce",
+            config.settings.place_of("AccountingStorageEnforce") or cluster.place(*first[0]),
+        )
+
+
+def gpu_limits(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
+    tracked = config.settings.words("AccountingStorageTRES")
+    types = [name.partition(":")[2] for name in tracked if name.startswith("gres/gpu:")]
+    screened = cluster.slurm.require_gpu_type or cluster.files.job_submit
+    for path, limits in _all_limits(cluster) if config.has_database else ():
+        for name, count in limits.gpus.items():
+            place = cluster.place(*path, "gpus", name)
+            if gpu_tres(cluster, name) not in tracked:
+                message = f"there is a limit on {gpu_tres(cluster, name)}, which is not tracked"
+                fix = did_you_mean(name, types, "name a type that a node has")
+                yield error("unknown-gpu-type", message, fix, place)
+            elif not screened and limits.gpus.get(ANY_GPU, count + 1) > count:
+                yield error(
+                    "typed-limit-bypassed",
+                    f"a job that asks for GPUs without a type gets {name} past this limit",
+                    "set slurm.require_gpu_type: true, or use a limit without a type, "
+                    "in the QOS of a partition that holds only these GPUs",
+                    place,
+                )
+
+
+def preemption(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
+    preempts = {name: qos.preempts for name, qos in cluster.qos.items() if qos.preempts}
+    if loop := _loop(preempts):
+        message = f"QOS preempt each other: {' > '.join(loop[:8])}"
+        yield error(
+            "preemption", message, "keep one way", cluster.place("qos", loop[0], "preempts")
+        )
+    tiers = [1 if p.tier is None else p.tier for p in cluster.partitions.values()]
+    for (name, partition), tier in zip(cluster.partitions.items(), tiers, strict=True):
+        place = cluster.place("partitions", name, "preempt")
+        if partition.preempt and preempts:
+            message = "Slurm preempts either by partition tier or by QOS"
+            yield error("preemption", message, "remove this, or every preempts under qos", place)
+        elif partition.preempt and tier >= max(tiers):
+            message = f'no partition has a higher tier than "{name}", so none preempts it'
+            yield warning("preemption", message, "give another a higher tier", place)
+
+
+CHECKS = (
+    needs_accounting,
+    account_tree,
+    default_accounts,
+    references,
+    limits_enforced,
+    gpu_limits,
+    preemption,
+)

@@ -1,0 +1,108 @@
+"""Cluster: the whole declaration."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, PrivateAttr
+
+from clustergen.findings import Place
+from clustergen.model import values as v
+from clustergen.model.accounts import Account, Qos
+from clustergen.model.hardware import GpuType, HostException, NodeGroup
+from clustergen.model.scheduling import Partition, Priority, Topology
+from clustergen.model.site import Accounting, Files, Slurm, Ssh
+from clustergen.model.source import Source, Step
+
+FORMAT = 1
+
+
+def _format(value: object) -> int:
+    text = v.scalar(value, str(FORMAT))
+    if text.lstrip("0") != str(FORMAT):
+        fix = f"this clustergen reads format {FORMAT}; a later format needs a later clustergen"
+        raise v.Mistake(f"{v.shown(text)} is not known", fix, "unknown-format")
+    return FORMAT
+
+
+_ClusterName = Annotated[
+    str, v.matching(r"[a-z0-9][a-z0-9_-]{0,39}", "a name", "use up to 40 of a-z, 0-9, '-' and '_'")
+]
+_OrFalse = BeforeValidator(lambda value: value, json_schema_input_type=Accounting | bool)
+
+
+class Cluster(v.Section):
+    """A Slurm GPU cluster. Building one checks each value; `check` checks them together."""
+
+    format: Annotated[int, v.parsed(_format, "integer")] = Field(
+        FORMAT, description="The version of this file's format."
+    )
+    name: _ClusterName = Field(description="Slurm's ClusterName.")
+    slurm: Slurm = Field(description="The release, and keys passed through to its files.")
+    controllers: v.Hosts = Field(description="The first is the primary, the rest are backups.")
+    login: v.Hosts | None = Field(None, description="Hosts with Slurm's commands and no daemon.")
+    accounting: Annotated[Accounting, _OrFalse] = Field(
+        default_factory=Accounting, description="slurmdbd and its database, or false."
+    )
+    addresses: dict[v.Hosts, v.Addresses] = Field(
+        default_factory=dict, description="Hostlist to addresses, paired in order. Default: DNS."
+    )
+    hostnames: dict[v.Hosts, v.Hosts] = Field(
+        default_factory=dict, description="What `hostname -s` says, where it is not Slurm's name."
+    )
+    ssh: Ssh = Field(default_factory=Ssh, description="How the hosts are reached.")
+    gpu_types: dict[v.Name, GpuType] = Field(
+        default_factory=dict, description="Types beyond the built-in ones, or in their place."
+    )
+    nodes: dict[v.Name, NodeGroup] = Field(default_factory=dict, description="Groups, by name.")
+    exceptions: dict[v.Host, HostException] = Field(default_factory=dict, description="By host.")
+    partitions: dict[v.Name, Partition] = Field(default_factory=dict, description="By name.")
+    priority: Priority = Field(default_factory=Priority, description="The order of pending jobs.")
+    qos: dict[v.DatabaseName, Qos] = Field(default_factory=dict, description="By name.")
+    accounts: dict[v.DatabaseName, Account] = Field(default_factory=dict, description="By name.")
+    topology: Topology = Field(default_factory=Topology, description="The network's shape.")
+    licenses: dict[v.Name, v.Positive] = Field(default_factory=dict, description="Name to count.")
+    files: Files = Field(default_factory=Files, description="The site's own scripts.")
+
+    _source: Source = PrivateAttr(default_factory=Source)
+
+    @property
+    def source(self) -> Source:
+        return self._source
+
+    def place(self, *path: Step) -> Place | None:
+        return self._source.place(*path)
+
+    @property
+    def folder(self) -> Path | None:
+        root = self._source.root
+        return Path(root.file).absolute().parent if root else None
+
+    def hosts_of(self, group: str) -> v.Hostlist:
+        return self.nodes[group].hosts or v.Hostlist(group)
+
+    @property
+    def database_host(self) -> str | None:
+        if not self.accounting.enabled:
+            return None
+        return self.accounting.host or next(iter(self.controllers.names), None)
+
+    @property
+    def service_hosts(self) -> list[str]:
+        """Controllers, the slurmdbd host and login hosts."""
+        login = self.login.names if self.login else []
+        hosts = (*self.controllers.names, self.database_host, *login)
+        return [host for host in dict.fromkeys(hosts) if host]
+
+    @property
+    def all_hosts(self) -> list[str]:
+        compute = (host for group in self.nodes for host in self.hosts_of(group).names)
+        return list(dict.fromkeys((*self.service_hosts, *compute)))
+
+
+def paired(table: dict[v.Hostlist, v.Hostlist]) -> dict[str, str]:
+    """`addresses` or `hostnames`, host by host."""
+    return {
+        host: value
+        for hosts, values in table.items()
+        for host, value in zip(hosts.names, values.names, strict=False)
+    }

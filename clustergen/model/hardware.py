@@ -1,0 +1,168 @@
+"""Node groups, their GPUs, and the exceptions of single hosts."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from clustergen import hostlist
+from clustergen.model import values as v
+from clustergen.node.expected import pci_address
+from clustergen.slurm.config import parse_count
+
+MAX_GPUS = 64  # cards in one node
+
+_Minor = Annotated[int, v.whole(0, 254)]  # 255 is /dev/nvidiactl
+_Cpus = Annotated[int, v.whole(1, 65533)]
+_Profile = Annotated[
+    str, v.matching(r"[1-8]g\.[0-9]{1,3}gb", "a MIG profile", "write it like 1g.10gb")
+]
+
+
+class GpuType(v.Section):
+    product: v.Line | None = Field(
+        None, description="Whole words of the name that NVML reports. Without one, any card passes."
+    )
+    memory: v.Size | None = Field(None, description="Compared with the card where it is given.")
+    type: v.Name | None = Field(None, description="Slurm's Type, if it is not this type's name.")
+    billing: v.Weight | None = Field(None, description="What one costs in fair-share, in CPUs.")
+
+
+def _minors(value: object) -> object:
+    if not isinstance(value, str | int):
+        return value
+    try:
+        return hostlist.expand(f"[{value}]")[: MAX_GPUS + 1]
+    except hostlist.HostlistError as problem:
+        raise v.Mistake(str(problem), "write it like 0-3 or [2, 3, 0, 1]") from None
+
+
+class GpuSet(v.Section):
+    """GPUs of one node that are alike. Sets are listed in PCI order."""
+
+    type: v.Name | None = Field(None, description="A name under gpu_types, or a built-in one.")
+    count: Annotated[int, v.whole(1, MAX_GPUS)] | None = Field(
+        None, description="Default: one for each of minors, or 1."
+    )
+    minors: Annotated[
+        list[_Minor], BeforeValidator(_minors, json_schema_input_type=str | int | list[int])
+    ] = Field(default_factory=list, description="The N of /dev/nvidiaN. Default: the next free.")
+    socket: v.Whole | None = Field(None, description="The CPU socket that they hang on, from 0.")
+    mig: dict[_Profile, Annotated[int, v.whole(1, 8)]] = Field(
+        default_factory=dict, description="The MIG instances of each card: {1g.10gb: 7}."
+    )
+    shards: Annotated[int, v.whole(1, 1024)] | None = Field(
+        None, description="How many jobs may share each card, as gres/shard."
+    )
+    mps: Annotated[int, v.whole(1, 100_000)] | None = Field(
+        None, description="gres/mps units of each card, usually 100."
+    )
+
+    @property
+    def size(self) -> int:
+        return self.count or len(self.minors) or 1
+
+
+def _gpu_sets(value: object) -> object:
+    if isinstance(value, dict):
+        if "type" in value or "count" in value:
+            return [value]
+        return [
+            {"type": name, **(item if isinstance(item, dict) else {"count": item})}
+            for name, item in value.items()
+        ]
+    if isinstance(value, str | int):
+        if not str(value).isdigit():
+            raise v.Mistake(f"{v.shown(str(value))} is no list of GPUs", "write it like {a100: 4}")
+        return [{"count": value}] if str(value).strip("0") else []
+    return value
+
+
+def _gres_count(value: object) -> int:
+    text = v.scalar(value, "4")
+    count = parse_count(text)
+    if not count or count >= 2**63:
+        raise v.Mistake(f"{v.shown(text)} is not a count", "write it like 4 or 10G")
+    return count
+
+
+class OtherGres(v.Section):
+    count: Annotated[int, v.parsed(_gres_count, "integer")] | None = Field(
+        None, description="Default: one for each file, or 1."
+    )
+    type: v.Name | None = Field(None, description="Slurm's Type.")
+    files: Annotated[list[v.HostPath], v.or_scalar(list[str])] = Field(
+        default_factory=list, description="Device files, to which jobs are then confined."
+    )
+
+    @classmethod
+    def long_form(cls, value: object) -> object:
+        return {"count": value} if isinstance(value, str | int) else value
+
+
+_Short = BeforeValidator(lambda value: value, json_schema_input_type=OtherGres | int | str)
+_LinkRow = Annotated[list[Annotated[int, v.whole(-1, 1023)]], v.or_scalar(list[int])]
+
+
+class NodeGroup(v.Section):
+    """Compute nodes with the same hardware."""
+
+    hosts: v.Hosts | None = Field(None, description="A hostlist. Default: the group's own name.")
+    sockets: _Cpus | None = Field(None, description="As `slurmd -C` prints it.")
+    cores_per_socket: _Cpus | None = Field(None, description="As `slurmd -C` prints it.")
+    threads_per_core: _Cpus | None = Field(None, description="As `slurmd -C` prints it.")
+    cpus: _Cpus | None = Field(None, description="Only needed where the layout is left out.")
+    memory: v.Size | None = Field(None, description="Installed. Slurm is offered 95% of it.")
+    real_memory: v.Size | None = Field(None, description="Exactly what Slurm is offered.")
+    gpus: Annotated[
+        list[GpuSet],
+        BeforeValidator(
+            _gpu_sets, json_schema_input_type=int | dict[str, int | GpuSet] | GpuSet | list[GpuSet]
+        ),
+    ] = Field(default_factory=list, description="{a100: 4}, a bare count, or a list of GPU sets.")
+    links: list[_LinkRow] = Field(
+        default_factory=list, description="NVLinks between the GPUs: one row each, -1 for itself."
+    )
+    nvswitch: v.Flag = Field(False, description="The GPUs need Fabric Manager (HGX, DGX).")
+    autodetect: v.Flag = Field(False, description="Use AutoDetect=nvml. MIG always does.")
+    reserved_cores_per_gpu: Annotated[int, v.whole(1, 1024)] | None = Field(
+        None, description="Cores that only GPU jobs may use. Needs sockets, and Slurm 24.05."
+    )
+    gres: dict[v.Name, Annotated[OtherGres, _Short]] = Field(
+        default_factory=dict, description="Other generic resources: {scratch: 2T}."
+    )
+    features: v.Names = Field(default_factory=list, description="For --constraint.")
+    weight: v.Whole | None = Field(None, description="Nodes of lower weight are used first.")
+    managed: v.Flag = Field(True, description="false: imaged by other means; apply leaves it be.")
+    conf: v.Conf = Field(default_factory=dict, description="Any other key of a NodeName line.")
+
+
+def _pci(value: object) -> str:
+    text = v.scalar(value, "0000:86:00.0")
+    address = pci_address(text)
+    if not address:
+        raise v.Mistake(f"{v.shown(text)} is not a PCI address", "write it like 0000:86:00.0")
+    return address
+
+
+class DeadGpu(v.Section):
+    pci: Annotated[str, v.parsed(_pci)] = Field(description="As `validate` or lspci prints it.")
+    minor: _Minor | None = Field(
+        None, description="Its minor in the group's declaration. Needed if the GPUs differ."
+    )
+
+    @classmethod
+    def long_form(cls, value: object) -> object:
+        return {"pci": value} if isinstance(value, str) else value
+
+
+class HostException(v.Section):
+    """How one host differs from its group, while it stays in the group and its partitions."""
+
+    reason: v.Line = Field(description="Why. Shown in findings, and by sinfo if the host is down.")
+    until: v.Date | None = Field(None, description="After this date the exception is a warning.")
+    real_memory: v.Size | None = Field(None, description="What Slurm is offered on this host.")
+    down: v.Flag = Field(False, description="Out for repair: drained, and never contacted.")
+    waive: v.Names = Field(default_factory=list, description="Codes of findings to let pass.")
+    dead_gpus: Annotated[list[DeadGpu], v.or_scalar(list[str | DeadGpu])] = Field(
+        default_factory=list, description="PCI addresses of GPUs to leave out."
+    )

@@ -1,0 +1,106 @@
+"""One GPU declaration, as cards, Gres= entries and gres.conf lines."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from clustergen import hostlist
+from clustergen.model import catalog
+from clustergen.model.cluster import Cluster
+from clustergen.model.hardware import GpuSet, HostException, NodeGroup
+from clustergen.node.expected import Card, Expected
+from clustergen.slurm.config import Gres, Record, Setting
+
+
+class Gpu(NamedTuple):
+    card: Card
+    set: GpuSet
+    index: int  # of the set, in the group's gpus
+
+    @property
+    def sharing(self) -> list[tuple[str, int]]:
+        pairs = (("shard", self.set.shards), ("mps", self.set.mps))
+        return [(name, count) for name, count in pairs if count]
+
+
+def slurm_type(cluster: Cluster, name: str) -> str:
+    """Lower case, as the accounting database stores it."""
+    declared = cluster.gpu_types.get(name)
+    return ((declared and declared.type) or name).lower()
+
+
+def prototype(cluster: Cluster, name: str | None) -> Card:
+    if name is None:
+        return Card(0)
+    declared, type_ = cluster.gpu_types.get(name), slurm_type(cluster, name)
+    built_in = catalog.PRODUCTS.get(name.lower()) or catalog.PRODUCTS.get(type_)
+    product = (declared and declared.product) or built_in
+    return Card(0, type_, product, int(declared.memory) if declared and declared.memory else None)
+
+
+def declared_gpus(cluster: Cluster, group: NodeGroup) -> list[Gpu]:
+    """In PCI order, which is the order of declaration."""
+    claimed = {minor for gpu_set in group.gpus for minor in gpu_set.minors}
+    free = (minor for minor in itertools.count() if minor not in claimed)
+    gpus: list[Gpu] = []
+    for index, gpu_set in enumerate(group.gpus):
+        mig = tuple(name for name, count in sorted(gpu_set.mig.items()) for _ in range(count))
+        card = prototype(cluster, gpu_set.type)._replace(socket=gpu_set.socket, mig=mig)
+        for minor in gpu_set.minors or itertools.islice(free, gpu_set.size):
+            links = tuple(group.links[len(gpus)]) if len(gpus) < len(group.links) else ()
+            gpus.append(Gpu(card._replace(minor=minor, links=links), gpu_set, index))
+    return gpus
+
+
+def without_dead(gpus: list[Gpu], exception: HostException) -> list[Gpu]:
+    """Where the cards are all alike, it does not matter which one goes: the last."""
+    dead = {gpu.minor for gpu in exception.dead_gpus if gpu.minor is not None}
+    kept = [index for index, gpu in enumerate(gpus) if gpu.card.minor not in dead]
+    kept = kept[: max(len(gpus) - len(exception.dead_gpus), 0)]
+
+    def relinked(card: Card) -> Card:
+        return card._replace(links=tuple(card.links[i] for i in kept if i < len(card.links)))
+
+    return [gpus[index]._replace(card=relinked(gpus[index].card)) for index in kept]
+
+
+def gres_entries(gpus: list[Gpu]) -> list[Gres]:
+    types = Counter(name for gpu in gpus for name in gpu.card.mig or [gpu.card.type])
+    shared: Counter[str] = Counter()
+    for gpu in gpus:
+        shared.update(dict(gpu.sharing))
+    return [
+        *(Gres("gpu", type_, count) for type_, count in types.items()),
+        *(Gres(name, None, count) for name, count in shared.items()),
+    ]
+
+
+def gres_lines(
+    cluster: Cluster, group: str, nodes: str, gpus: list[Gpu], expected: Expected, cores: int
+) -> Iterator[Record]:
+    """`cores` is the size of a socket. MIG instances get no line: only detection can name them."""
+
+    def record(index: int, **pairs: object) -> Record:
+        place = cluster.place("nodes", group, "gpus", index)
+        pairs = {"NodeName": nodes, **pairs}
+        return Record(Setting(key, str(value), place) for key, value in pairs.items() if value)
+
+    if expected.autodetect:
+        yield record(0, AutoDetect="nvml")
+    whole = [gpu for gpu in gpus if not gpu.card.mig]
+    runs = [list(run) for _, run in itertools.groupby(whole, lambda g: (g.index, g.card.links))]
+    files = [hostlist.fold(expected.device_file(gpu.card) for gpu in run) for run in runs]
+    for run, file in zip(runs, files, strict=True):
+        card, placement = run[0].card, {}
+        # Under detection, Cores= or Links= that differ from NVML's would cost the node its GPU.
+        if not expected.autodetect:
+            if card.socket is not None:
+                placement["Cores"] = f"{card.socket * cores}-{(card.socket + 1) * cores - 1}"
+            placement["Links"] = ",".join(map(str, card.links))
+            # Without it Slurm also sets ROCR_VISIBLE_DEVICES and two other vendors' variables.
+            placement["Flags"] = "nvidia_gpu_env" if cluster.slurm.defaults == "production" else ""
+        yield record(run[0].index, Name="gpu", Type=card.type, File=file, **placement)
+    for run, file in zip(runs, files, strict=True):
+        for name, count in run[0].sharing:
+            yield record(run[0].index, Name=name, Count=count * len(run), File=file)

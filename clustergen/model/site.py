@@ -1,0 +1,101 @@
+"""How Slurm is installed and how the hosts are reached."""
+
+import re
+from typing import Annotated
+
+from pydantic import Field
+
+from clustergen.model import values as v
+from clustergen.slurm.keys import RELEASES
+
+_Uid = Annotated[int, v.whole(1, 2**31 - 2)]
+_SqlName = Annotated[str, v.matching(r"\w{1,32}", "a database name", "use letters, digits, '_'")]
+_HOP = r"(\w[\w.-]*@)?(\w[\w.-]*|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?"
+
+
+def release(value: object) -> str:
+    text = v.scalar(value, '"24.11"')
+    match = re.fullmatch(r"([0-9]{2}\.[0-9]{2})(\.[0-9]+)?", text)
+    if not match or match[1] not in RELEASES:
+        fix = f"use one of {', '.join(RELEASES)}"
+        raise v.Mistake(f"{v.shown(text)} is not a supported release", fix, "unknown-release")
+    return match[1]
+
+
+class Slurm(v.Section):
+    version: Annotated[str, v.parsed(release, "number")] = Field(
+        description="The release: 22.05 to 26.05."
+    )
+    defaults: Annotated[str, *v.choice("production", "slurm")] = Field(
+        "production", description="slurm: write only what is declared, as an import does."
+    )
+    configless: v.Flag = Field(False, description="Compute nodes fetch the files from slurmctld.")
+    state_dir: v.HostPath | None = Field(
+        None, description="StateSaveLocation. Backup controllers need it on shared storage."
+    )
+    require_gpu_type: v.Flag = Field(
+        False, description="Refuse jobs that name no GPU type, so that limits by type hold."
+    )
+    uid: _Uid = Field(64030, description="UID and GID of the slurm user on every host.")
+    munge_uid: _Uid = Field(64031, description="UID and GID of the munge user, where it is new.")
+    conf: v.Conf = Field(default_factory=dict, description="Any other key of slurm.conf.")
+    cgroup_conf: v.Conf = Field(default_factory=dict, description="Any key of cgroup.conf.")
+    slurmdbd_conf: v.Conf = Field(default_factory=dict, description="Any key of slurmdbd.conf.")
+
+
+class Database(v.Section):
+    host: v.Host | None = Field(None, description="A server of your own; no MariaDB is installed.")
+    port: v.Port | None = Field(None, description="Default: 3306.")
+    name: _SqlName | None = Field(None, description="Default: slurm_acct_db.")
+    user: _SqlName | None = Field(None, description="Default: slurm.")
+    password_file: v.LocalPath | None = Field(
+        None, description="Keep it outside the site's folder."
+    )
+    password_env: (
+        Annotated[str, v.matching(r"[A-Za-z_]\w*", "a variable's name", "write it like DB_PASS")]
+        | None
+    ) = Field(None, description="The environment variable that holds the password.")
+    buffer_pool: v.Size = Field(
+        v.Mebibytes(4096), description="MariaDB's cache. slurmdbd complains below 2G."
+    )
+
+
+class Accounting(v.Section):
+    enabled: v.Flag = Field(True, description="`accounting: false` says the same.")
+    host: v.Host | None = Field(None, description="Runs slurmdbd. Default: the first controller.")
+    managed: v.Flag = Field(True, description="false: someone else runs that slurmdbd.")
+    database: Database = Field(default_factory=Database, description="Where slurmdbd stores.")
+
+    @classmethod
+    def long_form(cls, value: object) -> object:
+        return {"enabled": v.flag(value)} if isinstance(value, str | bool) else value
+
+
+class Ssh(v.Section):
+    user: v.UnixName | None = Field(None, description="Default: as your own ssh would choose.")
+    port: v.Port | None = Field(None, description="Default: 22.")
+    key: v.LocalPath | None = Field(None, description="The private key. Default: your agent's.")
+    jump: (
+        Annotated[str, v.matching(rf"{_HOP}(,{_HOP})*", "a jump host", "write user@host:port")]
+        | None
+    ) = Field(None, description="A jump host, as for ssh -J.")
+    sudo: v.Flag | None = Field(None, description="Default: true, unless user is root.")
+    host_keys: Annotated[str, *v.choice("strict", "accept-new")] = Field(
+        "strict", description="accept-new trusts a host's key the first time that it is seen."
+    )
+    known_hosts: v.LocalPath | None = Field(None, description="Default: your own.")
+    config: v.LocalPath | None = Field(None, description="An ssh_config. Default: ~/.ssh/config.")
+
+    @property
+    def uses_sudo(self) -> bool:
+        return self.user != "root" if self.sudo is None else self.sudo
+
+
+class Files(v.Section):
+    """The site's own scripts, installed under /etc/slurm."""
+
+    prolog: v.LocalPath | None = Field(None, description="Runs as root on a node before a job.")
+    epilog: v.LocalPath | None = Field(None, description="Runs as root on a node after a job.")
+    task_prolog: v.LocalPath | None = Field(None, description="Runs as the user before each task.")
+    task_epilog: v.LocalPath | None = Field(None, description="Runs as the user after each task.")
+    job_submit: v.LocalPath | None = Field(None, description="A job_submit.lua.")

@@ -1,0 +1,97 @@
+"""Accounts, users and QOS as plain values, and the difference between two sets of them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+# sacctmgr's field to its value. Each resource of a TRES list is a field: "GrpTRES gres/gpu".
+Values = dict[str, str]
+
+# What a field reads when nothing was set. Every other field is cleared with -1.
+UNSET = {
+    "Share": "1",
+    "Priority": "0",
+    "UsageFactor": "1.000000",
+    "PreemptMode": "cluster",
+    "Preempt": "",
+    "QOS": "",
+}
+_ONLY_IF_DECLARED = ("Description", "Flags")
+
+
+class Entry(NamedTuple):
+    kind: str  # qos, account, user, or group: a Unix group, to be replaced by its users
+    name: str
+    account: str  # of a user or group
+    values: Values
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.kind, self.name, self.account
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}" + (f" in {self.account}" if self.account else "")
+
+
+class Ledger(NamedTuple):
+    cluster: str
+    entries: list[Entry]
+    default_accounts: dict[str, str]
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self._asdict(), "entries": [entry._asdict() for entry in self.entries]}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Ledger:
+        entries = [Entry(**entry) for entry in data["entries"]]
+        return cls(data["cluster"], entries, data["default_accounts"])
+
+
+class Change(NamedTuple):
+    entry: Entry  # its values are only those that change; "" clears one
+    before: Values | None  # None: the entry is new
+
+    def __str__(self) -> str:
+        if self.before is None:
+            return f"add {self.entry}"
+        steps = (
+            f"{field} {self.before.get(field) or UNSET.get(field) or 'none'} -> "
+            f"{value or UNSET.get(field) or 'none'}"
+            for field, value in self.entry.values.items()
+        )
+        return f"{self.entry}: {', '.join(steps)}"
+
+
+def _same(field: str, wanted: str, stored: str) -> bool:
+    if field in _ONLY_IF_DECLARED and not wanted:
+        return True
+    if field == "Flags":
+        return set(wanted.split(",")) <= set(stored.split(","))
+    if field == "Description":  # stored in lower case, with its quotes changed
+        return re.sub(r"\W", "", wanted.lower()) == re.sub(r"\W", "", stored.lower())
+    unset = UNSET.get(field, "")
+    return (wanted or unset) == (stored or unset)
+
+
+def differences(wanted: Ledger, stored: Ledger) -> Iterator[Change]:
+    """What would make the stored entries match. Entries that only `stored` has are left alone."""
+    present = {entry.key: entry.values for entry in stored.entries}
+    for entry in wanted.entries:
+        before = present.get(entry.key)
+        if before is None:
+            yield Change(entry, None)
+            continue
+        changed = {
+            field: entry.values.get(field, "")
+            for field in {**entry.values, **before}
+            if not _same(field, entry.values.get(field, ""), before.get(field, ""))
+        }
+        if changed:
+            yield Change(entry._replace(values=changed), before)
+    for user, account in wanted.default_accounts.items():
+        now = stored.default_accounts.get(user)
+        if now not in (None, account):
+            entry = Entry("user", user, "", {"DefaultAccount": account})
+            yield Change(entry, {"DefaultAccount": now or ""})

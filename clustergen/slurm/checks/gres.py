@@ -1,0 +1,184 @@
+"""Gres= against gres.conf, and both against Slurm's rules."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from clustergen import hostlist
+from clustergen.findings import Finding, error, warning
+from clustergen.slurm import gres
+from clustergen.slurm.config import NodeLine, Record, SlurmConfig
+
+
+def gres_lists(config: SlurmConfig) -> Iterator[Finding]:
+    types = config.settings.words("GresTypes")
+    for line in config.nodes:
+        place, names = line.place_of("Gres"), {entry.name.lower() for entry in line.gres}
+        for name in sorted(names - types):
+            message = f"{line.name} has {name}, which GresTypes does not list, so Slurm ignores it"
+            yield error("gres-not-in-types", message, f"add {name} to GresTypes", place)
+        for name in sorted(names):
+            if len({bool(e.type) for e in line.gres if e.name.lower() == name}) > 1:
+                message = f"{line.name} has {name} both with and without a type; slurmd stops on it"
+                yield error("gres-type-mixed", message, "give every one a type", place)
+        for entry in line.gres:
+            if entry.amount < 0:
+                message = f"a {entry.name} count of {line.name} cannot be read"
+                yield error("bad-value", message, "write name:type:count, as gpu:1g.5gb:7", place)
+            if entry.type and re.fullmatch(r"[0-9]+[kmgtp]?", entry.type.lower()):
+                message = f"Slurm reads the type {entry.type} in a job's request as a count"
+                yield error("gres-type-numeric", message, f"name it like rtx{entry.type}", place)
+        yield from _shared(config, line, names)
+
+
+def _shared(config: SlurmConfig, line: NodeLine, names: set[str]) -> Iterator[Finding]:
+    shared, place = sorted(names.intersection(gres.SHARED)), line.place_of("Gres")
+    if len(shared) > 1:
+        message = f"{line.name} has both shards and MPS, and Slurm ties only one to the GPUs"
+        yield error("gpu-sharing", message, "keep one", place)
+    elif shared and "gpu" not in names:
+        message = f"{line.name} has {shared[0]} but no GPU to share"
+        yield error("gpu-sharing", message, "declare its GPUs, or remove the sharing", place)
+    elif shared and config.select_type != "cons_tres":
+        message = f"{shared[0]} on {line.name} needs select/cons_tres"
+        yield error("gpu-sharing", message, "set SelectType=select/cons_tres", place)
+
+
+def gres_records(config: SlurmConfig) -> Iterator[Finding]:
+    for line, hosts, records in gres.by_node(config):
+        where = hostlist.fold(hosts)
+        for name in sorted({record.text("Name").lower() for record in records} - {""}):
+            yield from _files(where, name, gres.named(records, name))
+        if not line.amount("gpu"):
+            continue
+        gpus = gres.named(records, "gpu")
+        for record in gpus:
+            yield from _cores(config.release, line, record)
+            yield from _links(record, line.amount("gpu"))
+        if gres.autodetect(records):
+            yield from _nested_types(line)
+        else:
+            yield from _counts(where, line, gpus)
+        yield from _restricted_cores(line, gpus, gres.autodetect(records))
+
+
+def _files(where: str, name: str, records: list[Record]) -> Iterator[Finding]:
+    place = records[-1].place_of("File")
+    repeated = [f for f, n in Counter(f for r in records for f in gres.files(r)).items() if n > 1]
+    with_file = {bool(gres.files(record)) or "MultipleFiles" in record for record in records}
+    if repeated:
+        message = f"{hostlist.fold(repeated)} is given to more than one {name} of {where}"
+        yield error("gres-file-repeated", message, "give each device once", place)
+    if len(with_file) > 1:
+        message = f"only some {name} records of {where} have a File; slurmd stops on it"
+        yield error("gres-file-mixed", message, "give each a File", place)
+    elif with_file == {False} and sum("Type" not in record for record in records) > 1:
+        message = f"{where} has several {name} records with no File or Type; slurmd stops on it"
+        yield error("gres-file-repeated", message, "keep one, or give each a File", place)
+    if len({"Type" in record for record in records}) > 1 and name not in gres.SHARED:
+        message = f"only some {name} records of {where} have a Type; slurmd stops on it"
+        yield error("gres-type-mixed", message, "give every one a type", place)
+    for record in records:
+        files = gres.files(record)
+        if files and name not in gres.SHARED and gres.amount(record) != len(files):
+            message = f"Count={record.text('Count')} but File names {len(files)}; slurmd stops"
+            yield error("gres-count", message, "remove Count", record.place_of("Count"))
+
+
+def _counts(where: str, line: NodeLine, records: list[Record]) -> Iterator[Finding]:
+    wanted: Counter[str] = Counter()
+    for entry in line.gres:
+        if entry.name.lower() == "gpu":
+            wanted[(entry.type or "").lower()] += entry.amount
+    usable = [r for r in records if gres.files(r) or "MultipleFiles" in r]
+    for type_, count in wanted.items():
+        found = sum(gres.amount(r) for r in usable if type_ in ("", r.text("Type").lower()))
+        if found != count:
+            effect = "the node is drained" if found < count else "the rest stay unused, unconfined"
+            yield (error if found < count else warning)(
+                "gres-count",
+                f"{where} has {count} {type_ or 'GPUs'} in Gres= and {found} with a File in "
+                f"gres.conf, so {effect}",
+                "make the two agree in Type and count",
+                line.place_of("Gres"),
+            )
+
+
+def _cores(release: str, line: NodeLine, record: Record) -> Iterator[Finding]:
+    cores, layout, place = gres.cores(record), line.layout, record.place_of("Cores", "CPUs")
+    size = layout.cores_per_socket
+    if cores is None or max(cores, default=0) >= layout.cores:
+        yield error(
+            "gres-cores",
+            f"a GPU of {line.name} is placed on cores outside its 0-{layout.cores - 1}",
+            f"count cores, not threads, and sockets from 0: socket 0 is cores 0-{size - 1}",
+            place,
+        )
+        return
+    sockets = {core // size for core in cores}
+    partial = len(cores) != len(sockets) * size
+    several = 1 < len(sockets) < layout.sockets
+    if (partial and release >= "24.11") or (several and release >= "25.11"):
+        yield error(
+            "gres-cores",
+            f"a GPU of {line.name} is not on exactly one whole socket (socket 0 is cores "
+            f"0-{size - 1}), so Slurm {release} drains the node",
+            "give a whole socket; for smaller domains, declare each as a socket and set "
+            "SlurmdParameters=l3cache_as_socket or numa_node_as_socket",
+            place,
+        )
+
+
+def _links(record: Record, gpus: int) -> Iterator[Finding]:
+    links = record.items("Links") or record.items("Link")
+    valid = all(link == "-1" or (link.isdigit() and int(link[:5]) < 1024) for link in links)
+    if links and not (valid and links.count("-1") == 1 and len(links) <= gpus):
+        yield error(
+            "gres-links",
+            f"Links={','.join(links)} does not describe one of {gpus} GPUs",
+            "give one link count for each GPU, and -1 for the GPU itself",
+            record.place_of("Links", "Link"),
+        )
+
+
+def _nested_types(line: NodeLine) -> Iterator[Finding]:
+    types = sorted({e.type.lower() for e in line.gres if e.type and e.name.lower() == "gpu"})
+    for short, long in ((a, b) for a in types for b in types if a != b and a in b):
+        yield warning(
+            "gres-type-nested",
+            f"AutoDetect matches types by substring, so on {line.name} {short} can claim a {long}",
+            "turn detection off for these nodes, or choose types that do not contain each other",
+            line.place_of("Gres"),
+        )
+
+
+def _restricted_cores(line: NodeLine, records: list[Record], detected: str) -> Iterator[Finding]:
+    each = line.number("RestrictedCoresPerGPU")
+    if not each or detected:
+        return
+    place = line.place_of("RestrictedCoresPerGPU")
+    gpus_on: Counter[frozenset[int]] = Counter()
+    for record in records:
+        gpus_on[frozenset(gres.cores(record) or ())] += gres.amount(record)
+    if frozenset() in gpus_on:
+        message = f"Slurm cannot keep cores for the GPUs of {line.name} without their placement"
+        yield error("gpu-cores-reserve", message, "give every GPU its socket", place)
+    elif any(each * gpus > len(cores) for cores, gpus in gpus_on.items()):
+        message = f"{each} cores for each GPU are more than a socket of {line.name} has"
+        yield error("gpu-cores-reserve", message, "lower the number", place)
+
+
+def confinement(config: SlurmConfig) -> Iterator[Finding]:
+    confined = "cgroup" in config.settings.text("TaskPlugin")
+    if any(line.amount("gpu") for line in config.nodes) and not (
+        confined and config.cgroup.is_on("ConstrainDevices")
+    ):
+        yield warning(
+            "gpus-not-confined",
+            "any job can use every GPU of its node, whatever it asked for",
+            "list task/cgroup in TaskPlugin and set ConstrainDevices=yes in cgroup.conf",
+            config.cgroup.place_of("ConstrainDevices") or config.place_of("TaskPlugin"),
+        )
+
+
+CHECKS = (gres_lists, gres_records, confinement)

@@ -1,0 +1,187 @@
+"""Partition lines: members, defaults, limits and billing."""
+
+import re
+from collections.abc import Iterator
+
+from clustergen import hostlist
+from clustergen.findings import Finding, closest, did_you_mean, error, warning
+from clustergen.slurm.config import Record, Settings, SlurmConfig
+from clustergen.slurm.times import is_longer, parse_time
+
+_BUILT_IN_TRES = {"cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages"}
+_MEMORY_DEFAULTS = ("DefMemPerCPU", "DefMemPerNode", "DefMemPerGPU")
+
+
+def unknown_nodes(config: SlurmConfig, record: Record, what: str) -> Iterator[Finding]:
+    _, unknown = config.members(record)
+    if unknown:
+        names = hostlist.fold(unknown)
+        group = closest(unknown[0], {line.group for line in config.nodes}, 0.8)
+        hint = f"did you mean the group {group}? If not, " if group else ""
+        grouped = all(line.group for line in config.nodes)
+        yield error(
+            "unknown-node",
+            f'{what} "{record.name}" names {names}, which no '
+            f"{'node group' if grouped else 'NodeName line'} defines",
+            f"{hint}add {names} to {'a group under nodes' if grouped else 'a NodeName line'}, "
+            "or remove it here",
+            record.place_of("Nodes"),
+            unknown,
+        )
+
+
+def members(config: SlurmConfig) -> Iterator[Finding]:
+    for partition in config.partitions:
+        yield from unknown_nodes(config, partition, "partition")
+
+
+def names(config: SlurmConfig) -> Iterator[Finding]:
+    seen = set()
+    known = {partition.name for partition in config.partitions}
+    for partition in config.partitions:
+        name, place = partition.name, partition.head.place
+        if name.upper() == "DEFAULT":
+            message = f'Slurm reads a partition named "{name}" as defaults for the others'
+            yield error("reserved-name", message, "rename it, say to main", place)
+        if name in seen:
+            message = f'partition "{name}" is defined a second time, and slurmctld stops on it'
+            yield error("duplicate-partition", message, "merge the two, or rename one", place)
+        seen.add(name)
+        other = partition.text("Alternate")
+        if other and other not in known:
+            yield error(
+                "unknown-partition",
+                f'partition "{name}" falls back on "{other}", which is not defined',
+                did_you_mean(other, known, "remove Alternate"),
+                partition.place_of("Alternate"),
+            )
+
+
+def default_partition(config: SlurmConfig) -> Iterator[Finding]:
+    defaults = [partition for partition in config.partitions if partition.is_on("Default")]
+    for partition in defaults[1:]:
+        yield error(
+            "two-default-partitions",
+            f'"{partition.name}" and "{defaults[0].name}" are both the default; the last would win',
+            "keep one",
+            partition.place_of("Default"),
+        )
+    if not config.partitions:
+        message = "the cluster has no partition, so no job can be submitted"
+        yield error("no-partitions", message, "add one", config.place)
+    elif not defaults:
+        yield warning(
+            "no-default-partition",
+            "no partition is the default, so a job that names none is refused",
+            "mark one as the default",
+            config.partitions[0].head.place,
+        )
+
+
+def limits(config: SlurmConfig) -> Iterator[Finding]:
+    for line in config.partitions:
+        usual, longest = parse_time(line.text("DefaultTime")), parse_time(line.text("MaxTime"))
+        if usual is not None and longest is not None and is_longer(usual, longest):
+            yield error(
+                "default-over-limit",
+                f'the default time of "{line.name}" is over its limit of {line.text("MaxTime")}',
+                "lower the default or raise the limit",
+                line.place_of("DefaultTime"),
+            )
+        for what in ("Accounts", "Qos"):
+            if line.text(f"Allow{what}", "ALL").upper() != "ALL" and f"Deny{what}" in line:
+                message = f'"{line.name}" has Allow{what}, so Slurm ignores its Deny{what}'
+                yield error("conflicting-keys", message, "keep one", line.place_of(f"Deny{what}"))
+    for settings in (config.settings, *config.partitions):
+        yield from _pairs(settings)
+
+
+def _pairs(settings: Settings) -> Iterator[Finding]:
+    for first, second in (("DefMemPerCPU", "DefMemPerNode"), ("MaxMemPerCPU", "MaxMemPerNode")):
+        if settings.number(first) and settings.number(second):
+            message = f"{first} and {second} exclude each other"
+            yield error("conflicting-keys", message, "keep one", settings.place_of(second, first))
+    for low, high in (
+        ("MinNodes", "MaxNodes"),
+        ("DefMemPerCPU", "MaxMemPerCPU"),
+        ("DefMemPerNode", "MaxMemPerNode"),
+        ("FirstJobId", "MaxJobId"),
+    ):
+        if (limit := settings.number(high)) and (settings.number(low) or 0) > limit:
+            message = f"{low}={settings.text(low)} is over {high}={limit}"
+            yield error("default-over-limit", message, "lower it", settings.place_of(low, high))
+
+
+def defaults_fit(config: SlurmConfig) -> Iterator[Finding]:
+    for partition in config.partitions:
+        lines, _ = config.members(partition)
+        memory = max((line.number("RealMemory") or 1 for line in lines), default=0)
+        cpus = max((line.layout.cpus for line in lines), default=0)
+        for key, most in (*((key, memory) for key in _MEMORY_DEFAULTS), ("DefCpuPerGPU", cpus)):
+            sized = key == "DefCpuPerGPU" or all("RealMemory" in line for line in lines)
+            if lines and sized and (partition.number(key) or 0) > most:
+                yield error(
+                    "default-over-limit",
+                    f'{key}={partition.text(key)} is more than any node of "{partition.name}" has, '
+                    "so a job that relies on it never runs",
+                    f"lower it to {most} or less",
+                    partition.place_of(key),
+                )
+
+
+def memory_default(config: SlurmConfig) -> Iterator[Finding]:
+    if "memory" not in config.settings.text("SelectTypeParameters").lower():
+        return
+    for partition in config.partitions:
+        set_somewhere = any(k in s for k in _MEMORY_DEFAULTS for s in (partition, config.settings))
+        if config.members(partition)[0] and not set_somewhere:
+            yield warning(
+                "no-memory-default",
+                f'a job in "{partition.name}" that names no memory takes all of its node\'s',
+                "set a default memory per CPU",
+                partition.head.place,
+            )
+
+
+def tres_weights(config: SlurmConfig) -> Iterator[Finding]:
+    tracked = _BUILT_IN_TRES | config.settings.words("AccountingStorageTRES")
+    lists = [partition.get("TRESBillingWeights") for partition in config.partitions]
+    for setting in filter(None, [*lists, config.settings.get("PriorityWeightTRES")]):
+        for item in setting.items:
+            name, _, weight = item.partition("=")
+            if name.lower() not in tracked:
+                yield error(
+                    "untracked-tres",
+                    f"{setting.key} weighs {name}, which is not tracked; slurmctld stops on it",
+                    did_you_mean(name, tracked, "add it to AccountingStorageTRES (needs slurmdbd)"),
+                    setting.place,
+                )
+            elif not re.fullmatch(r"-?([0-9]+\.?[0-9]*|\.[0-9]+)[KMGTP]?", weight.upper()):
+                message = f"{setting.key} gives {name} the weight {weight!r}, which is no number"
+                yield error("bad-value", message, "write it like CPU=1,Mem=0.25G", setting.place)
+
+
+def gpus_billed(config: SlurmConfig) -> Iterator[Finding]:
+    if not (config.has_database and config.settings.number("PriorityWeightFairshare")):
+        return
+    for partition in config.partitions:
+        has_gpus = any(line.amount("gpu") for line in config.members(partition)[0])
+        if has_gpus and "gres/gpu" not in partition.text("TRESBillingWeights").lower():
+            yield warning(
+                "gpus-not-billed",
+                f'fair-share counts no GPU use in "{partition.name}"',
+                "give GRES/gpu a weight in TRESBillingWeights",
+                partition.place_of("TRESBillingWeights"),
+            )
+
+
+CHECKS = (
+    members,
+    names,
+    default_partition,
+    limits,
+    defaults_fit,
+    memory_default,
+    tres_weights,
+    gpus_billed,
+)

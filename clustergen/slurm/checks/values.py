@@ -1,0 +1,219 @@
+"""Each key against its release and file, and each value against its key."""
+
+import re
+from collections.abc import Iterator
+
+from clustergen import hostlist
+from clustergen.findings import Finding, closest, did_you_mean, error, warning
+from clustergen.slurm import keys
+from clustergen.slurm.config import Setting, Settings, SlurmConfig
+from clustergen.slurm.times import parse_time
+
+_HOSTLIST_KEYS = {"NodeName", "NodeAddr", "NodeHostname", "Nodes", "Switches", "AllocNodes", "File"}
+_BOOLEANS = {"yes", "up", "true", "1", "no", "down", "false", "0"}
+_ONE_WORD = re.compile(r"(?!JobSubmit|CliFilter|Task|NodeFeatures|PrEp|AuthAlt|AcctGather|Burst)"
+                       r"\w*(Type|Plugin|Default|Debug|Period|Limits|Service|State)")  # fmt: skip
+_SEVERAL_WORDS = {"HealthCheckNodeState", "PropagateResourceLimits"}
+_HOMES = {"node": "a node's line", "partition": "a partition's line"}
+_RANGES = {
+    "MaxArraySize": (0, 4_000_001),
+    "MaxJobCount": (1, 2**32 - 3),
+    "MaxJobId": (2, 67_108_863),
+    "FirstJobId": (1, 67_108_862),
+    "MaxStepCount": (1, 2**32 - 3),
+    "MessageTimeout": (1, 65_533),
+    "PropagatePrioProcess": (0, 2),
+    "SchedulerTimeSlice": (5, 65_533),
+    "TreeWidth": (1, 65_533),
+    "MaxNodeCount": (0, 65_536),
+    "CPUs": (1, 65_533),
+    "Sockets": (1, 65_533),
+    "CoresPerSocket": (1, 65_533),
+    "ThreadsPerCore": (1, 65_533),
+    "PriorityTier": (0, 65_533),
+    "PriorityJobFactor": (0, 65_533),
+}
+
+
+def sections(config: SlurmConfig) -> Iterator[tuple[str, Settings]]:
+    yield "slurm.conf", config.settings
+    yield "cgroup.conf", config.cgroup
+    yield "slurmdbd.conf", config.dbd
+    yield from (("node", line) for line in config.nodes)
+    yield from (("partition", line) for line in config.partitions)
+    yield from (("gres.conf", line) for line in config.gres)
+    yield from (("topology.conf", line) for line in config.topology)
+
+
+def every_setting(config: SlurmConfig) -> Iterator[Finding]:
+    for kind, settings in sections(config):
+        for setting in settings:
+            key = keys.find(kind, setting.key)
+            if key is None and kind in _HOMES and setting is next(iter(settings)):
+                key = keys.find("slurm.conf", setting.key)
+            if key is None:
+                yield _unknown_key(kind, setting, config.release)
+                continue
+            yield from _key_in_release(key, setting, config.release)
+            if key.status(config.release) == "ok":
+                yield from _value(kind, key, setting._replace(key=key.name), config.release)
+
+
+def repeated_keys(config: SlurmConfig) -> Iterator[Finding]:
+    for kind, settings in sections(config):
+        for setting in settings:
+            key, last = keys.find(kind, setting.key), settings.all(setting.key)[-1]
+            if key and setting is not last and not key.repeats(config.release):
+                again = f" at {last.place}" if last.place != setting.place else ""
+                yield (warning if setting.value == last.value else error)(
+                    "repeated-key",
+                    f"{key.name} is set again{again}; Slurm {config.release} keeps only the last",
+                    "keep one; where the key takes a list, join the values with commas",
+                    setting.place,
+                )
+
+
+def _unknown_key(kind: str, setting: Setting, release: str) -> Finding:
+    homes = [_HOMES.get(other, other) for other in keys.keys() if keys.find(other, setting.key)]
+    usable = [key.name for key in keys.keys()[kind].values() if key.status(release) == "ok"]
+    fix = keys.REPLACEMENTS.get(setting.key.lower())
+    if not fix and homes:
+        fix = f"it belongs in {' or '.join(homes)}: move it there"
+    return error(
+        "unknown-key",
+        f"{setting.key} is not a key of {_HOMES.get(kind, kind)}, and Slurm stops on it",
+        fix or did_you_mean(setting.key, usable, "remove it"),
+        setting.place,
+    )
+
+
+def _key_in_release(key: keys.Key, setting: Setting, release: str) -> Iterator[Finding]:
+    status, name = key.status(release), key.name
+    cure = keys.REPLACEMENTS.get(name.lower(), "remove it; nothing replaces it")
+    since, modern = keys.DEPRECATED.get(name.lower(), ("99", ""))
+    if status == "defunct" or (name, setting.value) == ("FastSchedule", "1"):
+        yield warning("defunct-key", f"Slurm {release} ignores {name}", cure, setting.place)
+    elif status == "-" and key.releases and key.releases[0] > release:
+        yield error(
+            "key-too-new",
+            f"{name} arrived in Slurm {key.releases[0]}, and {release} stops on it",
+            f"remove it until the cluster runs {key.releases[0]}",
+            setting.place,
+        )
+    elif status != "ok":
+        last = f" after {key.releases[-1]}" if key.releases else ""
+        message = f"{name} was removed{last}, and Slurm {release} stops on it"
+        yield error("removed-key", message, cure, setting.place)
+    elif release >= since:
+        yield warning("defunct-key", f"{name} is obsolete in {release}", modern, setting.place)
+
+
+def _value(kind: str, key: keys.Key, setting: Setting, release: str) -> Iterator[Finding]:
+    if key.name.lower() in keys.SECRET_KEYS:
+        return  # no message may quote it
+    problem = _unwritable(setting) or _mistyped(key, setting.value) or _malformed(setting)
+    if problem:
+        message = f"{key.name}={setting.value[:60]!r} {problem[0]}"
+        yield error("bad-value", message, problem[1], setting.place)
+    elif key.name in keys.TIME_KEYS:
+        yield from _surprising_time(setting)
+    elif keys.words(kind, key.name):
+        for item in setting.items:
+            yield from _word(kind, setting, item, release)
+
+
+def _unwritable(setting: Setting) -> tuple[str, str] | None:
+    if not setting.value and setting.key != "Nodes":
+        return "is empty", "give a value, or remove the key (null, in a model)"
+    if '"' in setting.value:
+        return "holds a double quote, which Slurm's files cannot", "use single quotes"
+    if not setting.value.isprintable():
+        return "holds a line break or a control character", "write it on one line"
+    return None
+
+
+def _mistyped(key: keys.Key, value: str) -> tuple[str, str] | None:
+    if key.type == "boolean" and value.lower() not in _BOOLEANS:
+        return "is not a yes or a no", "write yes or no"
+    if key.type == "float" and not re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?", value):
+        return "is not a number", "write a plain number, such as 95.5"
+    if not key.type.startswith("uint") or value.upper() in ("UNLIMITED", "INFINITE"):
+        return None
+    suffix = "" if key.type == "uint16" else "k?"
+    match = re.fullmatch(rf"([0-9]{{1,20}}|0x[0-9a-f]{{1,16}})({suffix})", value.lower())
+    if not match:
+        unit = " of MiB, such as 4096" if key.name in keys.MEMORY_KEYS else ""
+        return "is not a whole number, and Slurm stops on it", f"write a plain number{unit}"
+    low, high = _RANGES.get(key.name, (0, 2 ** int(key.type[4:]) - 1))
+    number = int(match[1], 16 if "x" in match[1] else 10) * (1024 if match[2] else 1)
+    if not low <= number <= high:
+        return "is out of range", f"write a number from {low} to {high}"
+    return None
+
+
+def _malformed(setting: Setting) -> tuple[str, str] | None:
+    key, value = setting.key, setting.value
+    if key in keys.TIME_KEYS and parse_time(value) is None:
+        return "is not a time", "write 7-00:00:00, 12:00:00 or UNLIMITED"
+    if key in keys.PATH_KEYS and not value.startswith("/"):
+        return "is not an absolute path", "start it with /"
+    if key in ("SlurmctldPort", "SrunPortRange"):
+        ports = re.fullmatch(r"([0-9]{1,5})(?:-([0-9]{1,5}))?", value)
+        if not ports or not 0 < int(ports[1]) <= int(ports[2] or ports[1]) < 65536:
+            return "is not a port or a range of ports", "write 6817, or 60001-63000"
+    several = "," in value and key not in _SEVERAL_WORDS
+    if several and _ONE_WORD.fullmatch(key):
+        return "lists several, and the key takes one", "keep one"
+    if key in _HOSTLIST_KEYS:
+        try:
+            hostlist.count(value)
+        except hostlist.HostlistError as problem:
+            return f"is not a hostlist: {problem}", "write it like gpu[01-04,07]"
+    return None
+
+
+def _surprising_time(setting: Setting) -> Iterator[Finding]:
+    minutes, colon, rest = setting.value.partition(":")
+    if not minutes.isdigit() or ":" in rest or setting.key == "PriorityCalcPeriod":
+        return
+    if 0 < int(minutes) <= (99 if colon else 14):
+        yield warning(
+            "time-in-minutes",
+            f"{setting} means {int(minutes)} minutes to Slurm",
+            f"write {int(minutes)}:00:00 for hours, {int(minutes)}-0 for days, "
+            f"or 00:{int(minutes):02d}:00 if minutes are meant",
+            setting.place,
+        )
+
+
+def _word(kind: str, setting: Setting, item: str, release: str) -> Iterator[Finding]:
+    key, name = setting.key, item.partition("=")[0]
+    word = keys.find_word(kind, key, item)
+    if word and word.first <= release <= word.last:
+        return
+    usable = [w.name for w in keys.words(kind, key).values() if w.first <= release <= w.last]
+    tolerated = key in keys.OPEN_LISTS
+    effect = "ignores it" if tolerated else "stops on it or fails every job"
+    listed = f"use one of {', '.join(usable)}" if len(usable) <= 10 else "see slurm.conf(5)"
+    if word:
+        when = f"arrived in {word.first}" if release < word.first else f"ended with {word.last}"
+        yield (warning if tolerated else error)(
+            "option-not-in-release",
+            f"{key} option {word.name} {when}; Slurm {release} {effect}",
+            keys.REPLACEMENTS.get(word.name.lower(), f"remove it, or {listed}"),
+            setting.place,
+        )
+        return
+    # A site may build plugins and Slurm has undocumented options: only a near miss is certain.
+    own = tolerated or key in ("JobSubmitPlugins", "CliFilterPlugins", "PrEpPlugins")
+    short = [choice.rpartition("/")[2] for choice in usable]
+    certain = not own or closest(name.rpartition("/")[2], short, 0.85)
+    yield (error if certain else warning)(
+        "unknown-option",
+        f"{key} has no option {name!r} in Slurm {release}, which {effect}",
+        did_you_mean(name, usable if "/" in name else short, listed),
+        setting.place,
+    )
+
+
+CHECKS = (every_setting, repeated_keys)

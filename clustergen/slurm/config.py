@@ -1,0 +1,227 @@
+"""SlurmConfig: what Slurm reads, as permissive as Slurm, each value with its source line."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from clustergen import hostlist
+from clustergen.findings import Place
+from clustergen.node.expected import Expected
+
+
+class Setting(NamedTuple):
+    key: str
+    value: str
+    place: Place | None = None
+
+    def __str__(self) -> str:
+        return f"{self.key}={self.value}"
+
+    @property
+    def items(self) -> list[str]:
+        return [item.strip() for item in self.value.split(",") if item.strip()]
+
+
+class Settings:
+    """Key=value pairs in order. Keys ignore letter case, and the last of a repeated key wins."""
+
+    def __init__(self, settings: Iterable[Setting] = ()) -> None:
+        self._by_key: dict[str, list[Setting]] = {}
+        for setting in settings:
+            self.add(setting)
+
+    def __iter__(self) -> Iterator[Setting]:
+        return (setting for repeats in self._by_key.values() for setting in repeats)
+
+    def __contains__(self, key: str) -> bool:
+        return key.lower() in self._by_key
+
+    def __bool__(self) -> bool:
+        return bool(self._by_key)
+
+    def add(self, setting: Setting) -> None:
+        self._by_key.setdefault(setting.key.lower(), []).append(setting)
+
+    def put(self, setting: Setting) -> None:
+        self._by_key[setting.key.lower()] = [setting]
+
+    def remove(self, key: str) -> None:
+        self._by_key.pop(key.lower(), None)
+
+    def all(self, key: str) -> list[Setting]:
+        return self._by_key.get(key.lower(), [])
+
+    def get(self, key: str) -> Setting | None:
+        repeats = self.all(key)
+        return repeats[-1] if repeats else None
+
+    def text(self, key: str, default: str = "") -> str:
+        setting = self.get(key)
+        return setting.value if setting else default
+
+    def number(self, key: str) -> int | None:
+        text = self.text(key)
+        return int(text) if text.isascii() and text.isdigit() and len(text) < 21 else None
+
+    def is_on(self, key: str) -> bool:
+        return self.text(key).lower() in ("yes", "up", "true", "1")
+
+    def items(self, key: str) -> list[str]:
+        setting = self.get(key)
+        return setting.items if setting else []
+
+    def words(self, key: str) -> set[str]:
+        """The lower-cased option names of a list such as SchedulerParameters."""
+        return {item.partition("=")[0].lower() for item in self.items(key)}
+
+    def place_of(self, *keys: str) -> Place | None:
+        """Where the first of these keys that the admin wrote stands."""
+        return next((s.place for key in keys for s in self.all(key) if s.place), None)
+
+
+class Record(Settings):
+    """A line of several pairs, named by its first: PartitionName=gpu Nodes=..."""
+
+    comment = ""
+
+    @property
+    def head(self) -> Setting:
+        return next(iter(self))
+
+    @property
+    def name(self) -> str:
+        return self.head.value
+
+    def place_of(self, *keys: str) -> Place | None:
+        return super().place_of(*keys) or self.head.place
+
+    def hostlist(self, key: str) -> list[str]:
+        """The names under a key; none if it is malformed, which the value checks report."""
+        try:
+            return hostlist.expand(self.text(key))
+        except hostlist.HostlistError:
+            return []
+
+
+class Gres(NamedTuple):
+    name: str
+    type: str | None
+    amount: int
+
+    def __str__(self) -> str:
+        return ":".join(filter(None, (self.name, self.type, str(self.amount))))
+
+
+class Layout(NamedTuple):
+    sockets: int
+    cores_per_socket: int
+    threads_per_core: int
+    cpus: int
+
+    @property
+    def cores(self) -> int:
+        return self.sockets * self.cores_per_socket
+
+
+class NodeLine(Record):
+    group = ""
+    # What the model knows and Slurm's files cannot say, such as the product behind a Type.
+    declared: Expected | None = None
+
+    @cached_property
+    def hosts(self) -> list[str]:
+        return self.hostlist("NodeName")
+
+    @property
+    def layout(self) -> Layout:
+        """The CPU layout as Slurm completes it: CPUs=64 alone is 64 one-core sockets."""
+        cores = self.number("CoresPerSocket") or 1
+        threads = self.number("ThreadsPerCore") or 1
+        cpus = self.number("CPUs") or self.number("Procs")
+        boards = self.number("Boards") or 1
+        sockets = (self.number("SocketsPerBoard") or 0) * boards or self.number("Sockets")
+        if not sockets:
+            divides = cpus is not None and cpus % (cores * threads) == 0
+            sockets = cpus // (cores * threads) if cpus and divides else boards
+        return Layout(sockets, cores, threads, cpus or sockets * cores * threads)
+
+    @property
+    def gres(self) -> list[Gres]:
+        return [parse_gres(item) for item in self.items("Gres")]
+
+    def amount(self, name: str) -> int:
+        return sum(gres.amount for gres in self.gres if gres.name.lower() == name)
+
+
+def parse_count(text: str) -> int | None:
+    """A GRES count: k, m, g, t and p are powers of 1024, and kb and so on of 1000."""
+    digits = text.lower().rstrip("kmgtpib")
+    suffix = text.lower()[len(digits) :]
+    if not (digits.isascii() and digits.isdigit() and len(digits) < 21):
+        return None
+    if not suffix:
+        return int(digits)
+    if suffix[0] not in "kmgtp" or suffix[1:] not in ("", "b", "ib"):
+        return None
+    base: int = 1000 if suffix[1:] == "b" else 1024
+    return int(int(digits) * base ** ("kmgtp".index(suffix[0]) + 1))
+
+
+def parse_gres(text: str) -> Gres:
+    """name[:type][:no_consume][:count]. A count that cannot be read comes back as -1."""
+    name, *rest = (part for part in text.split(":") if part.lower() != "no_consume")
+    amount: int | None = 1
+    if rest and rest[-1][:1].isdigit():
+        amount = parse_count(rest.pop())
+    return Gres(name, rest[0] if rest else None, -1 if amount is None else amount)
+
+
+@dataclass
+class SlurmConfig:
+    release: str
+    place: Place | None = None
+    settings: Settings = field(default_factory=Settings)
+    nodes: list[NodeLine] = field(default_factory=list)
+    partitions: list[Record] = field(default_factory=list)
+    gres: list[Record] = field(default_factory=list)
+    cgroup: Settings = field(default_factory=Settings)
+    dbd: Settings = field(default_factory=Settings)
+    topology: list[Record] = field(default_factory=list)
+
+    @cached_property
+    def line_of(self) -> dict[str, NodeLine]:
+        return {host: line for line in self.nodes for host in line.hosts}
+
+    @cached_property
+    def _members(self) -> dict[str, tuple[list[NodeLine], list[str]]]:
+        return {line.name: ([line], []) for line in self.nodes}
+
+    def members(self, record: Record) -> tuple[list[NodeLine], list[str]]:
+        """The node lines that a record's Nodes= touches, and the names in it that are no node."""
+        text = record.text("Nodes")
+        if text.upper() == "ALL":
+            return self.nodes, []
+        if text not in self._members:
+            names = record.hostlist("Nodes")
+            lines = dict.fromkeys(map(self.line_of.get, names))
+            unknown = [name for name in names if name not in self.line_of] if None in lines else []
+            self._members[text] = ([line for line in lines if line], unknown)
+        return self._members[text]
+
+    @property
+    def has_database(self) -> bool:
+        return "slurmdbd" in self.settings.text("AccountingStorageType").lower()
+
+    @property
+    def select_type(self) -> str:
+        default = "cons_tres" if self.release >= "23.11" else "linear"
+        return self.settings.text("SelectType", default).lower().rpartition("/")[2]
+
+    @property
+    def controllers(self) -> list[str]:
+        names = self.settings.all("SlurmctldHost") or self.settings.all("ControlMachine")
+        return [setting.value.partition("(")[0] for setting in names]
+
+    def place_of(self, *keys: str) -> Place | None:
+        return self.settings.place_of(*keys) or self.place

@@ -1,0 +1,60 @@
+"""Reads gres.conf the way slurmd does."""
+
+import re
+from collections.abc import Iterator
+
+from clustergen.slurm.config import NodeLine, Record, SlurmConfig, parse_count
+
+SHARED = ("shard", "mps")
+
+
+def by_node(config: SlurmConfig) -> Iterator[tuple[NodeLine, list[str], list[Record]]]:
+    """Each set of a line's nodes that gres.conf treats alike, with the records that apply to it."""
+    everywhere = [i for i, record in enumerate(config.gres) if "NodeName" not in record]
+    named: dict[str, list[int]] = {}
+    for index, record in enumerate(config.gres):
+        named.setdefault(record.text("NodeName"), []).append(index)
+    own: dict[str, tuple[int, ...]] = {}
+    for indexes in named.values():
+        shared = tuple(indexes)
+        for host in config.gres[indexes[0]].hostlist("NodeName"):
+            own[host] = own[host] + shared if host in own else shared
+    for line in config.nodes:
+        alike: dict[tuple[int, ...], list[str]] = {}
+        for host in line.hosts:
+            alike.setdefault(own.get(host, ()), []).append(host)
+        for key, hosts in alike.items():
+            yield line, hosts, [config.gres[i] for i in sorted((*everywhere, *key))]
+
+
+def autodetect(records: list[Record]) -> str:
+    """The detection in force, or "". A line with NodeName beats the global one."""
+    lines = sorted((r for r in records if "AutoDetect" in r), key=lambda r: "NodeName" in r)
+    mode = lines[-1].text("AutoDetect").lower() if lines else ""
+    return "" if mode == "off" else mode
+
+
+def named(records: list[Record], name: str) -> list[Record]:
+    return [record for record in records if record.text("Name").lower() == name.lower()]
+
+
+def files(record: Record) -> list[str]:
+    return record.hostlist("File") or record.hostlist("Files")
+
+
+def amount(record: Record) -> int:
+    if "Count" in record:
+        return parse_count(record.text("Count")) or 0
+    return len(files(record)) or 1
+
+
+def cores(record: Record) -> set[int] | None:
+    """The core numbers of Cores= (or its old name, CPUs=); None if they cannot be read."""
+    numbers: set[int] = set()
+    text = record.text("Cores") or record.text("CPUs")
+    for part in filter(None, text.strip("[]").split(",")):
+        match = re.fullmatch(r"([0-9]{1,5})(?:-([0-9]{1,5}))?", part)
+        if not match:
+            return None
+        numbers.update(range(int(match[1]), int(match[2] or match[1]) + 1))
+    return numbers
