@@ -36,11 +36,18 @@ class Slurm(v.Section):
     require_gpu_type: v.Flag = Field(
         False, description="Refuse jobs that name no GPU type, so that limits by type hold."
     )
+    health_check: Annotated[str, *v.choice("drain", "report", "off")] | None = Field(
+        None, description="Default: drain, or off under `defaults: slurm`. report only logs."
+    )
     uid: _Uid = Field(64030, description="UID and GID of the slurm user on every host.")
     munge_uid: _Uid = Field(64031, description="UID and GID of the munge user, where it is new.")
     conf: v.Conf = Field(default_factory=dict, description="Any other key of slurm.conf.")
     cgroup_conf: v.Conf = Field(default_factory=dict, description="Any key of cgroup.conf.")
     slurmdbd_conf: v.Conf = Field(default_factory=dict, description="Any key of slurmdbd.conf.")
+
+    @property
+    def health_mode(self) -> str:
+        return self.health_check or ("drain" if self.defaults == "production" else "off")
 
 
 class Database(v.Section):
@@ -98,4 +105,5 @@ class Files(v.Section):
     epilog: v.LocalPath | None = Field(None, description="Runs as root on a node after a job.")
     task_prolog: v.LocalPath | None = Field(None, description="Runs as the user before each task.")
     task_epilog: v.LocalPath | None = Field(None, description="Runs as the user after each task.")
+    health_check: v.LocalPath | None = Field(None, description="Runs alongside clustergen's.")
     job_submit: v.LocalPath | None = Field(None, description="A job_submit.lua.")

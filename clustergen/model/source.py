@@ -73,7 +73,9 @@ class Source:
         value: Value = self.data
         for step in path:
             key = _key(value, step)
-            if (isinstance(value, Map) and isinstance(key, str)) or (isinstance(value, Seq) and isinstance(key, int)):
+            if (isinstance(value, Map) and isinstance(key, str)) or (
+                isinstance(value, Seq) and isinstance(key, int)
+            ):
                 trail.append((value, key))
                 value = value[key]
             elif not (isinstance(value, Map) and step == 0):  # a lone GPU set stands for a list

@@ -32,12 +32,20 @@ class Expected(NamedTuple):
     cpus: int | None = None
     real_memory: int | None = None
     autodetect: bool = False
+    by_minor: bool = True  # false where gres.conf names no device files
+    whole_sockets: bool = False  # this Slurm refuses a GPU on part of a socket
     nvswitch: bool = False
     dead_gpus: tuple[str, ...] = ()  # PCI addresses; `cards` already leaves them out
     waive: tuple[str, ...] = ()
     down: bool = False
     reason: str | None = None
     until: str | None = None  # ISO date
+
+    @property
+    def summary(self) -> str:
+        labels = [card.label for card in self.cards]
+        counts = (f"{labels.count(label)} {label}" for label in dict.fromkeys(labels))
+        return " and ".join(counts) or "no GPU"
 
     def device_file(self, card: Card) -> str:
         """Minors shift when a dead card leaves the bus, so such a node goes through links."""

@@ -188,6 +188,7 @@ class SlurmConfig:
     cgroup: Settings = field(default_factory=Settings)
     dbd: Settings = field(default_factory=Settings)
     topology: list[Record] = field(default_factory=list)
+    own_health_check: str | None = None  # the site's, where HealthCheckProgram is ours
 
     @cached_property
     def line_of(self) -> dict[str, NodeLine]:

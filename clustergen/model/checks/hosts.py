@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from clustergen import hostlist
 from clustergen.findings import Finding, did_you_mean, error, warning
 from clustergen.model.cluster import Cluster, paired
+from clustergen.node.codes import CODES
 from clustergen.slurm.config import SlurmConfig
 
 
@@ -107,6 +108,10 @@ def node_sizes(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
 def exceptions(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     for host, exception in cluster.exceptions.items():
         place = cluster.place("exceptions", host)
+        for code in (code for code in exception.waive if code not in CODES):
+            fix = did_you_mean(code, CODES, "use a code that `validate` prints")
+            where = cluster.place("exceptions", host, "waive")
+            yield error("bad-value", f"{code} is not the code of a finding", fix, where)
         if host not in config.line_of:
             fix = did_you_mean(host, list(config.line_of)[:2000], "remove the exception")
             yield error("unknown-node", f"{host} has an exception but is no node", fix, place)

@@ -1,6 +1,7 @@
 """The cluster-wide keys of slurm.conf, cgroup.conf and slurmdbd.conf. Defaults are format 1's."""
 
 from clustergen.model.lowering.draft import Draft, Lowering
+from clustergen.slurm.config import Setting
 from clustergen.slurm.times import UNLIMITED, parse_time
 
 SCRIPT_KEYS = {
@@ -40,7 +41,22 @@ def add_slurm_conf(work: Lowering) -> None:
     _add_scheduling(work, draft)
     _add_priority(work, draft)
     _add_accounting(work, draft)
+    if cluster.files.health_check:
+        draft.field("HealthCheckProgram", "/etc/slurm/health_check", "files", "health_check")
+    if cluster.files.health_check or cluster.slurm.health_mode != "off":
+        draft.derive("HealthCheckInterval", 120)
     draft.overlay(cluster.slurm.conf, "slurm", "conf")
+    _add_health_check(work)
+
+
+def _add_health_check(work: Lowering) -> None:
+    """Slurm runs one program, so ours runs the site's."""
+    settings, slurm = work.config.settings, work.cluster.slurm
+    own = settings.get("HealthCheckProgram")
+    removed = not own and work.passes("HealthCheckProgram")
+    if slurm.health_mode != "off" and not removed and (not own or own.value.startswith("/")):
+        work.config.own_health_check = own.value if own else None
+        settings.put(Setting("HealthCheckProgram", "/usr/local/sbin/clustergen-health"))
 
 
 def _add_jobs(work: Lowering, draft: Draft) -> None:

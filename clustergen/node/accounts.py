@@ -1,0 +1,207 @@
+"""Brings Slurm's database to the ledger by difference, and reads it back. It removes nothing."""
+
+from __future__ import annotations
+
+import grp
+import itertools
+import pwd
+from collections.abc import Iterator, Sequence
+
+from clustergen.findings import Finding, Refused, error, warning
+from clustergen.node.ledger import UNSET, Change, Entry, Ledger, Values, differences
+from clustergen.node.programs import output
+
+_ASSOCIATION = (
+    "Share",
+    "GrpTRES",
+    "GrpJobs",
+    "GrpSubmit",
+    "MaxTRES",
+    "MaxWall",
+    "QOS",
+    "DefaultQOS",
+)
+_QOS = (
+    *("Priority", "UsageFactor", "PreemptMode", "Preempt", "Flags", "MaxTRES", "MaxWall"),
+    *("GrpTRES", "GrpJobs", "GrpSubmit", "MaxTRESPU", "MaxJobsPU", "MaxSubmitPU"),
+    *("MaxTRESPA", "MaxJobsPA", "MaxSubmitPA"),
+)
+_OF_A_USER = _ASSOCIATION[:4]
+_SET_AS = {
+    "Share": "Fairshare",
+    "GrpSubmit": "GrpSubmitJobs",
+    "MaxTRES": "MaxTRESPerJob",
+    "MaxTRESPU": "MaxTRESPerUser",
+    "MaxJobsPU": "MaxJobsPerUser",
+    "MaxSubmitPU": "MaxSubmitJobsPerUser",
+    "MaxTRESPA": "MaxTRESPerAccount",
+    "MaxJobsPA": "MaxJobsPerAccount",
+    "MaxSubmitPA": "MaxSubmitJobsPerAccount",
+    "Flags": "Flags+",
+}
+_BATCH = 200  # names in one command
+
+
+def _show(entity: str, fields: Sequence[str], *conditions: str) -> list[dict[str, str]]:
+    columns = f"format={','.join(fields)}"
+    text = output("sacctmgr", "-nP", "show", entity, *conditions, columns, timeout=300)
+    return [dict(zip(fields, line.split("|", len(fields) - 1))) for line in text.splitlines()]
+
+
+def _amount(name: str, text: str) -> str:
+    if name == "mem" and text[-1] in "MGTP":
+        return str(round(float(text[:-1]) * 1024 ** "MGTP".index(text[-1])))
+    return text
+
+
+def _values(row: dict[str, str], fields: Sequence[str]) -> Values:
+    values = {}
+    for field in (field for field in fields if row[field]):
+        if "TRES" in field:
+            for name, _, amount in (item.partition("=") for item in row[field].split(",")):
+                values[f"{field} {name}"] = _amount(name, amount)
+        else:
+            values[field] = ",".join(sorted(row[field].split(",")))
+    return values
+
+
+def read(cluster: str) -> Ledger:
+    """Each entry's own values, without those that it inherits."""
+    entries = [
+        Entry("qos", row["Name"], "", _values(row, _QOS)) for row in _show("qos", ("Name", *_QOS))
+    ]
+    about = {row["Account"]: row["Descr"] for row in _show("account", ("Account", "Descr"))}
+    fields = ("Account", "ParentName", "User", "Partition", *_ASSOCIATION)
+    for row in _show("assoc", fields, f"cluster={cluster}", "woplimits", "withrawqos"):
+        if row["User"] and not row["Partition"]:
+            entries.append(Entry("user", row["User"], row["Account"], _values(row, _OF_A_USER)))
+        elif not row["User"]:
+            own = {"Parent": row["ParentName"], "Description": about.get(row["Account"], "")}
+            entries.append(
+                Entry("account", row["Account"], "", {**own, **_values(row, _ASSOCIATION)})
+            )
+    users = _show("user", ("User", "DefaultAccount"), f"cluster={cluster}")
+    return Ledger(
+        cluster,
+        entries,
+        {row["User"]: row["DefaultAccount"] for row in users if row["DefaultAccount"]},
+    )
+
+
+def _members(group: str) -> list[str] | None:
+    try:
+        found = grp.getgrnam(group)
+    except KeyError:
+        return None
+    return sorted({*found.gr_mem, *(u.pw_name for u in pwd.getpwall() if u.pw_gid == found.gr_gid)})
+
+
+def _is_user(name: str) -> bool:
+    try:
+        pwd.getpwnam(name)
+    except KeyError:
+        return False
+    return True
+
+
+def resolve(ledger: Ledger) -> tuple[Ledger, list[Finding]]:
+    """Groups become their members. Users that this host does not know wait for a later run:
+    Slurm would cache the failed look-up and refuse their jobs even once they exist."""
+    entries = {entry.key: entry for entry in ledger.entries if entry.kind != "group"}
+    findings = []
+    for group in (entry for entry in ledger.entries if entry.kind == "group"):
+        members = _members(group.name)
+        if members is None:
+            message = f"the controller knows no Unix group {group.name}, named in {group.account}"
+            findings.append(warning("unknown-group", message, "create it, and apply again"))
+        for name in members or ():
+            entries.setdefault(
+                ("user", name, group.account), group._replace(kind="user", name=name)
+            )
+    strangers = {e.name for e in entries.values() if e.kind == "user" and not _is_user(e.name)}
+    if strangers:
+        names = ", ".join(sorted(strangers)[:20]) + (", ..." if len(strangers) > 20 else "")
+        message = f"the controller has no Unix user for {names}, so Slurm was not told of them"
+        findings.append(warning("unknown-user", message, "create them, and apply again"))
+    kept = [e for e in entries.values() if not (e.kind == "user" and e.name in strangers)]
+    defaults = {u: a for u, a in ledger.default_accounts.items() if u not in strangers}
+    return Ledger(ledger.cluster, kept, defaults), findings
+
+
+def _arguments(values: Values) -> list[str]:
+    arguments: dict[str, list[str]] = {}
+    for key, value in values.items():
+        field, _, resource = key.partition(" ")
+        text = value or UNSET.get(field, "-1") or "''"
+        arguments.setdefault(_SET_AS.get(field, field), []).append(
+            f"{resource}={text}" if resource else text
+        )
+    return [f"{field}={','.join(texts)}" for field, texts in arguments.items()]
+
+
+def _commands(cluster: str, changes: Sequence[Change]) -> Iterator[list[str]]:
+    """Users of one account that change alike share a command."""
+
+    def alike(change: Change) -> tuple[object, ...]:
+        entry = change.entry
+        own = entry.kind != "user" and entry.name
+        return entry.kind, own, entry.account, change.before is None, entry.values
+
+    # QOS can name each other, so all exist before any is set.
+    new_qos = [c.entry.name for c in changes if c.entry.kind == "qos" and c.before is None]
+    if new_qos:
+        yield ["add", "qos", f"name={','.join(new_qos)}"]
+    for _, group in itertools.groupby(changes, alike):
+        batch = list(group)
+        for start in range(0, len(batch), _BATCH):
+            yield from _command(cluster, batch[start : start + _BATCH])
+
+
+def _command(cluster: str, batch: Sequence[Change]) -> Iterator[list[str]]:
+    entry, is_new = batch[0].entry, batch[0].before is None
+    where = [f"name={','.join(change.entry.name for change in batch)}"]
+    where += [f"cluster={cluster}"] if entry.kind != "qos" else []
+    where += [f"account={entry.account}"] if entry.account else []
+    if is_new and entry.kind != "qos":
+        yield ["add", entry.kind, *where, *_arguments(entry.values)]
+        return
+    values = dict(entry.values)
+    # Slurm refuses a move with other changes, and a QOS list that leaves out the default.
+    parts = [{field: values.pop(field)} for field in ("Parent", "Description") if field in values]
+    for part in filter(None, (*parts, values)):
+        scope = where[:1] if "Description" in part else where
+        yield ["modify", entry.kind, "where", *scope, "set", *_arguments(part)]
+
+
+def _tracked() -> set[str]:
+    return {"/".join(filter(None, row.values())) for row in _show("tres", ("Type", "Name"))}
+
+
+def _without_untracked(ledger: Ledger, tracked: set[str]) -> Ledger:
+    def known(values: Values) -> Values:
+        return {k: v for k, v in values.items() if " " not in k or k.partition(" ")[2] in tracked}
+
+    return ledger._replace(entries=[e._replace(values=known(e.values)) for e in ledger.entries])
+
+
+def reconcile(declared: Ledger, early: bool, dry_run: bool) -> tuple[list[Change], list[Finding]]:
+    """`early` is before slurmctld starts: a limit on GPUs has to wait until it registers them."""
+    wanted, findings = resolve(declared)
+    if early:
+        wanted = _without_untracked(wanted, _tracked())
+    if not dry_run and wanted.cluster not in {
+        row["Cluster"] for row in _show("cluster", ("Cluster",))
+    }:
+        output("sacctmgr", "-i", "add", "cluster", wanted.cluster)
+    changes = list(differences(wanted, read(wanted.cluster)))
+    done, pending = list(changes), [] if dry_run else changes
+    # A new user's default is the first account to be added, which the second round corrects.
+    for _ in range(2):
+        if pending:
+            for command in _commands(wanted.cluster, pending):
+                output("sacctmgr", "-i", *command, timeout=300)
+            pending = list(differences(wanted, read(wanted.cluster)))
+    if pending:
+        message = f"sacctmgr reported success, and the database still needs: {pending[0]}"
+        raise Refused(error("accounts-differ", message, "see /var/log/slurm/slurmdbd.log"))
+    return done, findings

@@ -1,0 +1,186 @@
+"""Every finding of `validate` and the health check. docs/findings.md is generated from this."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from clustergen.findings import Finding
+
+ERROR, WARNING = "error", "warning"
+DRAINS, REPEATED, NEVER = "yes", "if seen twice running", "no"
+
+
+class Code(NamedTuple):
+    severity: str
+    drains: str
+    meaning: str
+    fix: str
+
+
+_LEAVE_OUT = "to run without it meanwhile, list its PCI address under exceptions, dead_gpus"
+_RESET = "drain the node, then reset the GPU (`nvidia-smi -r`) or reboot"
+
+# fmt: off
+CODES = {
+    "gpu-missing": Code(
+        ERROR, DRAINS, "A declared GPU is neither in NVML nor on the PCI bus.",
+        f"reseat or replace the card, or correct the declaration; {_LEAVE_OUT}"),
+    "gpu-lost": Code(
+        ERROR, DRAINS, "A GPU is on the PCI bus, and NVML cannot reach it.",
+        f"read `dmesg | grep -i -e xid -e nvrm`, and reboot; {_LEAVE_OUT}"),
+    "gpu-off-bus": Code(
+        ERROR, DRAINS, "A GPU that the driver knew has fallen off the PCI bus.",
+        f"power the node off and on, and check the card's seat and power; {_LEAVE_OUT}"),
+    "gpu-extra": Code(
+        ERROR, NEVER, "A GPU is not declared, so Slurm neither schedules nor confines it.",
+        "declare it, or waive gpu-extra for this host"),
+    "gpu-wrong-model": Code(
+        ERROR, DRAINS, "A GPU is another product than the declared one.",
+        "put the right card in, or correct the type"),
+    "gpu-wrong-memory": Code(
+        ERROR, DRAINS, "A GPU's memory is over 10% below or 5% above the declared size.",
+        "put the right card in, or correct the type's memory"),
+    "gpu-wrong-minor": Code(
+        ERROR, DRAINS, "The cards are right, but a declared device file belongs to another.",
+        "correct minors (File=); `discover` prints the right ones"),
+    "gpu-wrong-socket": Code(
+        ERROR, NEVER, "A GPU is not on its declared socket (`Cores=`).",
+        "correct its socket; `discover` prints the right one"),
+    "gpu-wrong-links": Code(
+        ERROR, NEVER, "A GPU's NVLinks are not the declared ones (`Links=`).",
+        "correct links from `discover`, or check the bridges"),
+    "gpu-affinity-partial": Code(
+        ERROR, NEVER, "AutoDetect would place a GPU on part of a socket, which Slurm refuses.",
+        "turn detection off, or declare each NUMA node as a socket with "
+        "SlurmdParameters=numa_node_as_socket"),
+    "device-file-missing": Code(
+        ERROR, DRAINS, "A GPU's device file or /dev/nvidiactl is absent, or is another device.",
+        "restart slurmd, whose unit creates them, or run nvidia-smi as root"),
+    "uvm-missing": Code(
+        ERROR, NEVER, "nvidia-uvm or its device file is absent; jobs in containers fail.",
+        "restart slurmd, whose unit loads it, or run `nvidia-modprobe -c 0 -u`"),
+    "mig-layout": Code(
+        ERROR, DRAINS, "A GPU's MIG mode or instances are not the declared ones.",
+        "with the node idle, restart slurmd, whose unit creates the declared layout"),
+    "mig-no-instances": Code(
+        ERROR, DRAINS, "MIG is on and has no instances, as after a reboot.",
+        "restart slurmd, whose unit creates the declared layout or turns MIG off"),
+    "driver-missing": Code(
+        ERROR, DRAINS, "The NVIDIA library is not installed, or its module is not loaded.",
+        "run `clustergen apply`; if the driver is installed, see `dkms status` and reboot"),
+    "driver-nouveau": Code(
+        ERROR, DRAINS, "nouveau holds a GPU.",
+        "blacklist nouveau (`clustergen apply` does), and reboot"),
+    "driver-mismatch": Code(
+        ERROR, DRAINS, "The NVIDIA library and the loaded module are different versions.",
+        "reboot to load the new module, and hold the packages against unattended upgrades"),
+    "driver-skew": Code(
+        WARNING, NEVER, "Nodes of one group run different driver versions.",
+        "bring the group to one version"),
+    "fabric-manager-down": Code(
+        ERROR, DRAINS, "Fabric Manager is not running on an NVSwitch node.",
+        "install it at exactly the driver's version; `systemctl status nvidia-fabricmanager`"),
+    "fabric-not-ready": Code(
+        ERROR, DRAINS, "A GPU has not joined the NVSwitch fabric; CUDA fails with error 802.",
+        "read /var/log/fabricmanager.log"),
+    "ecc-errors": Code(
+        ERROR, DRAINS, "A GPU has had uncorrectable ECC errors since the driver was loaded.",
+        f"{_RESET}; replace it if they return"),
+    "remap-pending": Code(
+        ERROR, DRAINS, "A GPU needs a reset to retire faulty memory.", _RESET),
+    "remap-failed": Code(
+        ERROR, DRAINS, "A GPU could not remap faulty memory.", f"replace the card; {_LEAVE_OUT}"),
+    "nvlink-down": Code(
+        WARNING, NEVER, "A GPU has fewer NVLinks up than its like, or any down under NVSwitch.",
+        f"{_RESET}; check the bridge if it stays down"),
+    "pcie-narrow": Code(
+        WARNING, NEVER, "A GPU's PCIe link is narrower than it can be.",
+        "reseat the card; if the slot is that narrow, waive pcie-narrow"),
+    "nvml-timeout": Code(
+        ERROR, REPEATED, "Unknown: an NVML call did not return.",
+        "read `dmesg | grep -i -e xid -e nvrm`; on a slow node, raise --timeout"),
+    "nvml-failed": Code(
+        ERROR, NEVER, "Unknown: an NVML call failed.",
+        "run as root, outside any job or container; see what `nvidia-smi -q` says"),
+    "nvml-plugin-missing": Code(
+        ERROR, NEVER, "AutoDetect=nvml is set, and this Slurm was built without gpu_nvml.so.",
+        "install Slurm's NVML plugin, or list the devices instead"),
+    "cpu-count": Code(
+        ERROR, DRAINS, "The node has fewer CPUs than declared.",
+        "check SMT and disabled cores in the firmware, or correct the declaration"),
+    "cpu-layout": Code(
+        ERROR, NEVER, "Sockets, cores or threads differ, so tasks are bound wrongly.",
+        "correct the declaration; `discover` prints the right layout"),
+    "memory-low": Code(
+        ERROR, DRAINS, "The node has less memory than Slurm is to offer.",
+        "look for a failed DIMM; meanwhile, set real_memory for this host under exceptions"),
+    "memory-no-margin": Code(
+        WARNING, NEVER, "RealMemory is within 0.1% of the total, which moves with the firmware.",
+        "lower real_memory a little"),
+    "host-name": Code(
+        ERROR, NEVER, "The host's own name is not the one that Slurm expects.",
+        "set it with hostnamectl, or declare it under hostnames"),
+    "name-resolution": Code(
+        ERROR, NEVER, "The host cannot resolve the controller, or resolves a peer to loopback.",
+        "mend DNS or /etc/hosts, or declare addresses"),
+    "name-loopback": Code(
+        WARNING, NEVER, "The host resolves its own name to loopback, which misleads MPI.",
+        "take the name off the 127.0.1.1 line of /etc/hosts, or declare addresses"),
+    "clock-skew": Code(
+        ERROR, NEVER, "The clock is over a minute from the controller's; credentials expire.",
+        "synchronise both with the same time source"),
+    "munge-down": Code(
+        ERROR, NEVER, "munged does not answer.", "see `systemctl status munge`"),
+    "munge-key": Code(
+        ERROR, NEVER, "The controller rejects a credential made on this host.",
+        "run `clustergen apply`, or copy the controller's key and restart munge"),
+    "uid-mismatch": Code(
+        ERROR, NEVER, "SlurmUser has another UID here than on the controller.",
+        "stop Slurm on the host, give the user the controller's UID, and chown its files"),
+    "config-differs": Code(
+        ERROR, NEVER, "slurm.conf here is not the controller's.", "run `clustergen apply`"),
+    "controller-down": Code(
+        ERROR, NEVER, "Unknown: slurmctld does not answer.",
+        "see `journalctl -u slurmctld` on the controller"),
+    "controller-view": Code(
+        ERROR, NEVER, "The running controller has other CPUs, memory, GRES or settings.",
+        "run `clustergen apply`"),
+    "node-unavailable": Code(
+        ERROR, NEVER, "The controller has the node as invalid, down or not responding.",
+        "mend the cause, then `scontrol update nodename=NODE state=resume`"),
+    "node-drained": Code(
+        WARNING, NEVER, "The node is drained.",
+        "when the reason is dealt with, `scontrol update nodename=NODE state=resume`"),
+    "job-not-confined": Code(
+        ERROR, NEVER, "With --jobs: a one-GPU job could not run, or reached other GPUs.",
+        "list task/cgroup in TaskPlugin, set ConstrainDevices=yes, and restart slurmd"),
+    "limit-not-enforced": Code(
+        ERROR, NEVER, "With --jobs: Slurm would start a job that is over a declared limit.",
+        "run `clustergen apply`, and keep limits in AccountingStorageEnforce"),
+    "host-unreachable": Code(
+        ERROR, NEVER, "Unknown: the host did not answer over SSH.",
+        "check the host and the ssh settings; if it is out for repair, mark it down"),
+    "probe-failed": Code(
+        ERROR, NEVER, "Unknown: the host answered, and the probe could not run.",
+        "the host needs python3 3.9 or later, and sudo without a password unless ssh.sudo is false"),
+    "slurm-absent": Code(
+        WARNING, NEVER, "Slurm is not installed, so only the hardware was compared.",
+        "run `clustergen apply`"),
+    "not-judged": Code(
+        WARNING, NEVER, "A capture or a declaration lacks what a comparison needs.",
+        "validate on the node itself, or capture all of `nvidia-smi -q -x`"),
+    "host-skipped": Code(
+        WARNING, NEVER, "The host is marked down and was not contacted.",
+        "remove the exception when the host is back"),
+    "exception-expired": Code(
+        WARNING, NEVER, "An exception is past its end date and still in force.",
+        "remove it, or move the date"),
+    "exception-recovered": Code(
+        WARNING, NEVER, "A GPU that is left out as dead answers and shows no fault.",
+        "if it was replaced or mended, remove it from dead_gpus"),
+}
+# fmt: on
+
+
+def found(code: str, message: str, device: str | None = None, fix: str | None = None) -> Finding:
+    return Finding(CODES[code].severity, code, message, fix or CODES[code].fix, device=device)

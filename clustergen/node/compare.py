@@ -1,0 +1,106 @@
+"""The declaration against what was seen. Pure: the same for SSH, a capture and the health check."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from clustergen.findings import Finding
+from clustergen.node import compare_gpus, gpu_health
+from clustergen.node.codes import found
+from clustergen.node.expected import Expected
+from clustergen.node.seen import TIMEOUT, Host, Seen
+
+_NO_DRIVER = {
+    "LibraryNotFound": "libnvidia-ml.so.1 is not installed",
+    "DriverNotLoaded": "the nvidia module is not loaded",
+}
+
+
+def compare(
+    node: str, expected: Expected, seen: Seen, today: str, usual_pci: Sequence[str] = ()
+) -> list[Finding]:
+    """`usual_pci` is where this node's like have their GPUs, to name one that left no trace."""
+    findings = [
+        *_gpus(expected, seen, usual_pci),
+        *(_machine(expected, seen.host) if seen.host else ()),
+    ]
+    if expected.until and expected.until < today:
+        message = f"the exception ({expected.reason}) ended on {expected.until}"
+        findings.append(found("exception-expired", message))
+    return for_node(node, expected, findings)
+
+
+def for_node(node: str, expected: Expected, findings: Sequence[Finding]) -> list[Finding]:
+    return [f._replace(nodes=(node,)) for f in findings if f.code not in expected.waive]
+
+
+def _gpus(expected: Expected, seen: Seen, usual_pci: Sequence[str]) -> Iterator[Finding]:
+    host = seen.host
+    if expected.cards:
+        yield from _driver(expected, seen)
+    if seen.nvml.error and expected.cards:
+        return
+    gpus = compare_gpus.all_gpus(seen)
+    for gpu in gpus:
+        if gpu.pci in expected.dead_gpus and gpu.number >= 0 and gpu_health.is_sound(gpu):
+            message = f"{gpu} is left out as dead ({expected.reason}), and now looks sound"
+            yield found("exception-recovered", message, gpu.file)
+    gpus = [gpu for gpu in gpus if gpu.pci not in expected.dead_gpus]
+    yield from compare_gpus.cards(expected, gpus, seen, usual_pci)
+    if expected.cards:
+        yield from gpu_health.faults(expected, gpus)
+    if host and expected.cards:
+        yield from _support(expected, host)
+
+
+def _driver(expected: Expected, seen: Seen) -> Iterator[Finding]:
+    error, host = seen.nvml.error, seen.host
+    bound = host.pci_gpus if host else {}
+    nouveau = [pci for pci in bound if bound[pci] == "nouveau" and pci not in expected.dead_gpus]
+    module, library = host and host.module, seen.nvml.library
+    if nouveau:
+        message = f"nouveau is bound to PCI {', '.join(nouveau)}, where nvidia should be"
+        yield found("driver-nouveau", message, nouveau[0])
+    elif error == "LibRmVersionMismatch":
+        versions = f"library {library or 'of another version'}, loaded module {module}"
+        yield found("driver-mismatch", f"NVML does not start: {versions}")
+    elif error in _NO_DRIVER:
+        there = f"; the PCI bus has {len(bound)}" if host else ""
+        yield found(
+            "driver-missing", f"{_NO_DRIVER[error]}, with {expected.summary} declared{there}"
+        )
+    elif error == TIMEOUT:
+        yield found("nvml-timeout", "NVML did not start in time, so every GPU's state is unknown")
+    elif error:
+        yield found("nvml-failed", f"NVML did not start ({error}), so every GPU's state is unknown")
+
+
+def _support(expected: Expected, host: Host) -> Iterator[Finding]:
+    if "/dev/nvidiactl" not in host.device_files:
+        yield found("device-file-missing", "/dev/nvidiactl does not exist", "/dev/nvidiactl")
+    if not host.uvm_loaded or "/dev/nvidia-uvm" not in host.device_files:
+        lack = "/dev/nvidia-uvm does not exist" if host.uvm_loaded else "nvidia-uvm is not loaded"
+        yield found("uvm-missing", lack, "/dev/nvidia-uvm")
+    if host.fabric_manager is False and (expected.nvswitch or host.nvswitches):
+        yield found(
+            "fabric-manager-down", "the node has NVSwitch, and nv-fabricmanager is not running"
+        )
+
+
+def _machine(expected: Expected, host: Host) -> Iterator[Finding]:
+    if host.cores:
+        seen = (len(host.sockets), host.cores // len(host.sockets), host.cpus // host.cores)
+        declared = (expected.sockets, expected.cores_per_socket, expected.threads_per_core)
+        shape = "x".join(map(str, seen))
+        if expected.cpus and host.cpus < expected.cpus:
+            yield found("cpu-count", f"{expected.cpus} CPUs declared, {host.cpus} seen ({shape})")
+        elif any(wanted not in (None, there) for wanted, there in zip(declared, seen)):
+            wanted_shape = "x".join(str(number or "?") for number in declared)
+            message = f"sockets x cores x threads: {wanted_shape} declared, {shape} seen"
+            yield found("cpu-layout", message)
+    if expected.real_memory and host.memory:
+        sizes = f"RealMemory is {expected.real_memory} MiB, and the node has {host.memory}"
+        if host.memory < expected.real_memory:
+            yield found("memory-low", sizes)
+        elif host.memory * 0.999 < expected.real_memory:
+            yield found("memory-no-margin", sizes)

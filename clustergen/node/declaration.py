@@ -1,0 +1,38 @@
+"""hardware.json: what each node is declared to be, in one file that is the same on every host."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import NamedTuple
+
+from clustergen import hostlist
+from clustergen.findings import Refused, error
+from clustergen.node.expected import Expected
+from clustergen.node.machine import read_file
+
+PATH = "/etc/clustergen/hardware.json"
+
+
+class Declared(NamedTuple):
+    node: str
+    expected: Expected
+    health: str  # drain, report or off
+    own_check: str | None  # the site's health check
+    conf_server: str | None  # in configless mode
+
+
+def for_this_host(text: str | None = None, node: str | None = None) -> Declared:
+    data = json.loads(text or read_file(PATH) or '{"lines": []}')
+    node, hostname = node or os.environ.get("SLURMD_NODENAME"), os.uname().nodename
+    for line in data["lines"]:
+        names = hostlist.expand(line["nodes"])
+        by = names if node else hostlist.expand(line["hostnames"])
+        wanted = next(
+            (n for n in (node or hostname, node or hostname.partition(".")[0]) if n in by), None
+        )
+        if wanted:
+            expected, rest = Expected.from_json(line["expected"]), Declared._fields[2:]
+            return Declared(names[by.index(wanted)], expected, *(data[key] for key in rest))
+    message = f"{node or hostname} is not a declared compute node"
+    raise Refused(error("unknown-node", message, "run `clustergen apply`"))

@@ -1,0 +1,97 @@
+"""Slurm's HealthCheckProgram: the comparison of `validate`, acted on by draining and resuming."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from clustergen.findings import Finding
+from clustergen.node import machine, scontrol
+from clustergen.node.codes import CODES, DRAINS, REPEATED
+from clustergen.node.compare import compare
+from clustergen.node.declaration import Declared
+from clustergen.node.programs import run
+
+OUR_REASON = "clustergen health: "
+_TIMED_OUT = "/run/clustergen-nvml-timeout"
+
+# Slurm kills the check after 60 s. These add up to less, even if each one runs out.
+_NVML_SECONDS, _SCONTROL_SECONDS, _OWN_CHECK_SECONDS = 20, 10, 55
+
+
+class Action(NamedTuple):
+    state: str  # drain or undrain
+    reason: str = ""
+
+
+def decide(
+    findings: Sequence[Finding], view: scontrol.NodeView, timed_out_before: bool
+) -> Action | None:
+    """A drain lets running jobs finish. Another's reason is never replaced or lifted."""
+    draining = (DRAINS, REPEATED) if timed_out_before else (DRAINS,)
+    faults = [finding for finding in findings if CODES[finding.code].drains in draining]
+    ours = view.reason.startswith(OUR_REASON)
+    if not faults:
+        unknown = any(finding.code in ("nvml-timeout", "nvml-failed") for finding in findings)
+        return Action("undrain") if ours and "DRAIN" in view.flags and not unknown else None
+    more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
+    reason = f"{OUR_REASON}{faults[0].code}: {faults[0].message}{more}"
+    # Slurm gives a silent node this reason, and returns it to service when it registers.
+    theirs = view.reason and not ours and view.reason != "Not responding"
+    if theirs or (view.reason == reason and "DRAIN" in view.flags):
+        return None
+    return Action("drain", reason)
+
+
+def _note_timeout(findings: Sequence[Finding]) -> bool:
+    """Records whether this run timed out, and says whether the one before it did."""
+    before = os.path.exists(_TIMED_OUT)
+    with contextlib.suppress(OSError):
+        if any(finding.code == "nvml-timeout" for finding in findings):
+            open(_TIMED_OUT, "w").close()
+        elif before:
+            os.unlink(_TIMED_OUT)
+    return before
+
+
+def check(declared: Declared) -> list[str]:
+    """Returns the lines to log."""
+    node, expected = declared.node, declared.expected
+    if declared.health == "off":
+        return []
+    seen = machine.probe(_NVML_SECONDS, expected.nvswitch)
+    findings = compare(node, expected, seen, time.strftime("%Y-%m-%d"))
+    log = [f"{finding.severity}[{finding.code}]: {finding.message}" for finding in findings]
+    timed_out_before = _note_timeout(findings)
+    if declared.health == "report":
+        return log
+    if declared.conf_server:
+        os.environ["SLURM_CONF_SERVER"] = declared.conf_server
+    view = (scontrol.nodes(node, timeout=_SCONTROL_SECONDS) or {}).get(node)
+    if view is None:
+        return [*log, "slurmctld does not answer; the node's state is left as it is"]
+    action = decide(findings, view, timed_out_before)
+    if action:
+        reason = [f"reason={action.reason}"] if action.reason else []
+        command = ("scontrol", "update", f"nodename={node}", f"state={action.state}", *reason)
+        result = run(*command, timeout=_SCONTROL_SECONDS)
+        log.append(f"{action.state} {node}" + ("" if result.ok else f" failed: {result.complaint}"))
+    return log
+
+
+def check_with_the_sites(declared: Declared) -> list[str]:
+    """The site's own program runs at the same time, so that neither uses up the other's minute."""
+    if not declared.own_check:
+        return check(declared)
+    deadline = time.monotonic() + _OWN_CHECK_SECONDS
+    try:
+        pid = os.posix_spawn(declared.own_check, [declared.own_check], os.environ)
+    except OSError as problem:
+        return [*check(declared), f"cannot run {declared.own_check}: {problem.strerror}"]
+    log = check(declared)
+    while os.waitpid(pid, os.WNOHANG)[0] == 0 and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return log

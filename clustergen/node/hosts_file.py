@@ -1,0 +1,19 @@
+"""Keeps the cluster's declared addresses in /etc/hosts, beside whatever else is there."""
+
+from __future__ import annotations
+
+import re
+
+BEGIN, END = "# BEGIN clustergen", "# END clustergen"
+
+
+def updated(text: str, block: str, own_name: str) -> str:
+    """The block goes first, as the first match wins. The installer's line that gives this host's
+    name to 127.0.1.1 is commented out, since a resolver would return that address too."""
+    rest = re.sub(rf"^{BEGIN}\n.*?^{END}\n", "", text, flags=re.S | re.M)
+    if not block:
+        return rest
+    if re.search(rf"\s{re.escape(own_name)}(\s|$)", block):
+        own = rf"^(127\.0\.1\.1\s[^#\n]*(?<=\s){re.escape(own_name)}(\s|$))"
+        rest = re.sub(own, r"# \1", rest, flags=re.M)
+    return f"{BEGIN}\n{block.strip()}\n{END}\n{rest}"

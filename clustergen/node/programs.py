@@ -1,0 +1,60 @@
+"""Runs the host's programs with no shell, a fixed PATH and a deadline."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from typing import NamedTuple
+
+from clustergen.findings import Refused, error
+
+_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/slurm/bin"
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0
+
+    @property
+    def complaint(self) -> str:
+        return " ".join((self.err.strip() or self.out).split())[-400:]
+
+
+def _path() -> str:
+    return ":".join(filter(None, (os.environ.get("PATH"), _PATH)))
+
+
+def exists(program: str) -> bool:
+    return any(os.access(f"{folder}/{program}", os.X_OK) for folder in _path().split(":"))
+
+
+def run(*command: str, timeout: float = 60, stdin: str = "") -> Result:
+    """A missing program is status 127 and a late one 124, as in a shell."""
+    try:
+        done = subprocess.run(
+            command,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=timeout,
+            env={**os.environ, "PATH": _path(), "LC_ALL": "C"},
+        )
+    except subprocess.TimeoutExpired:
+        return Result(124, "", f"{command[0]} did not finish in {timeout:g} s")
+    except OSError as problem:
+        return Result(127, "", f"{command[0]}: {problem.strerror}")
+    return Result(done.returncode, done.stdout, done.stderr)
+
+
+def output(*command: str, timeout: float = 60) -> str:
+    result = run(*command, timeout=timeout)
+    if not result.ok:
+        message = f"`{' '.join(command)[:300]}` failed: {result.complaint}"
+        raise Refused(error("command-failed", message, "mend the cause and run again"))
+    return result.out

@@ -1,0 +1,44 @@
+"""What the hardware of each node must be, for Slurm's files to be true."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from clustergen import hostlist
+from clustergen.node.expected import Expected
+from clustergen.slurm.config import NodeLine, SlurmConfig
+
+_OTHER_SOCKETS = {"l3cache_as_socket", "numa_node_as_socket"}
+
+
+class Alike(NamedTuple):
+    """Nodes of which the same is expected."""
+
+    line: NodeLine
+    nodes: list[str]
+    expected: Expected
+
+    @property
+    def hostnames(self) -> list[str]:
+        names = dict(zip(self.line.hosts, self.line.hostlist("NodeHostname"), strict=False))
+        return [names.get(node, node) for node in self.nodes]
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "nodes": hostlist.fold(self.nodes),
+            "hostnames": hostlist.fold(self.hostnames),
+            "expected": self.expected.to_json(),
+        }
+
+
+def expectations(config: SlurmConfig) -> Iterator[Alike]:
+    for line in config.nodes:
+        if line.declared is not None:
+            yield Alike(line, line.hosts, _as_slurm_sees_sockets(config, line, line.declared))
+
+
+def _as_slurm_sees_sockets(config: SlurmConfig, line: NodeLine, expected: Expected) -> Expected:
+    """Where a cache or NUMA node stands for a socket, the kernel's sockets say nothing."""
+    if _OTHER_SOCKETS & (config.settings.words("SlurmdParameters") | line.words("Parameters")):
+        cards = tuple(card._replace(socket=None) for card in expected.cards)
+        return expected._replace(cards=cards, sockets=None, cores_per_socket=None)
+    return expected._replace(whole_sockets=config.release >= "24.11")
