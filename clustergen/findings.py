@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from clustergen import hostlist
 
+Json = dict[str, Any]  # only at the edge: what is about to be printed, or was just read
+
 
 class Place(NamedTuple):
     file: str

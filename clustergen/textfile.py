@@ -42,14 +42,21 @@ def read_text(path: Path, named_at: Place | None = None) -> str:
     return text
 
 
-def decode(data: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
+def encoding_of(data: bytes) -> str:
+    marked = next((name for mark, name in _MARKS if data.startswith(mark)), None)
     head = data[:200]
-    if not encoding and head.count(0) > len(head) // 4:
-        encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    if encoding:
-        return data.decode(encoding, errors="replace")
+    if marked:
+        return marked
+    if head.count(0) > len(head) // 4:
+        return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
     try:
-        return data.decode("utf-8")
+        data.decode("utf-8")
     except UnicodeDecodeError:
-        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+        return "cp1252"
+    return "utf-8"
+
+
+def decode(data: bytes) -> str:
+    encoding = encoding_of(data)
+    data = data.removeprefix(codecs.BOM_UTF8) if encoding == "cp1252" else data
+    return data.decode(encoding, errors="replace")

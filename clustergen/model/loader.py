@@ -34,7 +34,9 @@ def model_file(path: str | PathLike[str]) -> Path:
 
 def open_site(model: Cluster | str | PathLike[str]) -> Site:
     """Raises Refused, with every finding, if any of them is an error."""
-    cluster, findings = (model, []) if isinstance(model, Cluster) else _read(model_file(model))
+    cluster, findings = (
+        (model, []) if isinstance(model, Cluster) else read_fields(model_file(model))
+    )
     config, more = examine(cluster)
     findings = _in_order(findings + more, cluster.source.root)
     if config is None or has_errors(findings):
@@ -62,7 +64,7 @@ def _in_order(findings: list[Finding], root: Place | None) -> list[Finding]:
     return sorted(placed, key=lambda f: (f.place.file, f.place.line or 0) if f.place else ("", 0))
 
 
-def _read(path: Path) -> tuple[Cluster, list[Finding]]:
+def read_fields(path: Path) -> tuple[Cluster, list[Finding]]:
     """Faulty values are reported and dropped, so that they do not hide the cross-checks."""
     source, findings = read_source(path)
     while True:

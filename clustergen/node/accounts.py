@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import grp
 import itertools
+import json
 import pwd
 from collections.abc import Iterator, Sequence
 
-from clustergen.findings import Finding, Refused, error, warning
+from clustergen.findings import Finding, Json, Refused, error, warning
 from clustergen.node.ledger import UNSET, Change, Entry, Ledger, Values, differences
 from clustergen.node.programs import output
 
@@ -205,3 +206,12 @@ def reconcile(declared: Ledger, early: bool, dry_run: bool) -> tuple[list[Change
         message = f"sacctmgr reported success, and the database still needs: {pending[0]}"
         raise Refused(error("accounts-differ", message, "see /var/log/slurm/slurmdbd.log"))
     return done, findings
+
+
+def converge(ledger: str, early: bool, dry_run: bool) -> Json:
+    changes, findings = reconcile(Ledger.from_json(json.loads(ledger)), early, dry_run)
+    return {
+        "changed": bool(changes),
+        "changes": list(map(str, changes)),
+        "findings": [finding.to_json() for finding in findings],
+    }

@@ -22,9 +22,9 @@ class Declared(NamedTuple):
     conf_server: str | None  # in configless mode
 
 
-def for_this_host(text: str | None = None, node: str | None = None) -> Declared:
-    data = json.loads(text or read_file(PATH) or '{"lines": []}')
-    node, hostname = node or os.environ.get("SLURMD_NODENAME"), os.uname().nodename
+def for_this_host() -> Declared:
+    data = json.loads(read_file(PATH) or '{"lines": []}')
+    node, hostname = os.environ.get("SLURMD_NODENAME"), os.uname().nodename
     for line in data["lines"]:
         names = hostlist.expand(line["nodes"])
         by = names if node else hostlist.expand(line["hostnames"])

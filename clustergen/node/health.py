@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import os
+import syslog
 import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clustergen.findings import Finding
+from clustergen.findings import Finding, Json
 from clustergen.node import machine, scontrol
 from clustergen.node.codes import CODES, DRAINS, REPEATED
 from clustergen.node.compare import compare
-from clustergen.node.declaration import Declared
+from clustergen.node.declaration import Declared, for_this_host
 from clustergen.node.programs import run
 
 OUR_REASON = "clustergen health: "
@@ -95,3 +96,14 @@ def check_with_the_sites(declared: Declared) -> list[str]:
     while os.waitpid(pid, os.WNOHANG)[0] == 0 and time.monotonic() < deadline:
         time.sleep(0.02)
     return log
+
+
+def logged(lines: Sequence[str]) -> Json:
+    syslog.openlog("clustergen")
+    for line in lines:
+        syslog.syslog(syslog.LOG_WARNING, line)
+    return {"log": lines}
+
+
+def run_check() -> Json:
+    return logged(check_with_the_sites(for_this_host()))

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import compileall
 import hashlib
+import os
 import shutil
 import sys
 import zipfile
 from pathlib import Path
+
+from clustergen.findings import Json
 
 HOME = Path("/usr/local/lib/clustergen")
 _LAUNCHERS = {"clustergen-node": "sys.argv[1:]", "clustergen-health": '["health"]'}
@@ -20,8 +23,10 @@ def _replace(path: Path, text: str) -> None:
     draft.replace(path)
 
 
-def install(bundle: Path) -> bool:
-    """Returns whether anything changed."""
+def install() -> Json:
+    """Run from the zip itself: `python3 node.zip install`."""
+    bundle = Path(sys.argv[0])
+    os.umask(0o022)
     digest = hashlib.sha256(bundle.read_bytes()).hexdigest()[:16]
     folder = HOME / f"{digest}-{sys.implementation.cache_tag}"
     launchers = {
@@ -32,7 +37,7 @@ def install(bundle: Path) -> bool:
     }
     current = all(path.exists() and path.read_text() == text for path, text in launchers.items())
     if current and folder.is_dir():
-        return False
+        return {"changed": False}
     with zipfile.ZipFile(bundle) as archive:
         archive.extractall(folder)
     compileall.compile_dir(folder, quiet=1)
@@ -41,4 +46,4 @@ def install(bundle: Path) -> bool:
     for old in HOME.iterdir():
         if old.is_dir() and old != folder:
             shutil.rmtree(old)
-    return True
+    return {"changed": True}

@@ -88,14 +88,3 @@ def read(slurm_user: str, peers: Sequence[str]) -> Membership:
         conf_digest=_conf_digest(),
         nvml_plugin=has_plugin("gpu_nvml") if has_plugin("gres_gpu") else None,
     )
-
-
-def rejected(credentials: Mapping[str, str]) -> list[str]:
-    """The hosts whose credential this one's munged cannot decode: they hold another key.
-
-    Comparing key files would miss a munged that has not been restarted since the file changed.
-    """
-    invalid = 14  # EMUNGE_CRED_INVALID; a skewed clock or another user has its own status
-    return [
-        host for host, text in credentials.items() if run("unmunge", stdin=text).status == invalid
-    ]

@@ -6,8 +6,8 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from clustergen.findings import Refused
-from clustergen.node import machine, mig
+from clustergen.findings import Json, Refused
+from clustergen.node import declaration, health, machine, mig
 from clustergen.node.compare_gpus import all_gpus, pair
 from clustergen.node.expected import STABLE_DEVICES, Card, Expected
 from clustergen.node.nvml import error_name
@@ -15,6 +15,12 @@ from clustergen.node.programs import run
 from clustergen.node.seen import Gpu
 
 _NVML_SECONDS = 60  # the first start after a boot initialises every GPU
+
+
+def before_slurmd() -> Json:
+    """With a health check of its own: slurmd exits on a missing device before it would run one."""
+    declared = declaration.for_this_host()
+    return health.logged([*prepare(declared.expected), *health.check(declared)])
 
 
 def prepare(expected: Expected) -> Iterator[str]:

@@ -8,6 +8,7 @@ import stat
 from collections.abc import Sequence
 from pathlib import Path
 
+from clustergen.findings import Json
 from clustergen.node.programs import run
 
 STATE = Path("/var/lib/clustergen")
@@ -71,7 +72,7 @@ def observe(
 
 def record(
     role: str, digest: str, files: Sequence[str], packages: Sequence[str], units: Sequence[str]
-) -> bool:
+) -> Json:
     """`digest` is of the role's source and this host's variables."""
     receipt = {"digest": digest, **observe(files, packages, units)}
-    return write_json(STATE / "receipts" / f"{role}.json", receipt)
+    return {"changed": write_json(STATE / "receipts" / f"{role}.json", receipt)}

@@ -18,6 +18,10 @@ class Alike(NamedTuple):
     expected: Expected
 
     @property
+    def group(self) -> str:
+        return self.line.group or self.line.name
+
+    @property
     def hostnames(self) -> list[str]:
         names = dict(zip(self.line.hosts, self.line.hostlist("NodeHostname"), strict=False))
         return [names.get(node, node) for node in self.nodes]

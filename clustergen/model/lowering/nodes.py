@@ -4,10 +4,8 @@ from clustergen import hostlist
 from clustergen.model.hardware import HostException, NodeGroup
 from clustergen.model.lowering import gpus as gpu_lowering
 from clustergen.model.lowering.draft import Draft, Lowering
-from clustergen.node.expected import Expected
+from clustergen.node.expected import DOWN_REASON, Expected
 from clustergen.slurm.config import Gres, NodeLine, Record, Setting
-
-OUR_REASON = "clustergen: "  # marks a drain as ours to lift
 
 
 def add_nodes(work: Lowering) -> None:
@@ -55,7 +53,7 @@ def _add_line(work: Lowering, name: str, hosts: list[str], exception: HostExcept
         own.field("RealMemory", exception.real_memory, "real_memory")
         if exception.down:
             own.field("State", "DRAIN", "down")
-            own.field("Reason", OUR_REASON + exception.reason, "reason")
+            own.field("Reason", DOWN_REASON + exception.reason, "reason")
     line.declared = expected = _expected(line, group, gpus, exception)
     work.config.nodes.append(line)
     size = line.layout.cores_per_socket

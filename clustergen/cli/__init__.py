@@ -1,0 +1,52 @@
+"""The command line: the only place that prints or exits.
+
+A command imports its work when it runs, so that `--help` and `check` start fast.
+"""
+
+import sys
+
+import typer
+
+from clustergen.cli import apply, check, discover, init, lab, render, schema, validate
+from clustergen.cli.report import exiting
+
+app = typer.Typer(
+    help="From one cluster.yaml to a running, validated Slurm GPU cluster.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    init.init,
+    check.check,
+    render.render,
+    discover.discover,
+    validate.validate,
+    apply.apply,
+    schema.schema,
+):
+    app.command()(exiting(command))
+app.add_typer(lab.app, name="lab")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"clustergen {version('clustergen')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_print_version, is_eager=True, help="Print the version."
+    ),
+) -> None:
+    pass
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    app(prog_name="clustergen")

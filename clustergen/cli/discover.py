@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clustergen.cli.options import AsJson, Timeout
+from clustergen.cli.report import finish, progress_bar, say
+from clustergen.findings import BadUsage, error, has_errors
+
+
+def discover(
+    hosts: Annotated[str, typer.Argument(metavar="HOSTLIST", help="Such as 'gpu[01-08]'.")],
+    cluster: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="CLUSTER",
+            help="Use this model's ssh settings and GPU types. Default: ./cluster.yaml, if there is one.",
+        ),
+    ] = None,
+    add: Annotated[
+        bool, typer.Option("--add", help="Add the groups to that model's file.")
+    ] = False,
+    timeout: Timeout = 20,
+    as_json: AsJson = False,
+) -> None:
+    """Probe hosts over SSH, and print node groups that describe them.
+
+    Example: clustergen discover 'gpu[01-08]' --add
+    """
+    from clustergen.fleet import enrol
+    from clustergen.model.dump import to_yaml
+    from clustergen.model.loader import model_file
+
+    path = model_file(cluster or Path())
+    if add and not cluster and not path.exists():
+        raise BadUsage(error("bad-usage", "there is no model to add to", "name it with --cluster"))
+    model = enrol.read_model(path) if cluster or path.exists() else None
+    with progress_bar("probing") as progress:
+        found = enrol.discover_hosts(hosts, model, add, timeout, progress)
+    if add and found.model:
+        enrol.add_to_file(path, found.model)
+    groups = ", ".join(found.model.get("nodes", ())) or "nothing"
+    if add or as_json:
+        hint = "; list them in a partition" if found.model else ""
+        finish(found.findings, as_json, f"added {groups} to {path}{hint}", model=found.model)
+    print(to_yaml(found.model), end="")
+    for finding in found.findings:  # stdout stays a piece of a model
+        say(str(finding))
+    raise typer.Exit(int(has_errors(found.findings)))

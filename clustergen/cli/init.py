@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clustergen.cli.options import AsJson
+from clustergen.cli.report import finish
+from clustergen.findings import Finding, Place, Refused, error
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The site's folder.")] = Path(),
+    local: Annotated[
+        bool, typer.Option("--local", help="Describe this machine as a one-host cluster.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a commented cluster.yaml to start from.
+
+    Example: clustergen init sites/ml
+    """
+    from clustergen.model import starter
+
+    path = folder / "cluster.yaml"
+    if path.exists():
+        message = "there is a model here already"
+        raise Refused(error("would-overwrite", message, "choose another folder", Place(str(path))))
+    findings: list[Finding] = []
+    if local:
+        from clustergen.fleet.enrol import discover_this_machine
+
+        host, (model, findings) = discover_this_machine(20)
+        if not model:
+            raise Refused(*findings)
+        text = starter.one_host(host, model)
+    else:
+        text = starter.example()
+    folder.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    finish(findings, as_json, f"wrote {path}; edit it, then run `clustergen check`", file=str(path))

@@ -1,0 +1,133 @@
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clustergen import hostlist
+from clustergen.cli.options import AsJson
+from clustergen.cli.report import exiting, finish, say
+from clustergen.findings import BadUsage, error
+
+app = typer.Typer(
+    help="Rehearse on this machine: bare hosts for a model, with simulated GPUs.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+_Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The lab's folder.")]
+_Host = Annotated[str, typer.Argument(metavar="HOST")]
+
+
+@app.command()
+@exiting
+def up(
+    cluster: Annotated[
+        Path, typer.Argument(metavar="CLUSTER", help="A cluster.yaml, or its folder.")
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="The lab's folder.")
+    ],
+    max_hosts: Annotated[
+        int | None, typer.Option(min=1, max=250, help="Default: what this machine has room for.")
+    ] = None,
+    slurm_version: Annotated[
+        str | None, typer.Option(metavar="RELEASE", help="Instead of the model's.")
+    ] = None,
+    preinstall: Annotated[
+        bool,
+        typer.Option("--preinstall", help="Hosts start with Slurm's packages, not configured."),
+    ] = False,
+    until_exit_of: Annotated[
+        int, typer.Option(metavar="PID", help="End the lab when this process ends.")
+    ] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Boot bare hosts for a model, and write DIR/cluster.yaml for them.
+
+    Run again, it boots the hosts that are new or were powered off.
+
+    Example: clustergen lab up sites/ml -o /tmp/lab && clustergen apply /tmp/lab
+    """
+    from clustergen.lab import control
+    from clustergen.model.loader import load
+    from clustergen.slurm.keys import RELEASES
+
+    if slurm_version not in (None, *RELEASES):
+        raise BadUsage(
+            error(
+                "unknown-release",
+                f"{slurm_version} is not a supported release",
+                f"use one of {', '.join(RELEASES)}",
+            )
+        )
+    options = control.Options(max_hosts, slurm_version, preinstall, until_exit_of)
+    lab = control.up(load(cluster), output, options, say)
+    lines = [f"{hostlist.fold(lab.hosts)} up, for Slurm {lab.site.config.release}"]
+    lines += [f"  {note}" for note in lab.notes]
+    lines.append(f"next: clustergen apply {output}")
+    finish([], as_json, "\n".join(lines), hosts=lab.hosts, notes=lab.notes)
+
+
+@app.command()
+@exiting
+def ssh(
+    folder: _Folder,
+    host: _Host,
+    command: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- CMD]", help="Read as by ssh.")
+    ] = None,
+    user: Annotated[str, typer.Option(help="Any user of the model.")] = "root",
+) -> None:
+    """Run a command, or a shell, on a lab host.
+
+    Example: clustergen lab ssh /tmp/lab head01 --user user1 -- srun --gpus=1 hostname
+    """
+    from clustergen.lab.access import ssh_command
+
+    os.execvp("ssh", [*ssh_command(folder, host, user), "--", *(command or ())])
+
+
+@app.command("break")
+@exiting
+def break_(
+    folder: _Folder,
+    host: _Host,
+    fault: Annotated[
+        str, typer.Argument(metavar="[FAULT]", help="The code that validate should report.")
+    ] = "gpu-lost",
+    gpu: Annotated[int, typer.Option(metavar="MINOR", help="The N of /dev/nvidiaN.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Give a host's simulated hardware a fault.
+
+    Example: clustergen lab break /tmp/lab gpu01 gpu-missing --gpu 3
+    """
+    from clustergen.lab import control
+
+    control.simulate(folder, host, fault, gpu)
+    finish([], as_json, f"{host} now has {fault}")
+
+
+@app.command()
+@exiting
+def mend(folder: _Folder, host: _Host, as_json: AsJson = False) -> None:
+    """Take a host's faults away again.
+
+    Example: clustergen lab mend /tmp/lab gpu01
+    """
+    from clustergen.lab import control
+
+    control.simulate(folder, host, None)
+    finish([], as_json, f"{host} is mended")
+
+
+@app.command()
+@exiting
+def down(folder: _Folder, as_json: AsJson = False) -> None:
+    """End a lab. Its hosts and their disks are gone; DIR and the cached images stay.
+
+    Example: clustergen lab down /tmp/lab
+    """
+    from clustergen.lab import control
+
+    finish([], as_json, "the lab is down" if control.down(folder) else "no lab was up")

@@ -1,0 +1,14 @@
+"""Arguments that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ClusterPath = Annotated[
+    Path, typer.Argument(metavar="[CLUSTER]", help="A cluster.yaml, or its folder.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Timeout = Annotated[
+    float, typer.Option(min=0.1, max=3600, metavar="SECONDS", help="How long NVML may take.")
+]

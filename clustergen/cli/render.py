@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clustergen.cli.options import AsJson, ClusterPath
+from clustergen.cli.report import finish
+
+
+def render(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where to write.")],
+    cluster: ClusterPath = Path(),
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace files that render did not write.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write Slurm's files, with an inventory, playbooks and roles that deploy them.
+
+    Example: clustergen render -o build && cd build && ansible-playbook site.yml
+    """
+    from clustergen.model.loader import open_site
+    from clustergen.rendering.folder import write_folder
+
+    site = open_site(cluster)
+    files = write_folder(site, output, force)
+    main = ", ".join(name for name in files if name.endswith(".conf") and "/" not in name)
+    summary = f"wrote {main}, inventory.yml and the playbooks to {output}"
+    finish(site.findings, as_json, summary, files=files)

@@ -1,0 +1,60 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clustergen.cli.options import AsJson, ClusterPath, Timeout
+from clustergen.cli.report import counted, finish, progress_bar
+from clustergen.findings import BadUsage, error
+
+
+def _captures(arguments: list[str]) -> dict[str, Path]:
+    pairs = [argument.partition("=") for argument in arguments]
+    files = {node: Path(file).expanduser() for node, _, file in pairs if node and file}
+    if len(files) < len(pairs):
+        message = "--capture takes NODE=FILE, once for each node"
+        raise BadUsage(error("bad-usage", message, "write it like --capture gpu01=gpu01.xml"))
+    return files
+
+
+def validate(
+    cluster: ClusterPath = Path(),
+    nodes: Annotated[
+        str | None, typer.Option(metavar="HOSTLIST", help="Only these hosts or groups.")
+    ] = None,
+    local: Annotated[bool, typer.Option("--local", help="This machine, with no SSH.")] = False,
+    as_node: Annotated[
+        str | None,
+        typer.Option("--as", metavar="NODE", help="With --local: the node that it stands for."),
+    ] = None,
+    capture: Annotated[
+        list[str] | None, typer.Option(metavar="NODE=FILE", help="A saved `nvidia-smi -q -x`.")
+    ] = None,
+    jobs: Annotated[
+        bool, typer.Option("--jobs", help="Also try GPU confinement and limits with jobs.")
+    ] = False,
+    timeout: Timeout = 20,
+    as_json: AsJson = False,
+) -> None:
+    """Compare the declaration with the hardware.
+
+    Example: clustergen validate --nodes 'gpu[01-04]'
+    """
+    from clustergen.fleet import validate as work
+    from clustergen.model.loader import open_site
+
+    if sum(map(bool, (local, capture, nodes is not None or jobs))) > 1 or (as_node and not local):
+        message = "--local (with --as), --capture and --nodes (with --jobs) exclude each other"
+        raise BadUsage(error("bad-usage", message, "choose one way to look"))
+    site = open_site(cluster)
+    if capture:
+        verdict = work.validate_captures(site, _captures(capture))
+    elif local:
+        verdict = work.validate_local(site, as_node, timeout)
+    else:
+        with progress_bar("probing") as progress:
+            verdict = work.validate(site, nodes, timeout, jobs, progress)
+    what = "the GPUs of " if capture else ""
+    summary = f"compared {what}{counted(len(verdict.nodes), 'node')} with the declaration"
+    summary += "" if verdict.findings else ": all as declared"
+    finish(verdict.findings, as_json, summary, nodes=verdict.nodes)

@@ -1,0 +1,1 @@
+"""Carries a model out on its hosts."""

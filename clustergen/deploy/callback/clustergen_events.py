@@ -1,0 +1,40 @@
+"""An Ansible callback that prints one JSON line an event, for `apply` to read."""
+
+import json
+from typing import Any
+
+from ansible.plugins.callback import CallbackBase
+
+
+class CallbackModule(CallbackBase):  # type: ignore[misc]
+    CALLBACK_VERSION = 2.0
+    CALLBACK_TYPE = "stdout"
+    CALLBACK_NAME = "clustergen_events"
+
+    def _emit(self, status: str, outcome: Any) -> None:
+        # Ansible has already emptied the result of a no_log task.
+        results = [outcome.result, *outcome.result.get("results", ())]
+        event = {
+            "status": status,
+            "host": outcome.host.get_name(),
+            "task": outcome.task.get_name(),
+            "output": [
+                str(result[key])
+                for result in results
+                for key in ("stdout", "stderr", "msg")
+                if result.get(key) and (status in ("failed", "unreachable") or key == "stdout")
+            ],
+        }
+        print(json.dumps(event), flush=True)
+
+    def v2_playbook_on_play_start(self, play: Any) -> None:
+        print(json.dumps({"play": play.get_name()}), flush=True)
+
+    def v2_runner_on_ok(self, result: Any) -> None:
+        self._emit("changed" if result.result.get("changed") else "ok", result)
+
+    def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
+        self._emit("failed", result)
+
+    def v2_runner_on_unreachable(self, result: Any) -> None:
+        self._emit("unreachable", result)

@@ -1,0 +1,1 @@
+"""Runs the node code on many hosts, and judges what comes back."""

@@ -1,0 +1,127 @@
+"""Reads a saved `nvidia-smi -q -x` as what NVML would have said."""
+
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from clustergen.findings import Place, Refused, error
+from clustergen.node.expected import pci_address
+from clustergen.node.seen import LOST, Gpu, Nvml, Seen
+from clustergen.textfile import read_text
+
+# What nvidia-smi prints in place of its XML.
+_FAILURES = {
+    "Driver/library version mismatch": "LibRmVersionMismatch",
+    "couldn't communicate with the NVIDIA driver": "DriverNotLoaded",
+    "couldn't find libnvidia-ml": "LibraryNotFound",
+    "Failed to initialize NVML": "Unknown",
+}
+_NO_HANDLE = re.compile(
+    r"Unable to determine the device handle for (?:GPU|gpu) ?(?:\d+: )?([0-9A-Fa-f:.]+[0-7]):"
+)
+_FABRIC = {"completed": "ready", "in progress": "in progress", "not started": "not started"}
+
+
+def _text(element: Element, *paths: str) -> str | None:
+    """The first of these that has a value: tags were renamed over the drivers."""
+    texts = ((element.findtext(path) or "").strip() for path in paths)
+    unusable = re.compile(r"|N/A|.*(Not Supported|Error|Permissions|is lost|deprecated).*", re.I)
+    return next((text for text in texts if not unusable.fullmatch(text)), None)
+
+
+def _number(element: Element, *paths: str) -> int | None:
+    match = re.match(r"[0-9]{1,18}", _text(element, *paths) or "")
+    return int(match[0]) if match else None
+
+
+def _is_yes(element: Element, *paths: str) -> bool | None:
+    text = _text(element, *paths)
+    return None if text is None else text.lower() in ("yes", "enabled", "1")
+
+
+def _ecc_errors(gpu: Element) -> int | None:
+    tags = [e.tag for e in gpu.findall("ecc_errors/volatile/*") if "uncorrectable" in e.tag]
+    counts = [_number(gpu, f"ecc_errors/volatile/{tag}") for tag in (*tags, "double_bit/total")]
+    return sum(filter(None, counts)) if any(count is not None for count in counts) else None
+
+
+def _mig(gpu: Element) -> list[str]:
+    """The XML has no profile names, so an instance is known by its memory alone."""
+    sizes = {
+        _text(device, "gpu_instance_id") or index: _number(device, "fb_memory_usage/total") or 0
+        for index, device in enumerate(gpu.findall("mig_devices/mig_device"))
+    }
+    return [f"?g.{-(-size // 1024)}gb" for size in sizes.values()]
+
+
+def _gpu(index: int, gpu: Element) -> Gpu:
+    widths = [
+        _number(gpu, f"pci/pci_gpu_link_info/link_widths/{which}_link_width")
+        for which in ("current", "max")
+    ]
+    fabric = _FABRIC.get((_text(gpu, "fabric/state") or "").lower())
+    failed = fabric == "ready" and (_text(gpu, "fabric/status") or "success").lower() != "success"
+    lost = any("gpu is lost" in text.lower() for text in gpu.itertext())
+    return Gpu(
+        index,
+        pci=pci_address(_text(gpu, "pci/pci_bus_id") or gpu.get("id", "")),
+        minor=_number(gpu, "minor_number"),
+        uuid=_text(gpu, "uuid"),
+        name=_text(gpu, "product_name"),
+        memory=_number(gpu, "fb_memory_usage/total", "memory_usage/total"),
+        mig_enabled=_is_yes(gpu, "mig_mode/current_mig"),
+        mig=_mig(gpu),
+        ecc_errors=_ecc_errors(gpu),
+        remap_pending=_is_yes(
+            gpu,
+            "remapped_rows/remapped_row_pending",
+            "retired_pages/pending_retirement",
+            "retired_pages/pending_blacklist",
+        ),
+        remap_failed=_is_yes(gpu, "remapped_rows/remapped_row_failure"),
+        pcie_width=[widths[0], widths[1]] if widths[0] and widths[1] else None,
+        fabric="failed" if failed else fabric,
+        errors={"name": LOST} if lost else {},
+    )
+
+
+def _parse(text: str, start: int, path: Path) -> tuple[Element, bool]:
+    """The log, and whether it is whole. Starting at its root leaves any DTD's entities unread."""
+    parser: ElementTree.XMLPullParser[Element] = ElementTree.XMLPullParser(["start", "end"])
+    # A process's name is printed as it is, even with & or <.
+    body = re.sub(r"<process_name>.*?</process_name>", "", text[start:])
+    log = Element("nvidia_smi_log")
+    try:
+        parser.feed(body.partition("</nvidia_smi_log>")[0])
+        for event, element, *_ in parser.read_events():  # type: ignore[misc]
+            kept = ("gpu", "attached_gpus", "driver_version")
+            if event == "end" and isinstance(element, Element) and element.tag in kept:
+                log.append(element)
+    except ElementTree.ParseError as problem:
+        place = Place(str(path), text.count("\n", 0, start) + problem.position[0])
+        message = f"the XML is damaged: {str(problem).partition(':')[0]}"
+        raise Refused(error("bad-capture", message, "capture it again", place)) from None
+    return log, "</nvidia_smi_log>" in body
+
+
+def read(path: Path) -> Seen:
+    text = read_text(path)
+    lost = [Gpu(-1, pci_address(pci), errors={"handle": LOST}) for pci in _NO_HANDLE.findall(text)]
+    start = re.search(r"<nvidia_smi_log[\s>]", text)
+    if not start:
+        for words, cause in _FAILURES.items():
+            if words in text:
+                return Seen(Nvml(error=cause))
+        if lost or "No devices were found" in text:
+            return Seen(Nvml(error="a GPU is lost") if lost else Nvml(total=0))
+        message, fix = "this is not nvidia-smi's XML", "save `nvidia-smi -q -x` to a file"
+        raise Refused(error("bad-capture", message, fix, Place(str(path), 1)))
+    log, whole = _parse(text, start.start(), path)
+    gpus = [_gpu(index, gpu) for index, gpu in enumerate(log.findall("gpu"))]
+    gpus += [gpu for gpu in lost if gpu.pci not in {other.pci for other in gpus}]
+    total = _number(log, "attached_gpus")
+    if total is None and not whole:
+        message = "the capture is cut off, and does not say how many GPUs there are"
+        raise Refused(error("bad-capture", message, "capture it again", Place(str(path), 1)))
+    return Seen(Nvml(gpus, max(total or 0, len(gpus)), _text(log, "driver_version")))

@@ -1,0 +1,52 @@
+"""Nodes against their declaration and against their like. Pure."""
+
+import datetime
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from clustergen.findings import Finding, fold_nodes
+from clustergen.node.codes import found
+from clustergen.node.compare import compare, for_node
+from clustergen.node.seen import Seen
+from clustergen.slurm.expectations import Alike
+
+_UUID = re.compile(r"(, )?GPU-[0-9a-f-]{36}")
+
+
+def _usual_pci(alike: Alike, seen: Iterable[Seen]) -> Sequence[str]:
+    layouts = Counter(tuple(gpu.pci or "" for gpu in one.nvml.gpus) for one in seen)
+    whole = (pci for pci, _ in layouts.most_common() if len(pci) == len(alike.expected.cards))
+    return next(whole, ())
+
+
+def compare_nodes(alikes: Sequence[Alike], seen: Mapping[str, Seen]) -> Iterator[Finding]:
+    today = datetime.date.today().isoformat()
+    drivers: dict[str, Counter[str]] = {}
+    for alike in alikes:
+        versions = (seen[node].nvml.driver for node in alike.nodes if node in seen)
+        drivers.setdefault(alike.group, Counter()).update(filter(None, versions))
+    for alike in alikes:
+        there = {node: seen[node] for node in alike.nodes if node in seen}
+        usual, versions_in_group = _usual_pci(alike, there.values()), drivers[alike.group]
+        for node, one in there.items():
+            yield from compare(node, alike.expected, one, today, usual)
+            if one.nvml.driver and len(versions_in_group) > 1:
+                version, count = versions_in_group.most_common(1)[0]
+                if one.nvml.driver != version:
+                    message = f"driver {one.nvml.driver}, where {count} of its group run {version}"
+                    yield from for_node(node, alike.expected, [found("driver-skew", message)])
+
+
+def folded(findings: Iterable[Finding]) -> list[Finding]:
+    """One line for nodes with the same finding. A UUID is named only where it is one node's."""
+    same: dict[Finding, list[Finding]] = {}
+    for finding in findings:
+        general = finding._replace(message=_UUID.sub("", finding.message), nodes=())
+        same.setdefault(general, []).append(finding)
+    merged = fold_nodes(
+        finding if len(group) == 1 else general._replace(nodes=finding.nodes)
+        for general, group in same.items()
+        for finding in group
+    )
+    return sorted(merged, key=lambda finding: finding.severity)

@@ -1,0 +1,58 @@
+"""What the probe brought back from each host, as typed values."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from clustergen.findings import Finding
+from clustergen.fleet.remote import Connection, Progress, Reply, ask
+from clustergen.node.membership import Membership
+from clustergen.node.scontrol import NodeView
+from clustergen.node.seen import Seen
+
+_MARGIN_SECONDS = 20  # for SSH, Python and the probe's other questions
+
+
+class Report(NamedTuple):
+    seen: Seen
+    membership: Membership
+    clock: float  # seconds ahead of this machine
+    views: Mapping[str, NodeView] | None = None  # a controller's, if it answers
+    settings: Mapping[str, str] | None = None
+
+    @classmethod
+    def of(cls, reply: Reply) -> "Report":
+        data, views = reply.data, reply.data.get("nodes")
+        return cls(
+            Seen.from_json(data["seen"]),
+            Membership(**data["membership"]),
+            data["time"] - reply.received,
+            views and {name: NodeView(**view) for name, view in views.items()},
+            data.get("settings"),
+        )
+
+
+class Questions(NamedTuple):
+    timeout: float
+    slurm_user: str = "slurm"
+    controllers: Collection[str] = ()
+    peers: Sequence[str] = ()  # names that every host must resolve
+    nvswitch: Collection[str] = ()
+
+
+def survey(
+    connection: Connection, hosts: Iterable[str], asked: Questions, progress: Progress | None
+) -> tuple[dict[str, Report], list[Finding]]:
+    """The reports, and a finding for each host that gave none."""
+    requests = {
+        host: {
+            "timeout": asked.timeout,
+            "nvswitch": host in asked.nvswitch,
+            "slurm_user": asked.slurm_user,
+            "peers": list(asked.peers),
+            "controller": host in asked.controllers,
+        }
+        for host in hosts
+    }
+    outcomes = ask(connection, "probe", requests, asked.timeout + _MARGIN_SECONDS, progress)
+    reports = {host: Report.of(it) for host, it in outcomes.items() if isinstance(it, Reply)}
+    return reports, [it for it in outcomes.values() if isinstance(it, Finding)]

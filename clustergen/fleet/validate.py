@@ -1,0 +1,151 @@
+"""`validate`: over SSH, on this machine, or on saved captures."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from clustergen import hostlist
+from clustergen.findings import BadUsage, Finding, did_you_mean, error
+from clustergen.fleet import capture, hardware, ties, trials
+from clustergen.fleet.remote import Connection, Progress, Reply, ask
+from clustergen.fleet.survey import Questions, Report, survey
+from clustergen.model.cluster import paired
+from clustergen.model.loader import Site
+from clustergen.node import machine
+from clustergen.node.codes import found
+from clustergen.slurm.expectations import expectations
+
+
+class Verdict(NamedTuple):
+    findings: list[Finding]
+    nodes: list[str]  # those whose hardware was compared
+
+
+def _require_known(names: Collection[str], known: Collection[str], what: str) -> None:
+    if unknown := [name for name in names if name not in known]:
+        fix = did_you_mean(unknown[0], list(known)[:2000], f"name one of {hostlist.fold(known)}")
+        raise BadUsage(error("unknown-node", f"{hostlist.fold(unknown)} is not {what}", fix))
+
+
+def chosen_hosts(site: Site, nodes: str | None) -> list[str]:
+    """Those of a hostlist, in which a node group's name may stand; all, without one."""
+    cluster = site.cluster
+    known = dict.fromkeys([*cluster.service_hosts, *site.config.line_of])
+    if nodes is None:
+        return list(known)
+    try:
+        entries = hostlist.expand(nodes) or [nodes]
+    except hostlist.HostlistError as problem:
+        raise BadUsage(error("bad-hostlist", str(problem), "write it like gpu[01-04]")) from None
+    hosts = [h for e in entries for h in (cluster.hosts_of(e).names if e in cluster.nodes else [e])]
+    _require_known(hosts, known, "a host of the cluster")
+    return list(dict.fromkeys(hosts))
+
+
+def validate_captures(site: Site, files: Mapping[str, Path]) -> Verdict:
+    _require_known(files, site.config.line_of, "a compute node")
+    seen = {node: capture.read(path) for node, path in files.items()}
+    findings = hardware.compare_nodes(list(expectations(site.config)), seen)
+    return Verdict(hardware.folded(findings), list(seen))
+
+
+def validate_local(site: Site, node: str | None, timeout: float) -> Verdict:
+    alikes, own = list(expectations(site.config)), os.uname().nodename
+    by_hostname = {h: n for a in alikes for n, h in zip(a.nodes, a.hostnames, strict=True)}
+    node = node or by_hostname.get(own) or by_hostname.get(own.partition(".")[0])
+    if node is None:
+        message = f"this machine, {own}, is no compute node of the cluster"
+        raise BadUsage(error("unknown-node", message, "say which it stands for, with --as NODE"))
+    _require_known([node], site.config.line_of, "a compute node")
+    nvswitch = any(alike.expected.nvswitch for alike in alikes if node in alike.nodes)
+    findings = hardware.compare_nodes(alikes, {node: machine.probe(timeout, nvswitch)})
+    return Verdict(hardware.folded(findings), [node])
+
+
+def validate(
+    site: Site,
+    nodes: str | None = None,
+    timeout: float = 20,
+    jobs: bool = False,
+    progress: Progress | None = None,
+) -> Verdict:
+    """The controllers are always asked: the other hosts are compared with them."""
+    cluster, config, connection = site.cluster, site.config, Connection.to(site.cluster)
+    alikes = list(expectations(config))
+    expected = {node: alike.expected for alike in alikes for node in alike.nodes}
+    chosen, controllers = chosen_hosts(site, nodes), cluster.controllers.names
+    down = {host for host in chosen if host in expected and expected[host].down}
+    hosts = dict.fromkeys(host for host in (*controllers, *chosen) if host not in down)
+    addresses = [
+        s.value.rstrip(")").rpartition("(")[2] for s in config.settings.all("SlurmctldHost")
+    ]
+    asked = Questions(
+        timeout,
+        config.settings.text("SlurmUser", "root"),
+        controllers,
+        addresses,
+        {node for node in expected if expected[node].nvswitch},
+    )
+    reports, findings = survey(connection, hosts, asked, progress)
+    compared = [host for host in chosen if host in reports and host in expected]
+    findings += hardware.compare_nodes(alikes, {node: reports[node].seen for node in compared})
+    head = _head(reports, controllers)
+    for host, finding in _membership(site, reports, head, addresses):
+        if host not in expected or finding.code not in expected[host].waive:
+            findings.append(finding._replace(nodes=(host,)))
+    for host in compared:
+        if expected[host].autodetect and reports[host].membership.nvml_plugin is False:
+            message = "AutoDetect=nvml is set, and Slurm has no gpu_nvml.so"
+            findings.append(found("nvml-plugin-missing", message)._replace(nodes=(host,)))
+    for host in sorted(down):
+        message = f"marked down ({expected[host].reason}), and not contacted"
+        findings.append(found("host-skipped", message)._replace(nodes=(host,)))
+    if head:
+        findings += _munge_keys(connection, reports, head, timeout)
+    if jobs:
+        findings += trials.run_trials(site, connection, head, compared)
+    return Verdict(hardware.folded(findings), compared)
+
+
+def _head(reports: Mapping[str, Report], controllers: list[str]) -> str | None:
+    """The first controller that has Slurm's view, or else the first that answered at all."""
+    answered = [host for host in controllers if host in reports]
+    return next((host for host in answered if reports[host].views), next(iter(answered), None))
+
+
+def _membership(
+    site: Site, reports: Mapping[str, Report], head: str | None, peers: list[str]
+) -> Iterator[tuple[str, Finding]]:
+    config, controller = site.config, reports[head] if head else None
+    hostnames = paired(site.cluster.hostnames)
+    alone = len({*config.line_of, *site.cluster.service_hosts}) == 1
+    for host, report in reports.items():
+        findings = [
+            *ties.names(report, hostnames.get(host, host), peers, alone),
+            *ties.against_controller(report, controller),
+        ]
+        if controller and controller.views and host in config.line_of:
+            findings += ties.view_of_node(config.line_of[host], controller.views.get(host))
+        yield from ((host, finding) for finding in findings)
+    if head and controller and controller.membership.has_slurm:
+        if not controller.views:
+            yield head, found("controller-down", "slurmctld does not answer; its view is unknown")
+        yield from ((head, f) for f in ties.running_settings(config, controller.settings or {}))
+
+
+def _munge_keys(
+    connection: Connection, reports: Mapping[str, Report], head: str, timeout: float
+) -> Iterator[Finding]:
+    made = {host: report.membership.credential for host, report in reports.items()}
+    credentials = {host: text for host, text in made.items() if text and host != head}
+    if not credentials or not made[head]:
+        return
+    request = {"credentials": credentials}
+    outcome = ask(connection, "unmunge", {head: request}, timeout + len(made) / 50 + 10)[head]
+    if not isinstance(outcome, Reply):
+        yield outcome
+        return
+    for host in outcome.data["rejected"]:
+        message = f"{head} cannot decode a credential from this host's munged"
+        yield found("munge-key", message)._replace(nodes=(host,))

@@ -1,0 +1,184 @@
+"""`lab up`, `lab down`, and breaking a host's hardware."""
+
+import contextlib
+import dataclasses
+import ipaddress
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from clustergen.findings import BadUsage, Json, Place, Refused, did_you_mean, error
+from clustergen.lab import access, cgroups, image, registry, requirements
+from clustergen.lab.fit import address_table, fit
+from clustergen.lab.furnish import GATEWAY, Host
+from clustergen.lab.hardware import machine_for
+from clustergen.lab.host.machine import FAULTS, MIG_FAULTS
+from clustergen.model.cluster import Cluster, paired
+from clustergen.model.dump import as_data, to_yaml
+from clustergen.model.loader import Site, open_site
+
+_HEADER = "# A clustergen lab's model. The GPUs of its hosts are simulated.\n"
+_MIB_A_HOST = 600
+
+
+class Options(NamedTuple):
+    max_hosts: int | None = None
+    release: str | None = None
+    preinstall: bool = False
+    owner: int = 0  # a process with whose end the lab ends
+
+
+class Lab(NamedTuple):
+    site: Site
+    hosts: list[str]
+    notes: list[str]
+
+
+def _room() -> int:
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
+    return max(min(memory // 2 // _MIB_A_HOST, 6 * (os.cpu_count() or 1)), 2)
+
+
+def _addresses(hosts: Sequence[str], known: Mapping[str, str]) -> dict[str, str]:
+    first = ipaddress.ip_address(GATEWAY) + 1 + len(known)
+    new = {host: str(first + n) for n, host in enumerate(h for h in hosts if h not in known)}
+    return {host: known.get(host) or new[host] for host in hosts}
+
+
+def _people(cluster: Cluster) -> tuple[dict[str, int], dict[str, list[str]]]:
+    """The model's users. It does not say who is in a Unix group, so each gets one member."""
+    groups = [group for account in cluster.accounts.values() for group in account.groups]
+    groups += [
+        group for partition in cluster.partitions.values() for group in partition.allow_groups
+    ]
+    members = {group: [f"{group}_member"] for group in groups}
+    names = [cluster.ssh.user or "root", *(u for a in cluster.accounts.values() for u in a.users)]
+    names += [member for listed in members.values() for member in listed]
+    return {name: uid for uid, name in enumerate(dict.fromkeys(names), 2000)}, members
+
+
+def _hosts(site: Site, folder: Path, root: Path) -> Iterator[Host]:
+    cluster, (users, groups) = site.cluster, _people(site.cluster)
+    hostnames, library = paired(cluster.hostnames), image.library()
+    state = [cluster.slurm.state_dir] if cluster.slurm.state_dir else []
+    for name, address in paired(cluster.addresses).items():
+        line = site.config.line_of.get(name)
+        machine = machine_for(name, line, line.declared) if line and line.declared else None
+        yield Host(
+            name=name,
+            hostname=hostnames.get(name, name),
+            address=address,
+            port=cluster.ssh.port or 22,
+            image=str(root),
+            library=str(library),
+            keys=str(folder / "keys"),
+            admin=cluster.ssh.user or "root",
+            users=users,
+            groups=groups,
+            shared=["/home", *(state if name in cluster.controllers.names else [])],
+            machine=dataclasses.asdict(machine) if machine else None,
+        )
+
+
+@contextlib.contextmanager
+def _started(folder: Path, owner: int) -> Iterator[None]:
+    """A new lab, which ends again unless the block finishes."""
+    command = [sys.executable, "-P", "-m", "clustergen.lab.supervisor", str(folder), str(owner)]
+    if not cgroups.v1_hierarchies() and Path("/run/systemd/system").exists():
+        command = ["systemd-run", "--quiet", "--scope", "--property=Delegate=yes", *command]
+    with (folder / "lab.log").open("w") as log:
+        source, sink = os.pipe()
+        subprocess.run(
+            ["setsid", "--fork", *command],
+            stdin=subprocess.DEVNULL,
+            stdout=sink,
+            stderr=log,
+            cwd="/",
+        )
+    os.close(sink)
+    with open(source) as said:  # noqa: PTH123
+        if not said.readline():
+            last = (folder / "lab.log").read_text().strip()[-800:]
+            raise Refused(error("lab-failed", f"the lab did not start: {last}", "mend that"))
+    with socket.socket(socket.AF_UNIX) as hold:
+        access.send(hold, folder, {"hold": True})
+        try:
+            yield
+        except BaseException:
+            down(folder)
+            raise
+        hold.sendall(b"keep")
+
+
+def _claim_folder(folder: Path) -> None:
+    for name in ("cluster.yaml", "ssh_config"):
+        if (folder / name).exists() and not (folder / "keys/host_key").exists():
+            message = "this is no lab's, and the lab would write over it"
+            raise Refused(
+                error("would-overwrite", message, "choose a new folder", Place(str(folder / name)))
+            )
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def _write_model(folder: Path, data: Json) -> Site:
+    site = open_site(Cluster.model_validate(data, context={"folder": folder}))
+    text = to_yaml({**as_data(site.cluster), "ssh": data["ssh"]})
+    (folder / "cluster.yaml").write_text(_HEADER + text)
+    return site
+
+
+def up(cluster: Cluster, folder: Path, options: Options, say: Callable[[str], None]) -> Lab:
+    """In a lab that is up, this boots the hosts that are new or were powered off."""
+    if lacking := requirements.missing():
+        raise Refused(*lacking)
+    folder = folder.resolve()
+    _claim_folder(folder)
+    registry.sweep()
+    running = registry.is_running(registry.record_of(folder))
+    data, notes = fit(cluster, options.max_hosts or _room(), options.release)
+    own = {key: value for key in ("user", "port", "sudo") if (value := getattr(cluster.ssh, key))}
+    data["ssh"] = {"user": "root", **own, **access.write_access(folder, cluster.ssh.port or 22)}
+    known = access.ask_keeper(folder, {})["addresses"] if running else {}
+    data["addresses"] = address_table(_addresses(Cluster.model_validate(data).all_hosts, known))
+    site = _write_model(folder, data)
+    extra = image.SLURM_PACKAGES if options.preinstall else ()
+    hosts = list(_hosts(site, folder, image.root(image.SUITES[site.config.release], extra, say)))
+    say(f"booting {len(hosts)} hosts")
+    with contextlib.nullcontext() if running else _started(folder, options.owner):
+        access.ask_keeper(folder, {"boot": [host._asdict() for host in hosts]})
+    return Lab(site, [host.name for host in hosts], notes)
+
+
+def down(folder: Path) -> bool:
+    """Returns whether a lab was up. Its folder stays: the model there may have been edited."""
+    record = registry.record_of(folder)
+    was_up = registry.is_running(record)
+    if was_up:
+        with contextlib.suppress(BadUsage):  # it is on its way down already
+            access.ask_keeper(folder, {"down": True})
+    deadline = time.monotonic() + 120
+    while registry.is_running(record):
+        if time.monotonic() > deadline:
+            raise Refused(error("lab-failed", "the lab did not end", f"see {folder}/lab.log"))
+        time.sleep(0.05)
+    registry.sweep()
+    return was_up
+
+
+def simulate(folder: Path, host: str, fault: str | None, minor: int = 0) -> None:
+    """Gives a host a fault, or without one, mends all of its faults."""
+    known = [*FAULTS, *MIG_FAULTS]
+    if fault is not None and fault not in known:
+        fix = did_you_mean(fault, known, f"use one of {', '.join(known)}")
+        raise BadUsage(error("bad-value", f"{fault} is no fault that the lab knows", fix))
+    words = ["break", fault, str(minor)] if fault else ["mend"]
+    command = [*access.ssh_command(folder, host), "simulate", *words]
+    done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    if done.returncode:
+        cause = "this host has no simulated hardware" if done.returncode == 127 else done.stderr
+        raise Refused(error("lab-failed", cause.strip(), "name a compute node's GPU", nodes=[host]))

@@ -1,0 +1,98 @@
+"""Fits a model to one machine, and says what it changed. Pure."""
+
+from collections.abc import Iterator, Mapping
+
+from clustergen import hostlist
+from clustergen.findings import Json
+from clustergen.lab.image import SUITES
+from clustergen.model.cluster import Cluster, paired
+from clustergen.model.dump import as_data
+from clustergen.model.values import Conf
+
+
+def _kept_hosts(cluster: Cluster, most: int) -> dict[str, list[str]]:
+    """Groups take turns, each keeps at least one host, and a host named on its own goes first."""
+    named = {*cluster.service_hosts, *cluster.exceptions}
+    queues = {
+        g: sorted(cluster.hosts_of(g).names, key=lambda h: h not in named) for g in cluster.nodes
+    }
+    kept = {*cluster.service_hosts, *(queue[0] for queue in queues.values() if queue)}
+    for turn in range(1, most):
+        for queue in queues.values():
+            kept.update(queue[turn : turn + (len(kept) < most)])
+    return {group: [h for h in cluster.hosts_of(group).names if h in kept] for group in queues}
+
+
+def _scale(cluster: Cluster, data: Json, most: int) -> Iterator[str]:
+    kept = _kept_hosts(cluster, most)
+    gone = {h for group in kept for h in cluster.hosts_of(group).names} - {
+        host for hosts in kept.values() for host in hosts
+    }
+    if not gone:
+        return
+    for group, hosts in kept.items():
+        if len(hosts) < cluster.hosts_of(group).size:
+            data["nodes"][group]["hosts"] = hostlist.fold(hosts)
+            yield f"{group}: {len(hosts)} of {cluster.hosts_of(group).size} hosts ({hostlist.fold(hosts)})"
+    for name, partition in cluster.partitions.items():
+        names = partition.nodes.names if partition.nodes else []
+        data["partitions"][name]["nodes"] = hostlist.fold(n for n in names if n not in gone) or None
+    data["exceptions"] = {h: e for h, e in data.get("exceptions", {}).items() if h not in gone}
+    data["hostnames"] = {h: name for h, name in paired(cluster.hostnames).items() if h not in gone}
+    if data.pop("topology", None):
+        yield "the topology is left out, as it describes hosts that the lab does not have"
+
+
+def _take(conf: Conf, key: str) -> list[str]:
+    values = [conf.pop(name) for name in list(conf) if name.lower() == key.lower()]
+    return [w for v in values for w in (v if isinstance(v, list) else (v or "").split(",")) if w]
+
+
+def _simulated_sizes(data: Json) -> Iterator[str]:
+    conf, cgroup = (data["slurm"].setdefault(key, {}) for key in ("conf", "cgroup_conf"))
+    conf["SlurmdParameters"] = ",".join(
+        dict.fromkeys([*_take(conf, "SlurmdParameters"), "config_overrides"])
+    )
+    production = data["slurm"].get("defaults") != "slurm"
+    plugins = _take(conf, "TaskPlugin") or ["task/cgroup"] * production
+    conf["TaskPlugin"] = ",".join(p for p in plugins if "affinity" not in p) or None
+    _take(cgroup, "ConstrainCores")
+    cgroup["ConstrainCores"] = "no"
+    yield "GPUs, CPU layouts and memory sizes are simulated, so jobs are not bound to cores"
+
+
+def _outside_services(cluster: Cluster, data: Json) -> Iterator[str]:
+    for name, group in data.get("nodes", {}).items():
+        if group.pop("managed", None) is False:
+            yield f"{name}: set up by apply, as nothing images hosts here"
+    accounting = data.get("accounting", {})
+    if accounting.pop("managed", None) is False:
+        yield "slurmdbd is set up by apply"
+    for key in ("host", "port", "user", "password_file", "password_env"):
+        if accounting.get("database", {}).pop(key, None) and key == "host":
+            yield f"a MariaDB beside slurmdbd stands in for {cluster.accounting.database.host}"
+
+
+def fit(cluster: Cluster, most_hosts: int, release: str | None) -> tuple[Json, list[str]]:
+    """The model as data, still without the lab's addresses and SSH settings; and the changes."""
+    data, wanted = as_data(cluster), release or cluster.slurm.version
+    data["slurm"]["version"] = next(known for known in SUITES if known >= wanted)
+    notes = [
+        *_scale(cluster, data, most_hosts),
+        *_outside_services(cluster, data),
+        *_simulated_sizes(data),
+    ]
+    if data["slurm"]["version"] != wanted:
+        notes.append(
+            f"Slurm {data['slurm']['version']} stands in for {wanted}, which no Debian has"
+        )
+    data.pop("addresses", None)
+    return data, notes
+
+
+def address_table(addresses: Mapping[str, str]) -> dict[str, str]:
+    table, names = {}, iter(addresses)
+    for prefix, first, last in hostlist.runs(addresses):
+        hosts = [next(names) for _ in range(int(last or 0) - int(first or 0) + 1)]
+        table[hostlist.fold(hosts) or prefix] = hostlist.fold(addresses[host] for host in hosts)
+    return table

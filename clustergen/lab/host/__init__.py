@@ -1,0 +1,1 @@
+"""What is copied into lab hosts. It runs there with the standard library alone."""

@@ -1,0 +1,150 @@
+"""A simulated machine, and the faults that it can be given."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+DRIVER = "550.163.01"
+_LOST, _NO_PERMISSION, _NOT_LOADED, _MISMATCH = "15", "4", "9", "18"
+
+
+@dataclass
+class Card:
+    name: str
+    memory: int
+    pci: str
+    minor: int
+    uuid: str
+    socket: int
+    links: list[str]  # each NVLink's far end, or "down"
+    profiles: list[str]  # MIG: name, compute slices, memory slices, and a mask of its starts
+    values: dict[str, int]  # what NVML reads of its health
+    failing: dict[str, str] = field(default_factory=dict)  # by function: a code, or "hang"
+    bound_to: str = "nvidia"
+    off_bus: bool = False
+    has_file: bool = True
+    near_part_of_socket: bool = False
+
+
+@dataclass
+class Machine:
+    sockets: int
+    cores: int  # of a socket
+    threads: int
+    memory: int  # MiB
+    cards: list[Card]
+    nvswitch: bool
+    driver: str | None = DRIVER  # the loaded module
+    failing: dict[str, str] = field(default_factory=dict)
+    uvm: bool = True
+    fabric_manager: bool = True
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Machine":
+        return cls(**{**data, "cards": [Card(**card) for card in data["cards"]]})
+
+
+def _card(**changes: object) -> Callable[[Machine, Card], None]:
+    return lambda machine, card: vars(card).update(changes)
+
+
+def _machine(**changes: object) -> Callable[[Machine, Card], None]:
+    return lambda machine, card: vars(machine).update(changes)
+
+
+def _reads(**values: int) -> Callable[[Machine, Card], None]:
+    return lambda machine, card: card.values.update(values)
+
+
+def _removed(machine: Machine, card: Card) -> None:
+    machine.cards.remove(card)
+    for other in machine.cards:
+        other.links = ["down" if far == card.pci else far for far in other.links]
+
+
+def _removed_at_boot(machine: Machine, card: Card) -> None:
+    _removed(machine, card)
+    for other in machine.cards:
+        other.minor -= other.minor > card.minor
+
+
+def _extra(machine: Machine, card: Card) -> None:
+    minor, uuid = max(c.minor for c in machine.cards) + 1, card.uuid[:-4] + "eeee"
+    machine.cards.append(
+        dataclasses.replace(card, pci="0000:fe:00.0", minor=minor, uuid=uuid, links=[])
+    )
+
+
+def _other_model(machine: Machine, card: Card) -> None:
+    other = ("NVIDIA L4", 23034) if "T4" in card.name else ("Tesla T4", 15360)
+    card.name, card.memory, card.profiles = f"Simulated {other[0]}", other[1], []
+
+
+def _minors_swapped(machine: Machine, card: Card) -> None:
+    other = machine.cards[0] if card is machine.cards[-1] else machine.cards[-1]
+    card.minor, other.minor = other.minor, card.minor
+
+
+def _rebridged(machine: Machine, card: Card) -> None:
+    others = [c.pci for c in machine.cards if c is not card]
+    card.links = [min(others, key=card.links.count)] * len(card.links)
+
+
+def _link_down(machine: Machine, card: Card) -> None:
+    card.links[:1] = ["down"]
+
+
+def _nouveau(machine: Machine, card: Card) -> None:
+    machine.driver, machine.failing = None, {"nvmlInit_v2": _NOT_LOADED}
+    for each in machine.cards:
+        each.bound_to = "nouveau"
+
+
+def _dimm_failed(machine: Machine, card: Card) -> None:
+    machine.memory = machine.memory * 7 // 8
+
+
+def _cores_hidden(machine: Machine, card: Card) -> None:
+    machine.cores //= 2
+
+
+def _other_layout(machine: Machine, card: Card) -> None:
+    machine.cores, machine.threads = machine.cores * machine.threads, 1
+
+
+# Each is named for the finding that it should cause.
+FAULTS: dict[str, Callable[[Machine, Card], None]] = {
+    "gpu-missing": _removed,
+    "gpu-missing-at-boot": _removed_at_boot,
+    "gpu-lost": _card(failing={"every_call": _LOST}),
+    "gpu-off-bus": _card(failing={"every_call": _LOST}, off_bus=True),
+    "gpu-extra": _extra,
+    "gpu-wrong-model": _other_model,
+    "gpu-wrong-memory": lambda machine, card: setattr(card, "memory", card.memory // 2),
+    "gpu-wrong-minor": _minors_swapped,
+    "gpu-wrong-socket": lambda machine, card: setattr(card, "socket", int(not card.socket)),
+    "gpu-wrong-links": _rebridged,
+    "gpu-affinity-partial": _card(near_part_of_socket=True),
+    "device-file-missing": _card(has_file=False),
+    "uvm-missing": _machine(uvm=False),
+    "driver-missing": _machine(driver=None, failing={"nvmlInit_v2": _NOT_LOADED}),
+    "driver-nouveau": _nouveau,
+    "driver-mismatch": _machine(driver="550.54.15", failing={"nvmlInit_v2": _MISMATCH}),
+    "driver-skew": _machine(driver="535.247.01"),
+    "fabric-manager-down": _machine(fabric_manager=False),
+    "fabric-not-ready": _reads(fabric=2),
+    "ecc-errors": _reads(ecc_errors=3),
+    "remap-pending": _reads(remap_pending=1),
+    "remap-failed": _reads(remap_failed=1),
+    "nvlink-down": _link_down,
+    "pcie-narrow": _reads(pcie_width=8),
+    "nvml-timeout": _card(failing={"nvmlDeviceGetMemoryInfo": "hang"}),
+    "nvml-timeout-at-start": _machine(failing={"nvmlInit_v2": "hang"}),
+    "nvml-failed": _card(failing={"nvmlDeviceGetMemoryInfo": _NO_PERMISSION}),
+    "cpu-count": _cores_hidden,
+    "cpu-layout": _other_layout,
+    "memory-low": _dimm_failed,
+}
+# These are events, not states: they undo what slurmd's unit made, and a restart mends them.
+MIG_FAULTS = ("mig-no-instances", "mig-layout")

@@ -1,0 +1,76 @@
+"""The one process of a lab that lives outside its namespaces: it fetches packages and clears up.
+
+Mounts, links, disks and processes all belong to the keeper's namespaces, and end with the keeper.
+"""
+
+import json
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+from clustergen.lab import cgroups, mirror, registry
+
+
+def _make_cgroups(folders: list[Path]) -> None:
+    for folder in folders:
+        cgroups.make(folder)
+        if (folder / "cgroup.controllers").exists():
+            (folder / "supervisor").mkdir()
+            (folder / "supervisor/cgroup.procs").write_text("0")
+            if not cgroups.v1_hierarchies():
+                cgroups.delegate(folder.parent)
+                cgroups.delegate(folder)
+
+
+def _leave_cgroups(folders: list[Path]) -> None:
+    for folder in (folder for folder in folders if (folder / "supervisor").exists()):
+        for home in folder.parents:
+            try:
+                (home / "cgroup.procs").write_text("0")
+                break
+            except OSError:  # one that hands controllers down takes no process
+                continue
+
+
+def _run(record: Path, folders: list[Path], owner: int) -> None:
+    door, (ours, theirs) = socket.socket(socket.AF_UNIX), socket.socketpair()
+    door.bind(str(record.with_suffix(".sock")))
+    door.listen(128)
+    sockets = (door.fileno(), theirs.fileno())
+    command = ["setpriv", "--pdeathsig=KILL", "unshare", "-mnpf", "--kill-child", "--mount-proc"]
+    command += [sys.executable, "-P", "-m", "clustergen.lab.keeper", *map(str, sockets)]
+    keeper = subprocess.Popen([*command, json.dumps(list(map(str, folders)))], pass_fds=sockets)
+    try:
+        door.close()
+        theirs.close()
+        listener = socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
+        arguments = (listener, mirror.find_mirror())
+        threading.Thread(target=mirror.serve, args=arguments, daemon=True).start()
+        os.write(1, b"ready\n")
+        select.select([ours, *([os.pidfd_open(owner)] if owner else [])], [], [])
+    finally:
+        keeper.kill()
+        keeper.wait()
+
+
+def main(folder: str, owner: str) -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: sys.exit(1))
+    record = registry.record_of(Path(folder))
+    folders = cgroups.folders(f"clustergen-lab-{record.stem}")
+    with registry.claim(record, folders):
+        try:
+            _make_cgroups(folders)
+            _run(record, folders, int(owner))
+        finally:
+            _leave_cgroups(folders)
+            registry.clear(record)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,26 @@
+"""The models that `init` writes."""
+
+import re
+from pathlib import Path
+
+from clustergen.findings import Json
+from clustergen.model.dump import to_yaml
+from clustergen.node import apt
+from clustergen.slurm.keys import RELEASES
+
+
+def example() -> str:
+    return Path(__file__).with_name("starter.yaml").read_text()
+
+
+def one_host(host: str, hardware: Json) -> str:
+    offered = (apt.version_of("slurm-client") or "")[:5]
+    model = {
+        "format": 1,
+        "name": re.sub(r"[^a-z0-9_-]", "-", host.lower()).strip("-_")[:40],
+        "slurm": {"version": offered if offered in RELEASES else "24.11"},
+        "controllers": [host],
+        **hardware,
+        "partitions": {"main": {"nodes": "ALL", "max_time": "7d"}},
+    }
+    return f"# This machine as a one-host cluster, as it was probed.\n{to_yaml(model)}"

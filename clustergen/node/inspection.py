@@ -1,0 +1,41 @@
+"""The commands that only look."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Sequence
+
+from clustergen.findings import Json, Refused, error, has_errors
+from clustergen.node import compare, machine, membership, nvml, scontrol
+from clustergen.node.expected import Expected
+
+
+def probe(
+    timeout: float, nvswitch: bool, slurm_user: str, peers: Sequence[str], controller: bool
+) -> Json:
+    seen, member = machine.probe(timeout, nvswitch), membership.read(slurm_user, peers)
+    reply: Json = {"seen": seen.to_json(), "membership": member._asdict()}
+    if controller and member.has_slurm:
+        views = scontrol.nodes(timeout=timeout)
+        reply["nodes"] = views and {name: view._asdict() for name, view in views.items()}
+        reply["settings"] = views and scontrol.settings(timeout)
+    return {**reply, "time": time.time()}
+
+
+def validate(node: str, expected: str, timeout: float) -> Json:
+    declared = Expected.from_json(json.loads(expected))
+    seen = machine.probe(timeout, declared.nvswitch)
+    findings = compare.compare(node, declared, seen, time.strftime("%Y-%m-%d"))
+    if has_errors(findings):
+        raise Refused(*findings)
+    return {"findings": [finding.to_json() for finding in findings]}
+
+
+def driver(must_work: bool) -> Json:
+    problem = nvml.read(60).error
+    if problem and must_work:
+        message = f"the NVIDIA driver is installed, and NVML does not start yet ({problem})"
+        fix = "reboot the node and apply again; if that does not help, see `dkms status`"
+        raise Refused(error("reboot-needed", message, fix))
+    return {"present": problem != "LibraryNotFound"}

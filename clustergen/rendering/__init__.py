@@ -1,0 +1,1 @@
+"""From a checked model to files. Pure: the same model gives the same bytes."""

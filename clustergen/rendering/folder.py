@@ -1,0 +1,34 @@
+"""Everything that a site needs to deploy, as one folder."""
+
+from pathlib import Path
+
+from clustergen.model.cluster import Cluster, paired
+from clustergen.model.loader import Site, open_site
+from clustergen.rendering import output, shipped
+from clustergen.rendering.host_files import host_files
+from clustergen.rendering.inventory import inventory
+from clustergen.rendering.jinja import fill
+from clustergen.rendering.slurm_files import scripts, slurm_files
+from clustergen.rendering.ssh_config import ssh_config
+
+
+def site_files(site: Site) -> dict[str, str]:
+    files = slurm_files(site) | host_files(site)
+    files |= {f"scripts/{name}": text for name, text in scripts(site).items()}
+    files["inventory.yml"] = inventory(site, files)
+    files["ssh_config"] = ssh_config(site.cluster.ssh, paired(site.cluster.addresses))
+    files["ansible.cfg"] = fill("ansible.cfg")
+    return files
+
+
+def render(cluster: Cluster) -> dict[str, str]:
+    """The site's files, by name. Raises Refused if `check` finds an error."""
+    return site_files(open_site(cluster))
+
+
+def write_folder(site: Site, folder: Path, force: bool = False) -> list[str]:
+    """The site's files with the playbooks, roles and node bundle. Returns their names."""
+    files = {name: text.encode() for name, text in site_files(site).items()}
+    files |= {"node.zip": shipped.bundle(), **shipped.ansible_files()}
+    output.replace_files(folder, files, force)
+    return list(files)

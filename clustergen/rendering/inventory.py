@@ -1,0 +1,87 @@
+"""inventory.yml. Ansible evaluates {{ }} in values, so all text from the model is !unsafe."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+import yaml
+
+from clustergen import hostlist
+from clustergen.model.loader import Site
+from clustergen.rendering import role_inputs
+from clustergen.rendering.jinja import BANNER
+from clustergen.slurm.expectations import expectations
+
+_MANAGED = ("slurm_services", "slurm_compute")
+
+
+class _Unsafe(str):
+    __slots__ = ()
+
+
+def _as_text(value: object) -> object:
+    if isinstance(value, str):
+        return _Unsafe(value)
+    if isinstance(value, dict):
+        return {str(key): _as_text(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_text(item) for item in value]
+    return value
+
+
+def _represent_unsafe(dumper: yaml.CSafeDumper, text: _Unsafe) -> yaml.Node:
+    # Ansible reads `!unsafe "22.05"` as a number, so what cannot be a template goes untagged.
+    is_plain = re.fullmatch(r"[\w./:,\[\]-]*", text)
+    return dumper.represent_scalar("tag:yaml.org,2002:str" if is_plain else "!unsafe", str(text))
+
+
+class _Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+_Dumper.add_representer(_Unsafe, _represent_unsafe)
+
+
+def _patterns(hosts: Iterable[str]) -> Iterator[str]:
+    """Ansible's ranges. One that is padded must have bounds of one width."""
+    for prefix, first, last in hostlist.runs(hosts):
+        if len(first) > 1 and first.startswith("0") and len(last) > len(first):
+            yield f"{prefix}[{first}:{'9' * len(first)}]"
+            first = "1" + "0" * len(first)
+        yield f"{prefix}{first}" if first == last else f"{prefix}[{first}:{last}]"
+
+
+def _group(hosts: Iterable[str]) -> dict[str, object]:
+    return {"hosts": {pattern: {} for pattern in _patterns(hosts)}}
+
+
+def _alike_groups(site: Site) -> Iterator[tuple[str, object]]:
+    for index, alike in enumerate(expectations(site.config)):
+        if not alike.expected.down:
+            variables = {"validate_expected": _Unsafe(json.dumps(alike.expected.to_json()))}
+            yield f"slurm_alike_{index}", {**_group(alike.nodes), "vars": variables}
+
+
+def inventory(site: Site, files: Mapping[str, str]) -> str:
+    groups = role_inputs.host_groups(site)
+    variables: dict[str, object] = {
+        "ansible_ssh_common_args": "-F {{ (inventory_dir ~ '/ssh_config') | quote }}",
+        # A lab has the real hosts' names, so connections are shared within one folder only.
+        "ansible_control_path": "%(directory)s/"
+        "{{ ((inventory_dir ~ '/' ~ inventory_hostname) | hash('sha256'))[:20] }}",
+        "ansible_host_key_checking": True,
+        "ansible_pipelining": True,
+        "ansible_python_interpreter": "/usr/bin/python3",
+        "ansible_become": site.cluster.ssh.uses_sudo,
+    }
+    digests = {}
+    for name, role in role_inputs.roles(site, files, groups["slurm_compute"]).items():
+        variables |= {f"{name}_{key}": _as_text(value) for key, value in role.variables.items()}
+        digests[name] = role_inputs.role_digest(name, role, files)
+    variables["clustergen_node_digests"] = digests
+    children: dict[str, object] = {name: _group(hosts) for name, hosts in groups.items()}
+    children["slurm_validated"] = {"children": dict(_alike_groups(site))}
+    children["slurm_managed"] = {"children": {name: {} for name in _MANAGED}}
+    data = {"all": {"children": children, "vars": variables}}
+    return f"# {BANNER}\n---\n" + yaml.dump(data, Dumper=_Dumper, sort_keys=False, width=10**6)

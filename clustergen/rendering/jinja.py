@@ -1,0 +1,42 @@
+"""The one Jinja environment. Templates lay text out; they decide nothing."""
+
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+from clustergen.slurm import writer
+from clustergen.slurm.config import Setting
+
+BANNER = "Written by clustergen. Change cluster.yaml, not this file."
+
+_WHY = {
+    "ReturnToService=1": "A node that was merely unreachable returns by itself.",
+    "PropagateResourceLimitsExcept=MEMLOCK": "A login host's limit would starve InfiniBand.",
+    "EnforcePartLimits=ALL": "A job that can never run is refused, not queued.",
+    "ReconfigFlags=KeepPartState": "A partition that an admin closed stays closed.",
+    "PriorityFlags=MAX_TRES": "A job pays for its largest share of a node: CPUs, memory or GPUs.",
+    "HealthCheckProgram=/usr/local/sbin/clustergen-health": "Compares a node with its declaration.",
+}
+
+
+def _why(setting: Setting) -> str:
+    return _WHY.get(str(setting), "")
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        optimized=False,  # each template is rendered once
+    )
+    environment.filters |= {"pair": writer.pair, "line": writer.line, "why": _why}
+    environment.filters["comment"] = lambda text: " ".join(text.split())
+    return environment
+
+
+def fill(template: str, **values: object) -> str:
+    return _environment().get_template(f"{template}.j2").render(banner=BANNER, **values)

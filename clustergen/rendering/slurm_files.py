@@ -1,0 +1,77 @@
+"""Slurm's own files, and the site's scripts that go beside them."""
+
+import re
+
+from clustergen.model.loader import Site
+from clustergen.node.database import PASSWORD_FILE
+from clustergen.rendering.jinja import fill
+from clustergen.slurm.config import Setting, SlurmConfig
+from clustergen.textfile import read_text
+
+# The first pattern that a key matches gives its section.
+_SECTIONS = {
+    "Cluster and daemons": r"ClusterName|Slurm|Auth|Cred|StateSave|ReturnToService",
+    "Jobs on their nodes": r"Proctrack|Task|JobAcctGather|Propagate|Prolog|Epilog|Mpi|Launch",
+    "Scheduling": r"Select|Scheduler|Preempt|Topology|Gres|Licenses|Enforce|Reconfig|JobSubmit"
+    r"|Def|Max",
+    "Priority": r"Priority|FairShare",
+    "Accounting": r"Accounting|JobComp|AcctGather",
+    "Health check": r"HealthCheck",
+    "Other settings": r"",
+}
+
+
+def _sections(config: SlurmConfig) -> list[tuple[str, list[Setting]]]:
+    sections: dict[str, list[Setting]] = {title: [] for title in _SECTIONS}
+    for setting in config.settings:
+        title = next(title for title, start in _SECTIONS.items() if re.match(start, setting.key))
+        sections[title].append(setting)
+    return [(title, settings) for title, settings in sections.items() if settings]
+
+
+def slurm_files(site: Site) -> dict[str, str]:
+    config, database = site.config, site.cluster.accounting.database
+    files = {
+        "slurm.conf": fill(
+            "slurm.conf",
+            sections=_sections(config),
+            nodes=config.nodes,
+            partitions=config.partitions,
+        ),
+        "gres.conf": fill(
+            "records.conf",
+            about="One file for every node. Devices stand in PCI order, as CUDA numbers them.",
+            records=config.gres,
+        ),
+        "cgroup.conf": fill(
+            "settings.conf", about="What jobs are held to.", settings=config.cgroup, include=None
+        ),
+    }
+    if config.topology:
+        about = "Slurm keeps the nodes of a job close together in this network."
+        files["topology.conf"] = fill("records.conf", about=about, records=config.topology)
+    if config.dbd:
+        has_password = database.password_file or database.password_env
+        files["slurmdbd.conf"] = fill(
+            "settings.conf",
+            about="slurmdbd starts only if this file has mode 0600 and belongs to SlurmUser.",
+            settings=config.dbd,
+            include=PASSWORD_FILE if has_password else None,
+        )
+    return files
+
+
+def scripts(site: Site) -> dict[str, str]:
+    """By their names under /etc/slurm. A BOM or CRLF would make each of them fail every job."""
+    files = {name: read_text(path.expanduser()) for name, path in site.cluster.files if path}
+    own = files.pop("job_submit", None)
+    if site.cluster.slurm.require_gpu_type:
+        entries = (gres for line in site.config.nodes for gres in line.gres)
+        types = sorted({gres.type for gres in entries if gres.name == "gpu" and gres.type})
+        plain = re.sub(r"[^\w., -]", "?", ", ".join(types))
+        files["job_submit.lua"] = fill("job_submit.lua", own=own, types=plain)
+        if own:
+            files["site_job_submit.lua"] = own
+    elif own:
+        files["job_submit.lua"] = own
+    return files

@@ -1,0 +1,5 @@
+---
+argument_specs:
+  main:
+    short_description: Installs MariaDB, tuned for slurmdbd
+    options: {}

@@ -1,0 +1,2 @@
+---
+__munge_files: [/etc/munge/munge.key]

@@ -1,0 +1,35 @@
+---
+- name: Make sure of Python, which Ansible needs
+  ansible.builtin.raw: >-
+    test -x /usr/bin/python3 || { apt-get -qq update && DEBIAN_FRONTEND=noninteractive
+    apt-get -qq install --no-install-recommends python3 python3-apt && echo installed Python; }
+  register: preflight_python
+  changed_when: "'installed Python' in preflight_python.stdout"
+
+- name: Check the host's name, system, Slurm release and UIDs
+  vars:
+    __preflight_request:
+      hostname: "{{ preflight_hostnames[inventory_hostname] | default(inventory_hostname) }}"
+      release: "{{ preflight_release }}"
+      package: slurm-client
+      users: "{{ preflight_users }}"
+  ansible.builtin.script:
+    cmd: "{{ (inventory_dir ~ '/node.zip') | quote }} preflight {{ __preflight_request | to_json | quote }}"
+    executable: "{{ ansible_python_interpreter }}"
+  changed_when: false
+  check_mode: false
+
+# Asked even if --limit leaves the controller out.
+- name: Refuse to change Slurm's files under jobs  # noqa: run-once[task]
+  vars:
+    __preflight_request:
+      digests: "{{ preflight_digests }}"
+      accept_job_loss: "{{ clustergen_accept_job_loss | default(false) | bool }}"
+  ansible.builtin.script:
+    cmd: "{{ (inventory_dir ~ '/node.zip') | quote }} guard {{ __preflight_request | to_json | quote }}"
+    executable: "{{ ansible_python_interpreter }}"
+  delegate_to: "{{ groups.slurm_primary[0] }}"
+  run_once: true
+  register: preflight_guard
+  changed_when: false
+  check_mode: false

@@ -1,0 +1,9 @@
+---
+argument_specs:
+  main:
+    short_description: Installs the node bundle, the service users, munge and Slurm's commands
+    options:
+      slurm_base_users:
+        type: dict
+        required: true
+        description: The service users and their UIDs.

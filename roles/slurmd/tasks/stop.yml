@@ -1,0 +1,14 @@
+---
+- name: Stop slurmd if its files have changed
+  vars:
+    __slurmd_request:
+      unit: slurmd
+      files: "{{ __slurmd_files }}"
+      stamp: "{{ slurmd_stamp }}"
+      dry_run: "{{ ansible_check_mode }}"
+  ansible.builtin.command:
+    argv: [/usr/local/sbin/clustergen-node, stop-stale, "-"]
+    stdin: "{{ __slurmd_request | to_json }}"
+  register: slurmd_reply
+  changed_when: slurmd_reply.stdout is search('"changed":.true')
+  check_mode: false

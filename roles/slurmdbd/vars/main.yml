@@ -1,0 +1,6 @@
+---
+__slurmdbd_packages: [slurmdbd]
+__slurmdbd_files:
+  - /etc/slurm/slurmdbd.conf
+  - /etc/slurm/slurmdbd.password.conf
+  - /etc/systemd/system/slurmdbd.service.d/clustergen.conf

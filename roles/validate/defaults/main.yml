@@ -1,0 +1,2 @@
+---
+validate_timeout: 20
