@@ -4,6 +4,7 @@ A command imports its work when it runs, so that `--help` and `check` start fast
 """
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -17,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
+_COMMANDS: tuple[Callable[..., None], ...] = (
     init.init,
     check.check,
     render.render,
@@ -25,7 +26,8 @@ for command in (
     validate.validate,
     apply.apply,
     schema.schema,
-):
+)
+for command in _COMMANDS:
     app.command()(exiting(command))
 app.add_typer(lab.app, name="lab")
 

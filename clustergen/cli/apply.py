@@ -1,6 +1,6 @@
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,6 +8,37 @@ from clustergen import hostlist
 from clustergen.cli.options import AsJson, ClusterPath
 from clustergen.cli.report import counted, finish, say
 from clustergen.findings import BadUsage, error, has_errors
+
+if TYPE_CHECKING:
+    from clustergen.deploy.playbook import Step
+
+
+class _Narrator:
+    """One line a play, and one for each task that changed something, with its hosts."""
+
+    def __init__(self) -> None:
+        self.play, self.task = "", ""
+        self.hosts: dict[str, list[str]] = {}
+
+    def __enter__(self) -> "_Narrator":
+        return self
+
+    def __exit__(self, *problem: object) -> None:
+        self._flush()
+
+    def _flush(self) -> None:
+        for status, hosts in self.hosts.items():
+            say(f"  {self.task}: {status} on {hostlist.fold(sorted(hosts, key=hostlist.natural))}")
+        self.hosts = {}
+
+    def step(self, step: "Step") -> None:
+        if (step.play, step.task) != (self.play, self.task):
+            self._flush()
+        if step.play != self.play:
+            say(step.play)
+        self.play, self.task = step.play, step.task
+        if step.status != "ok":
+            self.hosts.setdefault(step.status, []).append(step.host)
 
 
 def apply(
@@ -23,7 +54,6 @@ def apply(
     Example: clustergen apply sites/ml --yes
     """
     from clustergen.deploy import apply as work
-    from clustergen.deploy.playbook import Step
     from clustergen.model.loader import open_site
 
     site = open_site(cluster)
@@ -32,16 +62,8 @@ def apply(
             raise BadUsage(error("bad-usage", "there is no terminal to ask on", "pass --yes"))
         hosts = hostlist.fold(site.cluster.all_hosts)
         typer.confirm(f"Bring {hosts} to the model of {site.cluster.name}?", abort=True, err=True)
-    plays: set[str] = set()
-
-    def show(step: Step) -> None:
-        if step.play not in plays:
-            plays.add(step.play)
-            say(step.play)
-        if step.status != "ok":
-            say(f"  {step.host}: {step.status}: {step.task}")
-
-    run = work.apply(site, accept_job_loss, show)
+    with _Narrator() as narrator:
+        run = work.apply(site, accept_job_loss, narrator.step)
     changes = [{"host": step.host, "task": step.task} for step in run.changes]
     summary = f"{counted(len(changes), 'change')}"
     summary += "" if has_errors(run.findings) else f"; {site.cluster.name} is up and validated"

@@ -14,7 +14,7 @@ def discover(
         Path | None,
         typer.Option(
             metavar="CLUSTER",
-            help="Use this model's ssh settings and GPU types. Default: ./cluster.yaml, if there is one.",
+            help="The model whose ssh settings to use. Default: ./cluster.yaml, if any.",
         ),
     ] = None,
     add: Annotated[

@@ -101,7 +101,7 @@ def _started(folder: Path, owner: int) -> Iterator[None]:
             cwd="/",
         )
     os.close(sink)
-    with open(source) as said:  # noqa: PTH123
+    with os.fdopen(source) as said:
         if not said.readline():
             last = (folder / "lab.log").read_text().strip()[-800:]
             raise Refused(error("lab-failed", f"the lab did not start: {last}", "mend that"))

@@ -33,7 +33,7 @@ def _scale(cluster: Cluster, data: Json, most: int) -> Iterator[str]:
     for group, hosts in kept.items():
         if len(hosts) < cluster.hosts_of(group).size:
             data["nodes"][group]["hosts"] = hostlist.fold(hosts)
-            yield f"{group}: {len(hosts)} of {cluster.hosts_of(group).size} hosts ({hostlist.fold(hosts)})"
+            yield f"{group}: only {hostlist.fold(hosts)} of {cluster.hosts_of(group).size} hosts"
     for name, partition in cluster.partitions.items():
         names = partition.nodes.names if partition.nodes else []
         data["partitions"][name]["nodes"] = hostlist.fold(n for n in names if n not in gone) or None

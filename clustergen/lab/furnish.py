@@ -119,10 +119,11 @@ def _slurmd_wrapper(machine: Machine) -> str:
         options = f"none,{hierarchy}" if hierarchy.startswith("name=") else hierarchy
         for name in hierarchy.removeprefix("name=").split(","):
             mounts.append(f"mount --mkdir -t cgroup -o {options} cgroup /sys/fs/cgroup/{name}")
-    start = f'exec /{_SIMULATOR}/slurmd "$@"'
+    # Slurm tells which daemon it is by its name.
+    start = 'exec -a /usr/sbin/slurmd /usr/sbin/slurmd-wlm "$@"'
     if len(mounts) > 1:
-        start = f'exec unshare -m sh -ec {shlex.quote("; ".join([*mounts, start]))} sh "$@"'
-    return f"#!/bin/sh\nexport HWLOC_SYNTHETIC='{layout}'\n{start}\n"
+        start = f'exec unshare -m bash -ec {shlex.quote("; ".join([*mounts, start]))} bash "$@"'
+    return f"#!/bin/bash\nexport HWLOC_SYNTHETIC='{layout}'\n{start}\n"
 
 
 def _hardware(root: Path, host: Host, description: Json) -> None:
@@ -134,9 +135,7 @@ def _hardware(root: Path, host: Host, description: Json) -> None:
     _put(root, "usr/local/sbin/simulate", f"#!/bin/sh\n{start}\n", 0o755)
     _put(root, "etc/systemd/system/simulate.service", _UNIT)
     _put(root, "etc/systemd/system/sysinit.target.d/lab.conf", "[Unit]\nWants=simulate.service\n")
-    if (root / "usr/sbin/slurmd").exists():
-        shutil.move(root / "usr/sbin/slurmd", root / _SIMULATOR / "slurmd")
-    _append(root, "var/lib/dpkg/diversions", f"/usr/sbin/slurmd\n/{_SIMULATOR}/slurmd\n:\n")
+    # Debian's slurmd is a link to slurmd-wlm, and its package leaves a real file in place.
     _put(root, "usr/sbin/slurmd", _slurmd_wrapper(machine), 0o755)
     if machine.cards:
         folder = next(root.glob("usr/lib/*/libc.so.6")).parent

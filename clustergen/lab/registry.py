@@ -1,4 +1,4 @@
-"""The labs of this machine. A lab runs for as long as its supervisor holds the lock on its record."""
+"""The labs of this machine. A lab runs while its supervisor holds the lock on its record."""
 
 import fcntl
 import hashlib

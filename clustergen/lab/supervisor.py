@@ -52,7 +52,7 @@ def _run(record: Path, folders: list[Path], owner: int) -> None:
         arguments = (listener, mirror.find_mirror())
         threading.Thread(target=mirror.serve, args=arguments, daemon=True).start()
         os.write(1, b"ready\n")
-        select.select([ours, *([os.pidfd_open(owner)] if owner else [])], [], [])
+        select.select([ours.fileno(), *([os.pidfd_open(owner)] if owner else [])], [], [])
     finally:
         keeper.kill()
         keeper.wait()

@@ -3,6 +3,7 @@
 import codecs
 import textwrap
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -20,7 +21,7 @@ def _last_line(node: yaml.Node) -> int:
 
 
 def _with_section(text: str, key: str, entries: Json, path: Path) -> str:
-    root = yaml.compose(text, Loader=yaml.SafeLoader)
+    root: Any = yaml.compose(text, Loader=yaml.SafeLoader)
     lines = text.removesuffix("\n").split("\n")
     section = to_yaml({key: entries}).rstrip("\n")
     found = next(((name, value) for name, value in root.value if name.value == key), None)

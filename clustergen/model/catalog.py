@@ -34,7 +34,8 @@ class Model(NamedTuple):
 
 # For each profile, smallest first: its memory slices, and the slices where it can start.
 _SEVEN_WAYS = (
-    (1, (0, 1, 2, 3, 4, 5, 6)), (2, (0, 2, 4, 6)), (2, (0, 2, 4)), (4, (0, 4)), (4, (0,)), (8, (0,)),
+    (1, (0, 1, 2, 3, 4, 5, 6)), (2, (0, 2, 4, 6)), (2, (0, 2, 4)),
+    (4, (0, 4)), (4, (0,)), (8, (0,)),
 )  # fmt: skip
 _FOUR_WAYS = ((1, (0, 1, 2, 3)), (2, (0, 2)), (4, (0,)))
 _MIG_40 = "1g.5gb 1g.10gb 2g.10gb 3g.20gb 4g.20gb 7g.40gb"

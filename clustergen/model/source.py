@@ -77,13 +77,15 @@ class Source:
                 isinstance(value, Seq) and isinstance(key, int)
             ):
                 trail.append((value, key))
-                value = value[key]
+                value = value[key]  # type: ignore[index]
             elif not (isinstance(value, Map) and step == 0):  # a lone GPU set stands for a list
                 break
         return trail
 
     def place(self, *path: Step) -> Place | None:
-        """The line of the path, or of as much of it as was written."""
+        """The line of the path, or of as much of it as was written. With no file, the path."""
+        if self.root is None:
+            return Place(".".join(map(str, path)) or "cluster")
         trail = self._trail(path)
         if not trail:
             return self.root
@@ -98,7 +100,7 @@ class Source:
         for container, key in sorted(
             ends.values(), key=lambda e: -e[1] if isinstance(e[1], int) else 0
         ):
-            del container[key], container.places[key]  # type: ignore[arg-type]
+            del container[key], container.places[key]  # type: ignore[index]
         return bool(ends)
 
     def is_damaged(self, *pattern: Step) -> bool:

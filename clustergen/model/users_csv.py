@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+import re
 from pathlib import Path
 
 from clustergen.findings import Finding, Place, did_you_mean, error
@@ -18,17 +18,20 @@ _COLUMNS = {
 _MARKS = {"x": "true", "y": "true", "1": "true", "n": "false", "0": "false"}
 
 
-def _rows(text: str, file: str) -> Iterator[tuple[list[str], Place]]:
-    first = next((line for line in text.split("\n") if line.strip(' \t,;"')), "")
-    announced = first.strip('" ').lower().startswith("sep=")
-    delimiter = max(",;\t", key=first.count)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    for row in reader:
-        cells = [cell.strip() for cell in row]
-        if any(cells) and not cells[0].startswith("#"):
-            if not announced:
-                yield cells, Place(file, reader.line_num)
-            announced = False
+def _columns(cells: list[str]) -> list[str]:
+    return [_COLUMNS.get(" ".join(cell.lower().replace("_", " ").split()), "") for cell in cells]
+
+
+def _rows(text: str, file: str) -> list[tuple[list[str], Place]]:
+    """From the header on. It may stand below a title, and it shows which delimiter is in use."""
+    for delimiter in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        rows = [([cell.strip() for cell in row], Place(file, reader.line_num)) for row in reader]
+        rows = [row for row in rows if any(row[0]) and not row[0][0].startswith("#")]
+        for index, (cells, _) in enumerate(rows[:20]):
+            if {"user", "account"} <= set(_columns(cells)):
+                return rows[index:]
+    return []
 
 
 def _as_map(users: Value, place: Place) -> Map:
@@ -43,11 +46,11 @@ def _as_map(users: Value, place: Place) -> Map:
 
 def add_users(path: Path, named_at: Place, data: Map) -> list[Finding]:
     try:
-        rows = list(_rows(read_text(path, named_at), str(path)))
+        rows = _rows(read_text(path, named_at), str(path))
     except csv.Error as problem:
         return [error("bad-csv", str(problem), "check its quotes", Place(str(path), 1))]
     header, place = rows[0] if rows else ([], Place(str(path), 1))
-    columns = [_COLUMNS.get(cell.lower().replace("_", " "), "") for cell in header]
+    columns = _columns(header)
     if columns.count("user") != 1 or columns.count("account") != 1:
         fix = "start with the row user,account; shares and default are optional, others ignored"
         return [error("bad-csv", "the header needs one user and one account column", fix, place)]
@@ -78,7 +81,8 @@ def _add_row(row: dict[str, str], place: Place, accounts: Map) -> Finding | None
     account.put("users", members, users_at)
     member = Map()
     for key, cell in row.items():
-        member.put(key, _MARKS.get(cell.lower(), cell) if key == "default" else cell, place)
+        number = re.sub(r"^([0-9]+)[.,]0{1,2}$", r"\1", cell)  # a column formatted with decimals
+        member.put(key, _MARKS.get(number.lower(), cell) if key == "default" else number, place)
     if user in members and (members[user] or Map()) != member:
         message = f"{user!r} is in {name!r} already, with other settings, at {members.places[user]}"
         return error("repeated-key", message, "keep one", place)

@@ -250,7 +250,7 @@ def listed(value: object) -> object:
 
 
 def or_scalar(full: object) -> BeforeValidator:
-    return BeforeValidator(listed, json_schema_input_type=str | full)  # type: ignore[operator]
+    return BeforeValidator(listed, json_schema_input_type=str | full)
 
 
 _AS_TEXT = PlainSerializer(lambda value: value.text, when_used="json")

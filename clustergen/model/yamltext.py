@@ -104,7 +104,8 @@ class _Reader:
         inherited: list[Value] = []
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
             key, place = self.value(event, depth + 1), self.place(event)
-            key = getattr(event, "value", key)  # a key named null is a name
+            if isinstance(event, yaml.ScalarEvent):  # a key named null is a name
+                key = event.value
             value = self.value(next(self.events), depth + 1)
             if not isinstance(key, str):
                 message = "YAML reads the braces or brackets here as a key"

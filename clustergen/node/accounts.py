@@ -169,7 +169,8 @@ def _command(cluster: str, batch: Sequence[Change]) -> Iterator[list[str]]:
     values = dict(entry.values)
     # Slurm refuses a move with other changes, and a QOS list that leaves out the default.
     parts = [{field: values.pop(field)} for field in ("Parent", "Description") if field in values]
-    for part in filter(None, (*parts, values)):
+    parts += [values] if values else []
+    for part in parts:
         scope = where[:1] if "Description" in part else where
         yield ["modify", entry.kind, "where", *scope, "set", *_arguments(part)]
 

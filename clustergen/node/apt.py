@@ -24,12 +24,9 @@ def version_of(package: str) -> str | None:
 def with_components(text: str, entry: int, is_deb822: bool, components: Sequence[str]) -> str:
     """apt counts a .list file's entries by line, and a .sources file's by stanza, from 1."""
     if is_deb822:
-        pattern, seen = r"(?im)^Components:[^#\n]*?(?=[ \t]*(?:#|$))", 0
+        pattern = r"(?im)^Components:[^#\n]*?(?=[ \t]*(?:#|$))"
         parts = re.split(r"(\n(?:[ \t]*\n)+)", text)
-        for index, part in enumerate(parts):
-            seen += bool(re.search(r"(?m)^\w", part))
-            if seen == entry:
-                break
+        index = [n for n, part in enumerate(parts) if re.search(r"(?m)^\w", part)][entry - 1]
     else:
         pattern, parts = r"^[^#\n]*?(?=[ \t]*(?:#|$))", text.splitlines(keepends=True)
         index = entry - 1
@@ -57,9 +54,9 @@ def enable_components(components: Sequence[str], dry_run: bool) -> Json:
     if not rows:
         message = f"no apt source gives Debian's main, to which {components[0]} could be added"
         raise Refused(error("package-source", message, "add a Debian mirror to apt's sources"))
-    if any((row[1], component) not in present for row in rows for component in components):
-        if not dry_run:
-            output("apt-get", "update", timeout=600)
+    unlisted = any((row[1], component) not in present for row in rows for component in components)
+    if unlisted and not dry_run:
+        output("apt-get", "update", timeout=600)
     return {"changed": changed}
 
 

@@ -162,7 +162,7 @@ CODES = {
         "check the host and the ssh settings; if it is out for repair, mark it down"),
     "probe-failed": Code(
         ERROR, NEVER, "Unknown: the host answered, and the probe could not run.",
-        "the host needs python3 3.9 or later, and sudo without a password unless ssh.sudo is false"),
+        "the host needs Python 3.9 or later, and sudo with no password unless ssh.sudo is false"),
     "slurm-absent": Code(
         WARNING, NEVER, "Slurm is not installed, so only the hardware was compared.",
         "run `clustergen apply`"),

@@ -35,6 +35,10 @@ def _account(name: str, user: str, password: str) -> Iterator[str]:
         ways = [] if password else ["unix_socket"]
         ways += [f"mysql_native_password USING '{digest}'" for digest in stored]
         yield f"{'ALTER' if exists else 'CREATE'} USER {account} IDENTIFIED VIA {' OR '.join(ways)}"
+    # slurmdbd would create it, but then reuses the failed connection, which MariaDB 11.8.9's
+    # client library answers with error 5027 on every query.
+    if not _sql(f"SELECT 1 FROM information_schema.schemata WHERE schema_name='{name}'"):
+        yield f"CREATE DATABASE `{name}`"
     if f"ALL PRIVILEGES ON `{name}`.*" not in grants:
         yield f"GRANT ALL ON `{name}`.* TO {account}"
 

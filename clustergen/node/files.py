@@ -43,7 +43,7 @@ def put(path: Path, content: bytes, mode: int, owner: str, dry_run: bool) -> boo
         path.parent.mkdir(parents=True)
         path.parent.chmod(0o755)
     draft = path.with_name(f".{path.name}.{os.uname().nodename}")  # the folder may be shared
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
         stream.write(content)
         os.fchown(stream.fileno(), user.pw_uid, user.pw_gid)
         os.fchmod(stream.fileno(), mode)

@@ -26,6 +26,7 @@ class Entry(NamedTuple):
     name: str
     account: str  # of a user or group
     values: Values
+    partial: bool = False  # fields that it does not name are left as they are
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -85,7 +86,7 @@ def differences(wanted: Ledger, stored: Ledger) -> Iterator[Change]:
             continue
         changed = {
             field: entry.values.get(field, "")
-            for field in {**entry.values, **before}
+            for field in (entry.values if entry.partial else {**entry.values, **before})
             if not _same(field, entry.values.get(field, ""), before.get(field, ""))
         }
         if changed:

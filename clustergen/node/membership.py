@@ -68,7 +68,7 @@ def _conf_digest() -> str | None:
 
 
 def read(slurm_user: str, peers: Sequence[str]) -> Membership:
-    hostname, has_slurm = os.uname().nodename, exists("scontrol") or exists("slurmd")
+    hostname, has_slurm = os.uname().nodename, exists("scontrol") or exists("slurmstepd")
     try:
         uid: int | None = pwd.getpwnam(slurm_user).pw_uid
     except KeyError:

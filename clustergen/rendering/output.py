@@ -71,7 +71,9 @@ def _swap(folder: Path, stage: Path, changes: Mapping[str, bytes | None]) -> Non
         if content is not None:
             private = name == "slurmdbd.conf"
             mode = 0o600 if private else 0o777 if content.startswith(b"#!") else 0o666
-            with open(os.open(stage / f"new{index}", os.O_WRONLY | os.O_CREAT, mode), "wb") as out:
+            with os.fdopen(
+                os.open(stage / f"new{index}", os.O_WRONLY | os.O_CREAT, mode), "wb"
+            ) as out:
                 out.write(content)
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
     moves: list[tuple[Path, Path]] = []

@@ -172,7 +172,7 @@ REPLACEMENTS = {
     "preempt_send_user_signal": "use PreemptParameters=send_user_signal",
 }
 
-# Still parsed, but Slurm logs a complaint or never reads them: the first such release, and the cure.
+# Still parsed, but Slurm logs a complaint or never reads them: since when, and the cure.
 DEPRECATED = {
     "keepalivetime": ("22.05", REPLACEMENTS["keepalivetime"]),
     "sbcastparameters": ("22.05", REPLACEMENTS["sbcastparameters"]),

@@ -17,7 +17,7 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         event = {
             "status": status,
             "host": outcome.host.get_name(),
-            "task": outcome.task.get_name(),
+            "task": outcome.task.get_name(include_role_fqcn=False).rpartition(" : ")[2],
             "output": [
                 str(result[key])
                 for result in results

@@ -75,9 +75,9 @@ def links(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
 def mig_layouts(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     for name, group in cluster.nodes.items():
         for gpu in {
-            gpu.index: gpu for gpu in declared_gpus(cluster, group) if gpu.card.mig
+            gpu.position: gpu for gpu in declared_gpus(cluster, group) if gpu.card.mig
         }.values():
-            place = cluster.place("nodes", name, "gpus", gpu.index, "mig")
+            place = cluster.place("nodes", name, "gpus", gpu.position, "mig")
             yield from _mig_fits(gpu.card, place)
             if gpu.sharing:
                 message = "a card is either split by MIG or shared by shards or MPS"

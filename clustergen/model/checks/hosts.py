@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from clustergen import hostlist
 from clustergen.findings import Finding, did_you_mean, error, warning
 from clustergen.model.cluster import Cluster, paired
+from clustergen.model.values import Hostlist
 from clustergen.node.codes import CODES
 from clustergen.slurm.config import SlurmConfig
 
@@ -24,7 +25,9 @@ def group_names(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
 
 
 def host_names(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
-    lists = {("nodes", name, "hosts"): cluster.hosts_of(name) for name in cluster.nodes}
+    lists: dict[tuple[str, ...], Hostlist] = {
+        ("nodes", name, "hosts"): cluster.hosts_of(name) for name in cluster.nodes
+    }
     lists |= {(f,): hosts for f in ("controllers", "login") if (hosts := getattr(cluster, f))}
     for path, hosts in lists.items():
         if digits := [name for name in hostlist.samples(hosts) if name.isdigit()]:

@@ -29,10 +29,14 @@ def service_users(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
 def database(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     database, place = cluster.accounting.database, cluster.place("accounting", "database")
     file = database.password_file
+    user = config.dbd.text("StorageUser", config.dbd.text("SlurmUser", "root"))
     if file and database.password_env:
         yield error("database-password", "the password has two sources", "keep one", place)
     elif config.dbd and database.host and not (file or database.password_env):
         message = f"the database on {database.host} needs a password"
+        yield error("database-password", message, "set password_file or password_env", place)
+    elif not (file or database.password_env) and user != config.dbd.text("SlurmUser", "root"):
+        message = f"without a password, MariaDB lets slurmdbd in only as SlurmUser, not as {user}"
         yield error("database-password", message, "set password_file or password_env", place)
     elif file and cluster.folder and file.resolve().is_relative_to(cluster.folder.resolve()):
         message = "the password file is inside the site's folder, which may end up in git"

@@ -79,6 +79,9 @@ def ledger(cluster: Cluster) -> Ledger:
     accounts = cluster.accounts
     above = {name: {account.parent} & accounts.keys() for name, account in accounts.items()}
     entries = [Entry("qos", name, "", _qos(cluster, qos)) for name, qos in cluster.qos.items()]
+    if accounts and "normal" not in cluster.qos and cluster.slurm.defaults == "production":
+        # The flag of a job's QOS also decides about the limits of its account.
+        entries.append(Entry("qos", "normal", "", {"Flags": "DenyOnLimit"}, partial=True))
     order = [name for name in TopologicalSorter(above).static_order() if name]
     entries += [Entry("account", name, "", _account(cluster, accounts[name])) for name in order]
     defaults = {}

@@ -125,7 +125,7 @@ class Draft:
         ours = self.settings.all(key)
         if key.lower() in self.fields and [s.value for s in given] != [s.value for s in ours]:
             message = f"{key} contradicts {self.fields[key.lower()]}, set at {ours[0].place}"
-            return error("conf-clash", message.removesuffix(", set at None"), "keep one of the two")
+            return error("conf-clash", message, "keep one of the two")
         return None
 
     def _lay(self, key: str, given: list[Setting]) -> None:

@@ -16,7 +16,7 @@ from clustergen.slurm.config import Gres, Record, Setting
 class Gpu(NamedTuple):
     card: Card
     set: GpuSet
-    index: int  # of the set, in the group's gpus
+    position: int  # of the set, in the group's gpus
 
     @property
     def sharing(self) -> list[tuple[str, int]]:
@@ -89,7 +89,7 @@ def gres_lines(
     if expected.autodetect:
         yield record(0, AutoDetect="nvml")
     whole = [gpu for gpu in gpus if not gpu.card.mig]
-    runs = [list(run) for _, run in itertools.groupby(whole, lambda g: (g.index, g.card.links))]
+    runs = [list(run) for _, run in itertools.groupby(whole, lambda g: (g.position, g.card.links))]
     files = [hostlist.fold(expected.device_file(gpu.card) for gpu in run) for run in runs]
     for run, file in zip(runs, files, strict=True):
         card, placement = run[0].card, {}
@@ -100,7 +100,7 @@ def gres_lines(
             placement["Links"] = ",".join(map(str, card.links))
             # Without it Slurm also sets ROCR_VISIBLE_DEVICES and two other vendors' variables.
             placement["Flags"] = "nvidia_gpu_env" if cluster.slurm.defaults == "production" else ""
-        yield record(run[0].index, Name="gpu", Type=card.type, File=file, **placement)
+        yield record(run[0].position, Name="gpu", Type=card.type, File=file, **placement)
     for run, file in zip(runs, files, strict=True):
         for name, count in run[0].sharing:
-            yield record(run[0].index, Name=name, Count=count * len(run), File=file)
+            yield record(run[0].position, Name=name, Count=count * len(run), File=file)

@@ -53,10 +53,7 @@ def block_sizes(config: SlurmConfig) -> Iterator[Finding]:
     blocks = [record for record in config.topology if "BlockName" in record]
     for record in (record for record in config.topology if "BlockSizes" in record):
         sizes = [int(size) if size.isdigit() else 0 for size in record.items("BlockSizes")]
-        if not sizes or min(sizes) < 1:
-            ratios = [0.0]
-        else:
-            ratios = [size / sizes[0] for size in sizes]
+        ratios = [size / sizes[0] for size in sizes] if sizes and min(sizes) > 0 else [0.0]
         if sizes != sorted(set(sizes)) or any(r not in {2**n for n in range(17)} for r in ratios):
             message = "each block size must be the first times a power of two, in rising order"
             yield error("topology", message, "write them like 4,8,16", record.head.place)

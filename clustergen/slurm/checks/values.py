@@ -10,6 +10,7 @@ from clustergen.slurm.config import Setting, Settings, SlurmConfig
 from clustergen.slurm.times import parse_time
 
 _HOSTLIST_KEYS = {"NodeName", "NodeAddr", "NodeHostname", "Nodes", "Switches", "AllocNodes", "File"}
+_NAME_KEYS = {"SlurmUser", "SlurmdUser", "StorageUser", "StorageLoc"}  # these reach units and SQL
 _BOOLEANS = {"yes", "up", "true", "1", "no", "down", "false", "0"}
 _ONE_WORD = re.compile(r"(?!JobSubmit|CliFilter|Task|NodeFeatures|PrEp|AuthAlt|AcctGather|Burst)"
                        r"\w*(Type|Plugin|Default|Debug|Period|Limits|Service|State)")  # fmt: skip
@@ -74,7 +75,8 @@ def repeated_keys(config: SlurmConfig) -> Iterator[Finding]:
 
 
 def _unknown_key(kind: str, setting: Setting, release: str) -> Finding:
-    homes = [_HOMES.get(other, other) for other in keys.keys() if keys.find(other, setting.key)]
+    kinds = keys.keys()
+    homes = [_HOMES.get(other, other) for other in kinds if keys.find(other, setting.key)]
     usable = [key.name for key in keys.keys()[kind].values() if key.status(release) == "ok"]
     fix = keys.REPLACEMENTS.get(setting.key.lower())
     if not fix and homes:
@@ -157,6 +159,8 @@ def _malformed(setting: Setting) -> tuple[str, str] | None:
         return "is not a time", "write 7-00:00:00, 12:00:00 or UNLIMITED"
     if key in keys.PATH_KEYS and not value.startswith("/"):
         return "is not an absolute path", "start it with /"
+    if key in _NAME_KEYS and not re.fullmatch(r"\w[\w.@-]*", value, re.ASCII):
+        return "is not a name", "use letters, digits, '-', '_' and '.'"
     if key in ("SlurmctldPort", "SrunPortRange"):
         ports = re.fullmatch(r"([0-9]{1,5})(?:-([0-9]{1,5}))?", value)
         if not ports or not 0 < int(ports[1]) <= int(ports[2] or ports[1]) < 65536:

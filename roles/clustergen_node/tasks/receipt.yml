@@ -1,5 +1,5 @@
 ---
-- name: Record what the role left on the host
+- name: Leave a receipt for {{ clustergen_node_receipt.role }}
   vars:
     __clustergen_node_defaults:
       digest: "{{ clustergen_node_digests[clustergen_node_receipt.role] }}"

@@ -1,0 +1,36 @@
+import os
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.sites import Runner  # noqa: E402
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name == "lab":
+            item.add_marker(pytest.mark.lab)
+    items.sort(key=lambda item: bool(item.get_closest_marker("lab")))  # the quick ones first
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    from clustergen.lab import requirements
+
+    if item.get_closest_marker("lab") and (lacking := requirements.missing()):
+        reason = "; ".join(f"{finding.message} ({finding.fix})" for finding in lacking)
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not os.environ.get("CLUSTERGEN_CORPUS"):
+        pytest.skip("CLUSTERGEN_CORPUS names no folder of public sites and captures")
+    return Path(os.environ["CLUSTERGEN_CORPUS"])
+
+
+@pytest.fixture
+def cli():
+    return Runner()

@@ -1,0 +1,118 @@
+"""Runs on a lab host: starts real daemons on each folder of Slurm's files, and prints their views.
+
+Each folder gets namespaces of its own, with loopback as the only network.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+DBD = "DbdHost=localhost\nSlurmUser=slurm\nStorageType=accounting_storage/mysql\nPidFile=/run/slurmdbd/pid\n"
+
+
+def sh(command, stdin=None):
+    done = subprocess.run(
+        command, shell=True, input=stdin, capture_output=True, text=True, errors="replace"
+    )
+    return (
+        done.stdout + done.stderr if done.returncode == 0 else f"failed: {done.stdout}{done.stderr}"
+    )
+
+
+def start(name, hostname, ready):
+    """Whether the daemon came to answer. `ready` is a count of listening ports, and a question."""
+    with Path(f"/tmp/{name}.out").open("w") as log:
+        command = f"hostname {hostname}; exec {name} -D"
+        daemon = subprocess.Popen(["unshare", "-u", "sh", "-c", command], stdout=log, stderr=log)
+    deadline = time.monotonic() + 60
+    while daemon.poll() is None and time.monotonic() < deadline:
+        if len(sh("ss -Hltn").splitlines()) >= ready[0] and not sh(
+            f"timeout 5 {ready[1]}"
+        ).startswith("failed"):
+            return True
+        time.sleep(0.05)
+    return False
+
+
+def accounts(early):
+    ledger = Path("/etc/slurm/accounts.json")
+    request = {"ledger": ledger.read_text(), "early": early, "dry_run": False}
+    return sh("python3 /opt/judge/node.zip accounts -", json.dumps(request))
+
+
+def start_database(folder):
+    own = Path("/etc/slurm/slurmdbd.conf")
+    text = re.sub(
+        r"(?im)^(Storage(Host|Port|Loc|User|Pass)\b|Include ).*\n",
+        "",
+        own.read_text() if own.exists() else DBD,
+    )
+    own.write_text(f"{text}\nStorageUser=slurm\nStorageLoc=judge_{folder.name}\n")
+    sh(f"chown slurm {own}; chmod 600 {own}; mariadb -e 'CREATE DATABASE judge_{folder.name}'")
+    return start("slurmdbd", re.search(r"DbdHost=(\S+)", text)[1], (1, "sacctmgr show cluster"))
+
+
+def judge(folder):
+    case, views = json.loads((folder / "case.json").read_text()), {}
+    sh(f"ip link set lo up; ip address add 127.0.0.2/8 dev lo; mount --bind {folder} /etc/slurm")
+    for path in (
+        "/tmp",
+        "/var/lib/slurm",
+        "/var/log/slurm",
+        "/srv",
+        "/run/slurmctld",
+        "/run/slurmdbd",
+    ):
+        sh(f"mount --mkdir -t tmpfs tmpfs {path}")
+    sh("install -d -o slurm /var/lib/slurm/slurmctld /srv/state")
+    for address in case["addresses"]:
+        sh(f"ip address add {address}/32 dev lo")
+    names = ["localhost", *case["names"]]
+    Path("/tmp/hosts").write_text(
+        "".join(f"127.0.{n // 250}.{n % 250 + 1} {name}\n" for n, name in enumerate(names))
+    )
+    sh("mount --bind /tmp/hosts /etc/hosts")
+    database = Path("/etc/slurm/accounts.json").exists()
+    if database and start_database(folder):
+        views["accounts"] = [accounts(early=True)]
+    views["started"] = start(
+        "slurmctld", case["controller"], (1 + database, "scontrol show config")
+    )
+    if views["started"]:
+        if database:
+            views["accounts"] += [accounts(early=False), accounts(early=False)]
+        views |= {
+            what: sh(f"scontrol -a show {what}")
+            for what in ("node", "partition", "config", "topology", "lic")
+        }
+        views |= {name: sh(command) for name, command in case.get("ask", {}).items()}
+    views["log"] = sh("cat /tmp/*.out")
+    return views
+
+
+def isolated(folder):
+    command = ["unshare", "-mnupf", "--mount-proc", sys.executable, __file__, folder]
+    views = subprocess.run(command, capture_output=True, text=True)
+    sh(f"mariadb -e 'DROP DATABASE IF EXISTS judge_{folder.name}'")
+    return folder.name, json.loads(views.stdout) if views.stdout else {
+        "started": False,
+        "log": views.stderr,
+    }
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        print(json.dumps(judge(Path(sys.argv[1]))), flush=True)
+        os._exit(0)
+    sh(
+        "test -e /etc/munge/munge.key || runuser -u munge mungekey; systemctl reset-failed; systemctl start munge mariadb"
+    )
+    sh("""mariadb -e "CREATE USER IF NOT EXISTS slurm@localhost IDENTIFIED VIA unix_socket;
+        GRANT ALL ON *.* TO slurm@localhost; SET GLOBAL innodb_lock_wait_timeout=900" """)
+    with ThreadPoolExecutor(4) as pool:
+        print(json.dumps(dict(pool.map(isolated, sorted(Path("/opt/judge/cases").iterdir())))))

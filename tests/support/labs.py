@@ -1,0 +1,152 @@
+"""A running lab, driven through the command line and looked at through testinfra."""
+
+import contextlib
+import os
+import re
+import shlex
+import time
+from pathlib import Path
+
+import testinfra
+import yaml
+
+from tests.support.sites import Runner, merged
+
+cli = Runner()
+
+
+def eventually(question, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (answer := question()):
+        assert time.monotonic() < deadline, f"still {answer!r} after {seconds} s"
+        time.sleep(0.4)
+    return answer
+
+
+def unexpected(log, also="$^"):
+    listed = Path(__file__).with_name("expected_log_lines.txt").read_text().splitlines()
+    noise = re.compile("|".join([also, *(line for line in listed if line and line[0] != "#")]))
+    grave = re.compile(r"\b(error|fatal|warning)\b|deprecat|defunct|ignoring", re.I)
+    lines = {re.sub(r"^(\[\d\S+\] |slurm\w+: )", "", line) for line in log.splitlines()}
+    return "\n".join(
+        sorted(line for line in lines if grave.search(line) and not noise.search(line))
+    )
+
+
+class Lab:
+    def __init__(self, folder, hosts):
+        self.folder, self.hosts = folder, hosts
+        self.model = folder / "cluster.yaml"
+        self.outputs = []
+
+    def host(self, name):
+        return testinfra.get_host(
+            f"ssh://root@{name}",
+            ssh_config=str(self.folder / "ssh_config"),
+            ssh_extra_args=f"-o ControlPath={self.folder}/%h",
+        )
+
+    @property
+    def head(self):
+        return self.host(self.hosts[0])
+
+    def sh(self, command, on=None):
+        return self.host(on or self.hosts[0]).check_output(command)
+
+    def answer(self, host, command):
+        """What a command prints; nothing if the host is off."""
+        return cli("lab", "ssh", self.folder, host, "--", command).out.strip()
+
+    def run(self, user, command, on=None):
+        line = f"runuser -l {user} -c {shlex.quote(f'timeout 100 sh -c {shlex.quote(command)}')}"
+        return self.host(on or self.hosts[0]).run(line)
+
+    def output(self, user, command, on=None):
+        result = self.run(user, command, on)
+        assert result.rc == 0, result
+        return result.stdout.strip()
+
+    def submit(self, user, options, script="sleep 3000"):
+        return self.output(user, f"sbatch --parsable {options} --wrap {shlex.quote(script)}")
+
+    def job(self, job, field="%T"):
+        return self.sh(f"squeue -h --states=all -j {job} -o {shlex.quote(field)}")
+
+    def start(self, user, options, script="sleep 3000"):
+        job = self.submit(user, options, script)
+        eventually(lambda: self.job(job) == "RUNNING")
+        return job
+
+    def clear_queue(self):
+        self.sh("squeue -h -o %i | xargs -r scancel")
+        eventually(lambda: not self.sh("squeue -h"))
+
+    def node(self, name, field="%T"):
+        return self.sh(f"sinfo -h -N -n {name} -o {shlex.quote(field)}").splitlines()[0]
+
+    def clustergen(self, command, *options, expect=0):
+        self.outputs.append(cli(command, self.folder, "--json", *options, expect=expect))
+        return self.outputs[-1]
+
+    def apply(self, *options, expect=0):
+        return self.clustergen("apply", "--yes", *options, expect=expect)
+
+    def change(self, change):
+        change = yaml.safe_load(change) if isinstance(change, str) else change
+        data = merged(yaml.safe_load(self.model.read_text()), change)
+        self.model.write_text(yaml.safe_dump(data, sort_keys=False))
+
+    @contextlib.contextmanager
+    def changed(self, change):
+        before = self.model.read_text()
+        self.change(change)
+        try:
+            yield
+        finally:
+            self.model.write_text(before)
+
+    @contextlib.contextmanager
+    def broken(self, host, fault, gpu=0):
+        cli("lab", "break", self.folder, host, fault, "--gpu", gpu, expect=0)
+        try:
+            yield
+        finally:
+            cli("lab", "mend", self.folder, host, expect=0)
+
+    @contextlib.contextmanager
+    def meddled(self, host, do, undo):
+        self.sh(do, host)
+        try:
+            yield
+        finally:
+            self.sh(undo, host)
+
+    def complaints(self):
+        """Every error, warning or deprecation in the daemons' logs that is not on the list."""
+        units = "-u munge -u mariadb -u slurmdbd -u slurmctld -u slurmd"
+        command = (
+            f"cat /var/log/slurm/*.log; journalctl -o cat {units}; journalctl -o cat -t clustergen"
+        )
+        logs = "\n".join(self.host(host).run(command).stdout for host in self.hosts)
+        return unexpected(logs)
+
+
+@contextlib.contextmanager
+def lab_for(model, tmp_path_factory, *options):
+    folder = tmp_path_factory.mktemp("lab")
+    up = cli(
+        "lab",
+        "up",
+        model,
+        "-o",
+        folder,
+        "--json",
+        "--until-exit-of",
+        os.getpid(),
+        *options,
+        expect=0,
+    )
+    try:
+        yield Lab(folder, up.json["hosts"])
+    finally:
+        cli("lab", "down", folder, expect=0)

@@ -1,0 +1,276 @@
+"""Valid models, drawn by Hypothesis, that between them use every field."""
+
+from hypothesis import HealthCheck, Phase, given, seed, settings
+from hypothesis import strategies as st
+
+from clustergen import hostlist
+
+USERS = ("user1", "user2", "user3")
+SCRIPTS = {
+    **dict.fromkeys(
+        ("prolog", "epilog", "task_prolog", "task_epilog", "health_check"), "#!/bin/sh\n"
+    ),
+    "job_submit": "function slurm_job_submit() return slurm.SUCCESS end\n"
+    "function slurm_job_modify() return slurm.SUCCESS end\n",
+}
+SECONDS = {"90m": 5400, "12h": 43200, "24:00:00": 86400, "2d": 172800, "7-00:00:00": 604800}
+_MIG = ({"1g.10gb": 7}, {"3g.40gb": 2}, {"4g.40gb": 1, "2g.20gb": 1, "1g.10gb": 1})
+
+
+class Draws:
+    def __init__(self, draw, release):
+        self.draw, self.release = draw, release
+
+    def one(self, *choices):
+        return self.draw(st.sampled_from(choices))
+
+    def number(self, low, high):
+        return self.draw(st.integers(low, high))
+
+    def maybe(self, one_in=2):
+        return self.one(*[False] * (one_in - 1), True)
+
+    def some(self, **fields):
+        return {key: value for key, value in fields.items() if value is not None and self.maybe()}
+
+    def subset(self, items):
+        return [item for item in items if self.maybe()] or list(items)[:1]
+
+
+def _hosts(d, prefix):
+    first, width, count = d.one(1, 8, 98), d.one(1, 2, 3), d.number(1, 4)
+    return [f"{prefix}{n:0{width}d}" for n in range(first, first + count)]
+
+
+def _gpus(d, sockets):
+    """Sets of GPUs, and whether they are plain enough to have a dead one."""
+    kind = d.one("none", "untyped", "plain", "placed", "mixed", "shards", "mps", "mig")
+    count = d.one(1, 2, 3, 4, 8)
+    return {
+        "none": [],
+        "untyped": [{"count": count}],
+        "plain": [{"type": d.one("v100", "big", "label"), "count": count}],
+        "placed": [
+            {"type": "h100", "minors": [2, 3], "socket": 0},
+            {"type": "h100", "minors": [0, 1], "socket": sockets - 1},
+        ],
+        "mixed": [{"type": "t4", "count": count}, {"type": "l40s", "count": 1}],
+        "shards": [{"type": "l4", "count": count, "shards": d.number(2, 8)}],
+        "mps": [{"type": "a40", "count": count, "mps": 100}],
+        "mig": [{"type": "big", "mig": d.one(*_MIG)}, {"type": "big", "count": 1}],
+    }[kind], kind
+
+
+def _group(d, hosts):
+    sockets, cores, threads = d.one(1, 2, 4), d.one(8, 12, 32), d.one(1, 2)
+    gpus, kind = _gpus(d, sockets)
+    group = {"hosts": hostlist.fold(hosts), "gpus": gpus}
+    if kind == "none" and d.maybe():
+        group["cpus"] = sockets * cores
+    else:
+        group |= {"sockets": sockets, "cores_per_socket": cores, "threads_per_core": threads}
+    group[d.one("memory", "real_memory")] = d.one("256G", "1T", "187.5 GiB")
+    placed = kind == "placed"
+    group |= d.some(
+        links=[[-1, 4, 0, 0], [4, -1, 0, 0], [0, 0, -1, 4], [0, 0, 4, -1]] if placed else None,
+        reserved_cores_per_gpu=1 if placed and d.release >= "24.05" else None,
+        nvswitch=bool(gpus) or None,
+        autodetect=kind == "mixed" or None,
+        gres=d.one(
+            {"scratch": "2T"},
+            {"fpga": {"type": "u250", "count": 2, "files": ["/dev/f0", "/dev/f1"]}},
+        ),
+        features=d.subset(["ib", "nvme", "x86_64"]),
+        weight=d.number(1, 500),
+        managed=False,
+        conf={"tmpdisk": "100G", "MemSpecLimit": 2048},
+    )
+    return group, kind
+
+
+def _limits(d, types, for_job=False):
+    own = (
+        {"time": d.one(*SECONDS)}
+        if for_job
+        else {"jobs": d.number(1, 50), "submitted": d.number(50, 99)}
+    )
+    typed = {"any": 8, d.one(*types): 2} if types else None
+    gpus = None if types is None else d.one(4, typed or 2)
+    return d.some(
+        gpus=gpus, cpus=d.number(1, 999), memory=d.one("1T", "1500M"), nodes=d.number(1, 9), **own
+    )
+
+
+def _accounting(d, types, by_qos):
+    scopes = lambda *names: d.some(**{n: _limits(d, types, n == "per_job") for n in names})  # noqa: E731
+    qos = {
+        name: d.some(priority=d.number(0, 1000), usage_factor=d.one(0, 0.5, 2))
+        | scopes("total", "per_account", "per_user", "per_job")
+        for name in ("low", "high")
+    }
+    if by_qos:
+        qos["high"]["preempts"], qos["low"]["preempt"] = ["low"], d.one("requeue", "cancel")
+    accounts = {}
+    for name in ("a", "b.2", "c-3", "d_4")[: d.number(1, 4)]:
+        member = lambda: d.some(shares=d.one(0, 5, "parent"), limits=_limits(d, types))  # noqa: E731
+        accounts[name] = scopes("total", "per_user", "per_job") | d.some(
+            parent=d.one(*accounts) if accounts else None,
+            shares=d.one(1, 40, 1000, "parent"),
+            description=d.one("Vision & Robotics", "it's #1, $(really)", "Équipe: a=b"),
+            users={user: member() for user in d.subset(USERS)},
+            groups=["students"],
+            qos=d.one(["low"], ["high", "low"], ["normal", "high"]),
+        )
+    for user in USERS:
+        if homes := [a for a in accounts.values() if user in a.get("users", ())]:
+            homes[-1]["users"][user]["default"] = True
+    return {"qos": qos, "accounts": accounts}
+
+
+def _partition(d, groups, model):
+    names, accounted = d.subset(groups), "accounts" in model
+    chosen = [s for name in names for s in model["nodes"][name]["gpus"]]
+    billed = {s["type"]: 20 for s in chosen if s.get("type") in ("h100", "t4")}
+    partition = {"nodes": d.one(names, [model["nodes"][name]["hosts"] for name in names])}
+    return partition | d.some(
+        max_time=d.one("2d", "7-00:00:00"),
+        default_time=d.one("90m", "12h", "24:00:00"),
+        max_nodes=d.number(1, 8),
+        max_cpus_per_node=d.number(4, 8),
+        cpus_per_gpu=d.number(1, 4),
+        memory_per_cpu=d.one("1G", "512M"),
+        memory_per_gpu="16G",
+        allow_groups=["students"],
+        allow_accounts=["a"] if accounted else None,
+        allow_qos=["low", "normal"] if accounted else None,
+        qos="low" if accounted else None,
+        billing=d.some(cpu=0.5, memory_per_gib=0.25, gpus=billed) if accounted else None,
+        priority=d.number(1, 900),
+        grace_time="90m",
+        conf={"OverTimeLimit": "010", "lln": True},
+    )
+
+
+def _services(d, model):
+    slurm = model["slurm"]
+    slurm |= d.some(
+        defaults="production",
+        configless=True,
+        health_check=d.one("drain", "report", "off"),
+        uid=64030,
+        munge_uid=990,
+        conf={"MaxArraySize": d.number(1, 9999), "schedulerparameters": "bf_max_job_test=77"},
+        cgroup_conf={"AllowedRAMSpace": 98},
+    )
+    if d.maybe(3):
+        model["controllers"], slurm["state_dir"] = "head,head2", "/srv/state"
+    model |= d.some(
+        format=1,
+        login="login[1-2]",
+        licenses={"matlab": d.number(1, 50)},
+        files=d.some(**{name: name for name in SCRIPTS}),
+        ssh=d.some(
+            user="admin",
+            port=2222,
+            key="id",
+            jump="me@gate:22",
+            sudo=True,
+            host_keys="accept-new",
+            known_hosts="kh",
+            config="cfg",
+        ),
+    )
+    if "accounts" not in model:
+        model["accounting"] = {"enabled": False}
+        return
+    remote = {"host": "sql", "port": 3307, "user": "acct"}
+    database = d.one(
+        {}, remote | {"password_env": "DB_PASS"}, remote | {"password_file": "/run/db-pass"}
+    )
+    model["accounting"] = d.some(
+        host="db",
+        managed=d.one(True, False),
+        database=database | d.some(name="acct", buffer_pool="8G"),
+    )
+    slurm |= d.some(slurmdbd_conf={"PurgeJobAfter": "12month"})
+    weights = {name: d.number(100, 99999) for name in ("fairshare", "age", "partition", "qos")}
+    model["priority"] = d.some(**weights, half_life=d.one(*SECONDS), max_age=d.one(*SECONDS))
+    model["priority"] |= {"job_size": 500, "favor_small": d.maybe()} if d.maybe() else {}
+
+
+def _places(d, model, hosts, kinds):
+    groups, everyone = list(hosts), [host for names in hosts.values() for host in names]
+    if d.maybe():
+        model["addresses"] = {
+            host: f"192.0.2.{200 - n}" for n, host in enumerate(["head", *everyone])
+        }
+    model |= d.some(hostnames={everyone[0]: "vm-17"})
+    dead = {"plain": "0000:86:00.0", "placed": {"pci": "3b:00.0", "minor": 3}}.get(kinds[groups[0]])
+    several = sum(s.get("count", 2) for s in model["nodes"][groups[0]]["gpus"]) > 1
+    exception = {"reason": d.one("DIMM 3", "ticket #7, it's \\ slow")} | d.some(
+        until="2999-01-31",
+        real_memory="100G",
+        down=True,
+        waive=["pcie-narrow"],
+        dead_gpus=[dead] if dead and several else None,
+    )
+    model |= d.some(exceptions={everyone[0]: exception})
+    tree = {f"s{n}": {"nodes": group} for n, group in enumerate(groups)}
+    shapes = [{"switches": tree | {"top": {"switches": ",".join(tree)}}}]
+    shapes += [{"blocks": {f"b_{g}": g for g in groups}, "block_sizes": [1]}] * (
+        d.release >= "24.05"
+    )
+    model |= d.some(topology=d.one(*shapes))
+
+
+@st.composite
+def models(draw, release):
+    d = Draws(draw, release)
+    prefixes = ("gpu", "rack1-n", "N_", "c")[: d.number(1, 4)]
+    hosts = {f"group{n}": _hosts(d, prefix) for n, prefix in enumerate(prefixes)}
+    drawn = {name: _group(d, names) for name, names in hosts.items()}
+    model = {
+        "name": d.one("lab", "ml-cluster", "c_1"),
+        "slurm": {"version": release},
+        "controllers": "head",
+        "gpu_types": {
+            "big": {"product": "A100", "memory": "80G", "type": "a100", "billing": 12.5},
+            "label": {},
+        },
+        "nodes": {name: group for name, (group, _) in drawn.items()},
+    }
+    sets = [s for group in model["nodes"].values() for s in group["gpus"]]
+    types = sorted({s["type"] for s in sets if s.get("type") in ("h100", "t4", "v100")})
+    preemption = d.one(None, "tier", "qos")
+    if not d.maybe(5):
+        model |= _accounting(d, types if sets else None, preemption == "qos")
+        model["slurm"] |= {"require_gpu_type": True} if types else {}
+    names = ("main", "Long", "p-3")[: d.number(1, 3)]
+    model["partitions"] = {name: _partition(d, list(hosts), model) for name in names}
+    model["partitions"]["main"]["default"] = True
+    if preemption == "tier" and len(names) > 1:
+        model["partitions"]["main"]["tier"] = 10
+        model["partitions"]["Long"]["preempt"] = d.one("requeue", "cancel")
+    _services(d, model)
+    _places(d, model, hosts, {name: kind for name, (_, kind) in drawn.items()})
+    return model
+
+
+def examples(strategy, count):
+    """The same ones on every run. Hypothesis repeats small ones, so each tenth is taken."""
+    drawn = {}
+
+    @seed(2026)
+    @settings(
+        max_examples=count * 10,
+        database=None,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(strategy)
+    def collect(example):
+        drawn[repr(example)] = example
+
+    collect()
+    return list(drawn.values())[:: len(drawn) // count][:count]

@@ -1,0 +1,79 @@
+"""The example sites, small variations of a model, and the command line."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+ROOT = Path(__file__).parents[2]
+INVENTORIES = ROOT / "inventories"
+TUTORIAL = INVENTORIES / "tutorial"
+SITES = sorted(path.parent.name for path in INVENTORIES.glob("*/cluster.yaml"))
+
+BASE = """
+name: test
+slurm: {version: "24.11"}
+controllers: head
+nodes:
+  gpu: {hosts: "g[1-2]", sockets: 2, cores_per_socket: 8, threads_per_core: 2, memory: 64G,
+        gpus: {a100: 4}}
+partitions:
+  main: {nodes: gpu, default: true}
+"""
+
+
+def merged(base, change):
+    """`change` laid over `base`. The value DROP removes a key."""
+    if not (isinstance(base, dict) and isinstance(change, dict)):
+        return change
+    whole = {**base, **{key: merged(base.get(key), value) for key, value in change.items()}}
+    return {key: value for key, value in whole.items() if value != "DROP"}
+
+
+def write_model(folder, change="{}", base=BASE):
+    """A cluster.yaml: a small valid one, with a change that is given as YAML or as data."""
+    change = yaml.safe_load(change) if isinstance(change, str) else change
+    data = merged(yaml.safe_load(base), change)
+    if isinstance(gpus := change.get("nodes", {}).get("gpu", {}), dict) and "gpus" in gpus:
+        data["nodes"]["gpu"]["gpus"] = gpus["gpus"]
+    folder.mkdir(exist_ok=True)
+    (folder / "cluster.yaml").write_text(yaml.safe_dump(data, sort_keys=False))
+    return folder / "cluster.yaml"
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def findings(self):
+        return self.json["findings"]
+
+    @property
+    def codes(self):
+        return {finding["code"] for finding in self.findings}
+
+    def only(self, code):
+        (finding,) = (finding for finding in self.findings if finding["code"] == code)
+        return finding
+
+
+class Runner:
+    def __init__(self, *prefix):
+        self.prefix = prefix
+
+    def __call__(self, *arguments, expect=None, **options):
+        command = [*self.prefix, sys.executable, "-m", "clustergen", *map(str, arguments)]
+        options = {"stdin": subprocess.DEVNULL, "timeout": 1500, **options}
+        done = subprocess.run(command, capture_output=True, text=True, **options)
+        assert "Traceback" not in done.stderr and "internal-error" not in done.stdout, done
+        assert expect in (None, done.returncode), f"{done.stdout}\n{done.stderr}"
+        return Outcome(done.returncode, done.stdout, done.stderr)
