@@ -10,7 +10,8 @@
   hosts: slurm_managed
   gather_facts: false
   any_errors_fatal: true
-  roles: [slurm_base, munge, slurm_config]
+  # munged looks its own address up once, so /etc/hosts comes first.
+  roles: [slurm_base, slurm_config, munge]
 
 - name: Start MariaDB
   hosts: slurm_mariadb
@@ -47,6 +48,7 @@
 
 - name: Start slurmctld
   hosts: slurm_controllers
+  serial: 1  # the primary first
   gather_facts: false
   any_errors_fatal: true
   roles: [slurmctld]

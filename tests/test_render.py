@@ -177,7 +177,17 @@ def test_ansible_finds_exactly_the_hosts_that_are_ours_to_change(tmp_path):
     exceptions: {g10: {reason: out, down: true}}"""
     write_folder(open_site(write_model(tmp_path, change)), tmp_path / "out")
     groups = json.loads(ansible(tmp_path / "out", "inventory", "--list"))
-    assert groups["slurm_compute"]["hosts"] == ["g08", "g09", "g11", "g98", "g99", "g100", "g101", "h9", "x"]
+    assert groups["slurm_compute"]["hosts"] == [
+        "g08",
+        "g09",
+        "g11",
+        "g98",
+        "g99",
+        "g100",
+        "g101",
+        "h9",
+        "x",
+    ]
     assert groups["slurm_services"]["hosts"] == ["head", "login"]
     assert "site.yml" in ansible(tmp_path / "out", "playbook", "--syntax-check", "site.yml")
 

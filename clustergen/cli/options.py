@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 ClusterPath = Annotated[
-    Path, typer.Argument(metavar="[CLUSTER]", help="A cluster.yaml, or its folder.")
+    Path, typer.Argument(metavar="[CLUSTER]", readable=False, help="A cluster.yaml, or its folder.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Timeout = Annotated[

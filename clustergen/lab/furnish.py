@@ -119,11 +119,10 @@ def _slurmd_wrapper(machine: Machine) -> str:
         options = f"none,{hierarchy}" if hierarchy.startswith("name=") else hierarchy
         for name in hierarchy.removeprefix("name=").split(","):
             mounts.append(f"mount --mkdir -t cgroup -o {options} cgroup /sys/fs/cgroup/{name}")
-    # Slurm tells which daemon it is by its name.
-    start = 'exec -a /usr/sbin/slurmd /usr/sbin/slurmd-wlm "$@"'
+    start = f'exec /{_SIMULATOR}/slurmd "$@"'
     if len(mounts) > 1:
-        start = f'exec unshare -m bash -ec {shlex.quote("; ".join([*mounts, start]))} bash "$@"'
-    return f"#!/bin/bash\nexport HWLOC_SYNTHETIC='{layout}'\n{start}\n"
+        start = f'exec unshare -m sh -ec {shlex.quote("; ".join([*mounts, start]))} sh "$@"'
+    return f"#!/bin/sh\nexport HWLOC_SYNTHETIC='{layout}'\n{start}\n"
 
 
 def _hardware(root: Path, host: Host, description: Json) -> None:
@@ -136,6 +135,8 @@ def _hardware(root: Path, host: Host, description: Json) -> None:
     _put(root, "etc/systemd/system/simulate.service", _UNIT)
     _put(root, "etc/systemd/system/sysinit.target.d/lab.conf", "[Unit]\nWants=simulate.service\n")
     # Debian's slurmd is a link to slurmd-wlm, and its package leaves a real file in place.
+    # Slurm tells which daemon it is by its name, hence the second link.
+    (root / _SIMULATOR / "slurmd").symlink_to("/usr/sbin/slurmd-wlm")
     _put(root, "usr/sbin/slurmd", _slurmd_wrapper(machine), 0o755)
     if machine.cards:
         folder = next(root.glob("usr/lib/*/libc.so.6")).parent

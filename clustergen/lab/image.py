@@ -57,7 +57,8 @@ def root(suite: str, extra: Sequence[str] = (), say: Callable[[str], None] = pri
         "--dpkgopt=force-unsafe-io",
         "--skip=cleanup/apt",  # with its package lists, a host's first apt run takes seconds
         '--customize-hook=rm -f "$1"/var/cache/apt/archives/*.deb "$1"/etc/ssh/ssh_host_* '
-        '"$1"/etc/munge/munge.key "$1"/etc/systemd/system/*.wants/slurm*',
+        '"$1"/etc/munge/munge.key "$1"/etc/systemd/system/*.wants/slurm* '
+        '"$1"/etc/systemd/system/*.wants/munge*',
     ]
 
     def build(draft: Path) -> None:

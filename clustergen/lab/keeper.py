@@ -55,7 +55,7 @@ class Keeper:
         command = ["sh", "-ec", f'{joins}exec "$@"', "sh", "systemd-nspawn", "--boot", "--quiet"]
         command += ["--register=no", "--keep-unit", "--settings=no", "--console=passive"]
         command += ["--resolv-conf=off", "--timezone=off", "--link-journal=no"]
-        command += ["--capability=CAP_IPC_LOCK", "--system-call-filter=bpf"]
+        command += ["--capability=CAP_IPC_LOCK,CAP_NET_ADMIN", "--system-call-filter=bpf"]
         command += [f"--machine=host-{host.address}", f"--hostname={host.hostname}"]
         command += [f"--directory={home}/root", f"--network-namespace-path=/run/netns/{host.name}"]
         for path in host.shared:

@@ -79,12 +79,6 @@ def test_sshare_shows_the_declared_shares(lab):
     assert {"vision||60", "language||40", "vision|user1|1", "language|user3|1"} <= set(rows)
 
 
-def test_a_user_without_an_account_and_a_job_that_cannot_run_are_refused(lab):
-    lab.sh("id stranger || useradd -m stranger")
-    assert "Invalid account" in lab.run("stranger", "sbatch --wrap true").stderr
-    assert "time limit" in lab.run("user1", "sbatch --time=8-0 --wrap true").stderr
-
-
 def test_the_account_that_used_less_ranks_higher(lab):
     lab.output("user1", "srun --gres=gpu:v100:8 sleep 2")
     assert lab.sh("sacct -aXnP -A language") == ""
@@ -105,6 +99,12 @@ def test_the_account_that_used_less_ranks_higher(lab):
 
 def test_no_daemon_logs_an_error_or_a_deprecation(lab):
     assert not (complaints := lab.complaints()), complaints
+
+
+def test_a_user_without_an_account_and_a_job_that_cannot_run_are_refused(lab):
+    lab.sh("id stranger || useradd -m stranger")
+    assert "Invalid account" in lab.run("stranger", "sbatch --wrap true").stderr
+    assert "time limit" in lab.run("user1", "sbatch --time=8-0 --wrap true").stderr
 
 
 def test_a_second_apply_changes_and_restarts_nothing(lab):

@@ -37,6 +37,7 @@ def as_case(cluster):
     case = {
         "controller": "head",
         "names": cluster.all_hosts + list(paired(cluster.hostnames).values()),
+        "absent": cluster.controllers.names[1:],
         "addresses": [addresses["head"]] if "head" in addresses else [],
         "ask": {
             "assoc": f"sacctmgr -nP show assoc format={fields}",
@@ -55,6 +56,7 @@ def verdicts(judge, tmp_path_factory):
     clusters = [Cluster.model_validate(data, context={"folder": folder}) for data in drawn]
     assert [f for cluster in clusters for f in check(cluster) if f.severity == "error"] == []
     views = judge({str(n): as_case(cluster) for n, cluster in enumerate(clusters)})
+    (folder / "views.json").write_text(json.dumps(views))  # to read after a failure
     return [(cluster, views[str(n)]) for n, cluster in enumerate(clusters)]
 
 

@@ -29,7 +29,7 @@ def start(name, hostname, ready):
     with Path(f"/tmp/{name}.out").open("w") as log:
         command = f"hostname {hostname}; exec {name} -D"
         daemon = subprocess.Popen(["unshare", "-u", "sh", "-c", command], stdout=log, stderr=log)
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 30
     while daemon.poll() is None and time.monotonic() < deadline:
         if len(sh("ss -Hltn").splitlines()) >= ready[0] and not sh(
             f"timeout 5 {ready[1]}"
@@ -59,7 +59,8 @@ def start_database(folder):
 
 def judge(folder):
     case, views = json.loads((folder / "case.json").read_text()), {}
-    sh(f"ip link set lo up; ip address add 127.0.0.2/8 dev lo; mount --bind {folder} /etc/slurm")
+    setup = f"ip link set lo up && ip address add 127.0.0.2/8 dev lo && mount --bind {folder} /etc/slurm"
+    subprocess.run(setup, shell=True, check=True)
     for path in (
         "/tmp",
         "/var/lib/slurm",
@@ -72,10 +73,12 @@ def judge(folder):
     sh("install -d -o slurm /var/lib/slurm/slurmctld /srv/state")
     for address in case["addresses"]:
         sh(f"ip address add {address}/32 dev lo")
-    names = ["localhost", *case["names"]]
+    names = ["localhost", *(name for name in case["names"] if name not in case["absent"])]
     Path("/tmp/hosts").write_text(
         "".join(f"127.0.{n // 250}.{n % 250 + 1} {name}\n" for n, name in enumerate(names))
     )
+    # On loopback, a backup controller's name would lead the primary to itself.
+    sh("cat >> /tmp/hosts", "".join(f"192.0.2.254 {name}\n" for name in case["absent"]))
     sh("mount --bind /tmp/hosts /etc/hosts")
     database = Path("/etc/slurm/accounts.json").exists()
     if database and start_database(folder):

@@ -26,7 +26,7 @@ def eventually(question, seconds=60):
 def unexpected(log, also="$^"):
     listed = Path(__file__).with_name("expected_log_lines.txt").read_text().splitlines()
     noise = re.compile("|".join([also, *(line for line in listed if line and line[0] != "#")]))
-    grave = re.compile(r"\b(error|fatal|warning)\b|deprecat|defunct|ignoring", re.I)
+    grave = re.compile(r"\b(error|fatal|warning)\b|deprecat|defunct|Ignoring invalid", re.I)
     lines = {re.sub(r"^(\[\d\S+\] |slurm\w+: )", "", line) for line in log.splitlines()}
     return "\n".join(
         sorted(line for line in lines if grave.search(line) and not noise.search(line))

@@ -1,0 +1,114 @@
+"""The decisions of the code that runs on hosts, as data in and data out."""
+
+import ast
+
+import pytest
+
+from clustergen import hostlist
+from clustergen.model import catalog
+from clustergen.node import apt, hosts_file, nvml
+from clustergen.node.codes import found
+from clustergen.node.expected import is_memory, is_product
+from clustergen.node.health import OUR_REASON, decide
+from clustergen.node.scontrol import NodeView
+from tests.support.sites import ROOT
+
+
+@pytest.mark.parametrize(
+    ("product", "name", "matches"),
+    [
+        ("rtx3090", "NVIDIA GeForce RTX 3090", True),
+        ("A100 80GB", "NVIDIA A100-SXM4-80GB", True),
+        ("a10", "NVIDIA A100-SXM4-80GB", False),
+        ("l4", "NVIDIA L40S", False),
+        ("h200", "NVIDIA GH200 480GB", False),
+    ],
+)
+def test_a_product_matches_by_whole_words(product, name, matches):
+    assert is_product(product, name) == matches
+
+
+def test_memory_matches_the_size_on_the_box():
+    assert is_memory(48 * 1024, 46080) and not is_memory(80 * 1024, 40960)
+
+
+def test_the_catalog_agrees_with_public_captures(corpus):
+    rows = (line.split("\t") for line in (corpus / "gpu-names.txt").read_text().splitlines()[1:])
+    sizes = {name: size.split(",") for name, size, *_ in rows if size != "unknown"}
+    known = [model for model in catalog.MODELS if model.nvml_name in sizes]
+    assert len(known) > 25
+    assert [m.nvml_name for m in known if str(m.memory) not in sizes[m.nvml_name]] == []
+
+
+def test_an_old_binding_that_returns_bytes():
+    assert nvml.text(b"NVIDIA L4") == "NVIDIA L4"
+
+
+OURS = f"{OUR_REASON}gpu-lost: it"
+
+
+@pytest.mark.parametrize(
+    ("codes", "state", "reason", "timed_out_before", "action"),
+    [
+        (["gpu-lost"], "IDLE", "", False, "drain"),
+        (["gpu-lost"], "IDLE+DRAIN", OURS, False, None),
+        (["gpu-lost"], "IDLE+DRAIN", "an admin's", False, None),
+        (["gpu-lost"], "DOWN", "Not responding", False, "drain"),
+        (["pcie-narrow", "driver-skew", "gpu-wrong-socket"], "IDLE", "", False, None),
+        (["nvml-timeout"], "IDLE", "", False, None),
+        (["nvml-timeout"], "IDLE", "", True, "drain"),
+        (["nvml-timeout"], "IDLE+DRAIN", OURS, False, None),
+        (["pcie-narrow"], "MIXED+DRAIN", OURS, False, "undrain"),
+        ([], "IDLE+DRAIN", "an admin's", False, None),
+    ],
+)
+def test_the_health_checks_decision(codes, state, reason, timed_out_before, action):
+    findings = [found(code, "it") for code in codes]
+    decision = decide(findings, NodeView(state, reason, 1, 1, ""), timed_out_before)
+    assert (decision and decision.state) == action
+
+
+def test_the_hosts_file_keeps_what_is_not_ours():
+    before = "127.0.0.1 localhost\n127.0.1.1 g1.example g1\n192.0.2.9 nas\n"
+    after = hosts_file.updated(before, "192.0.2.1 g1\n", "g1")
+    assert [line for line in after.splitlines() if line[0] != "#"] == [
+        "192.0.2.1 g1",
+        "127.0.0.1 localhost",
+        "192.0.2.9 nas",
+    ]
+    assert hosts_file.updated(after, "192.0.2.1 g1\n", "g1") == after
+    assert hosts_file.updated(before, "", "g1") == before
+
+
+def test_components_are_added_to_one_apt_entry():
+    lines = "# a\ndeb [signed-by=/k] http://m.example/d stable main contrib # why\ndeb http://x.example/ y main\n"
+    assert apt.with_components(lines, 2, False, ["contrib", "non-free"]) == lines.replace(
+        "contrib", "contrib non-free"
+    )
+    stanzas = (
+        "# a\n\nTypes: deb\nComponents: main\n\n\nTypes: deb\nComponents: main\nSigned-By: /k\n"
+    )
+    assert apt.with_components(stanzas, 2, True, ["contrib"]) == stanzas.replace(
+        "main\nS", "main contrib\nS"
+    )
+
+
+@pytest.mark.parametrize(
+    ("names", "folded"),
+    [
+        ("g007 g008", "g[007-008]"),
+        ("g1 g01 g002", "g[1,01,002]"),
+        ("g09 g10", "g[09-10]"),
+        ("n1a n2a", "n1a,n2a"),
+        ("g2 g1", "g[2,1]"),
+    ],
+)
+def test_folding_keeps_padding_and_order(names, folded):
+    assert hostlist.fold(names.split()) == folded
+    assert hostlist.expand(folded) == names.split()
+
+
+def test_the_bundles_syntax_is_that_of_python_3_9():
+    package = ROOT / "clustergen"
+    for path in (package / "findings.py", package / "hostlist.py", *package.glob("node/*.py")):
+        assert ast.parse(path.read_text(), feature_version=(3, 9)).body
