@@ -223,7 +223,9 @@ def test_a_render_removes_only_files_that_it_wrote(tmp_path, cli):
     assert not (tmp_path / "topology.conf").exists()
     (tmp_path / "scripts/prolog").write_text("edited")
     cli("render", TUTORIAL, "-o", tmp_path, expect=0)
-    assert (tmp_path / "notes.txt").exists() and os.listdir(tmp_path / "scripts") == ["prolog"]
+    assert (tmp_path / "notes.txt").exists() and (
+        tmp_path / "scripts/prolog"
+    ).read_text() == "edited"
 
 
 def test_a_hand_written_file_is_replaced_only_with_force(tmp_path, cli):

@@ -1,6 +1,5 @@
 """Each fault, injected through the simulated library and sysfs, against `validate --local`."""
 
-
 import pytest
 
 from clustergen import check

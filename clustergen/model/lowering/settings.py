@@ -63,7 +63,7 @@ def _add_jobs(work: Lowering, draft: Draft) -> None:
     cluster = work.cluster
     draft.default("ProctrackType", "proctrack/cgroup")
     draft.default("TaskPlugin", "task/cgroup,task/affinity")
-    draft.default("JobAcctGatherType", "jobacct_gather/cgroup")
+    draft.default("JobAcctGatherType", "jobacct_gather/cgroup" if cluster.database_host else None)
     draft.default("PropagateResourceLimitsExcept", "MEMLOCK")
     for field, key in SCRIPT_KEYS.items():
         if getattr(cluster.files, field):

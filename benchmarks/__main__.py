@@ -1,0 +1,22 @@
+"""Prints each speed target as a row of docs/performance.md. The lab's parts need root."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import in_the_lab, offline
+from clustergen.lab import requirements
+
+OFFLINE = {"render": offline.render}
+IN_THE_LAB = {"validate": in_the_lab.validate}
+PARTS = OFFLINE | IN_THE_LAB
+
+if set(sys.argv[1:]) - set(PARTS):
+    sys.exit(f"usage: scripts/benchmark [{' | '.join(PARTS)}]...")
+print("| What | Measured | Baseline | Measured | Ratio | Target | |\n|---|---|---|---|---|---|---|")
+for name in sys.argv[1:] or PARTS:
+    if name in IN_THE_LAB and (lacking := requirements.missing()):
+        print(f"{name} is skipped: {lacking[0].message}", file=sys.stderr)
+        continue
+    with tempfile.TemporaryDirectory() as folder:
+        PARTS[name](Path(folder))

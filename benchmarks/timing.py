@@ -1,0 +1,53 @@
+"""Times whole commands, as an admin waits for them."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+
+CLUSTERGEN = (sys.executable, "-m", "clustergen")
+ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
+ENVIRONMENT["LC_ALL"] = "C.UTF-8"
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def once(*command, cwd=None) -> Cost:
+    start, quiet = time.perf_counter(), subprocess.DEVNULL
+    process = subprocess.Popen(
+        list(map(str, command)), cwd=cwd, env=ENVIRONMENT, stdin=quiet, stdout=quiet, stderr=quiet
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    if status:
+        sys.exit(f"failed: {' '.join(map(str, command))}")
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def medians(*trials, runs=7) -> list[Cost]:
+    """The trials take turns, after one turn that warms caches and is not counted."""
+    turns = [[trial() for trial in trials] for _ in range(runs + 1)][1:]
+    return [
+        Cost(*map(statistics.median, zip(*costs, strict=True)))
+        for costs in zip(*turns, strict=True)
+    ]
+
+
+def row(what, measured, against, baseline, target, unit="s"):
+    ratio = measured / baseline
+    verdict = "met" if ratio <= target else "MISSED"
+    cells = (
+        what,
+        f"{measured:.3g} {unit}",
+        against,
+        f"{baseline:.3g} {unit}",
+        f"{ratio:.2f}",
+        target,
+        verdict,
+    )
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
