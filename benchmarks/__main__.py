@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks import in_the_lab, offline
 from clustergen.lab import requirements
 
-OFFLINE = {"render": offline.render}
+OFFLINE = {"render": offline.render, "import": offline.import_}
 IN_THE_LAB = {"validate": in_the_lab.validate}
 PARTS = OFFLINE | IN_THE_LAB
 

@@ -56,3 +56,33 @@ def render(folder):
     row("`render`, 10,000 nodes", large.seconds, "the tutorial", small.seconds, 3)
     row("its memory", large.megabytes, "the limit", 200, 1, "MB")
     row("`render`, 60,000 nodes", huge.seconds, "10,000 nodes", large.seconds, 6)
+
+
+def importing(folder, nodes):
+    """A line a node, each with its own address, in ten kinds."""
+    lines = ["ClusterName=big", "SlurmctldHost=head", "GresTypes=gpu", "PartitionName=p Nodes=ALL"]
+    lines += [
+        f"NodeName=n{n:05d} NodeAddr=10.0.{n // 250}.{n % 250 + 1} CPUs=128 Sockets=2 CoresPerSocket=32 "
+        f"ThreadsPerCore=2 RealMemory={500000 + n * 10 // nodes} Gres=gpu:a100:8 State=UNKNOWN"
+        for n in range(nodes)
+    ]
+    (home := folder / str(nodes)).mkdir()
+    (home / "slurm.conf").write_text("\n".join(lines))
+    (home / "gres.conf").write_text("Name=gpu Type=a100 File=/dev/nvidia[0-7]")
+    return lambda: once(
+        *CLUSTERGEN, "import", home / "slurm.conf", "-o", home / "cluster.yaml", "--force"
+    )
+
+
+def import_(folder):
+    tutorial, small, large = medians(
+        rendering(TUTORIAL, folder), importing(folder, 1000), importing(folder, 10_000)
+    )
+    row(
+        "`import`, 1,000 one-node lines",
+        small.seconds,
+        "`render` of the tutorial",
+        tutorial.seconds,
+        2,
+    )
+    row("`import`, 10,000 one-node lines", large.seconds, "1,000 lines", small.seconds, 10)

@@ -68,6 +68,12 @@ def has_errors(findings: Iterable[Finding]) -> bool:
     return any(finding.severity == "error" for finding in findings)
 
 
+def in_order(findings: Iterable[Finding], root: Place | None) -> list[Finding]:
+    """By file and line, each once. One that has no place gets `root`."""
+    placed = dict.fromkeys(f if f.place else f._replace(place=root) for f in findings)
+    return sorted(placed, key=lambda f: (f.place.file, f.place.line or 0) if f.place else ("", 0))
+
+
 def fold_nodes(findings: Iterable[Finding]) -> list[Finding]:
     """Merge findings that differ only in their nodes."""
     merged: dict[Finding, set[str]] = {}

@@ -4,8 +4,7 @@ import ast
 
 import pytest
 
-from clustergen import hostlist
-from clustergen.model import catalog
+from clustergen import catalog, hostlist
 from clustergen.node import apt, hosts_file, nvml
 from clustergen.node.codes import found
 from clustergen.node.expected import is_memory, is_product

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import typer
 
-from clustergen.cli import apply, check, discover, init, lab, render, schema, validate
+from clustergen.cli import apply, check, discover, import_, init, lab, render, schema, validate
 from clustergen.cli.report import exiting
 
 app = typer.Typer(
@@ -22,13 +22,14 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     init.init,
     check.check,
     render.render,
+    import_.import_,
     discover.discover,
     validate.validate,
     apply.apply,
     schema.schema,
 )
 for command in _COMMANDS:
-    app.command()(exiting(command))
+    app.command(command.__name__.rstrip("_"))(exiting(command))
 app.add_typer(lab.app, name="lab")
 
 

@@ -1,19 +1,26 @@
 from pathlib import Path
 
-from clustergen.cli.options import AsJson, ClusterPath
+from clustergen.cli.options import AsJson, ClusterOrConf, SlurmVersion
 from clustergen.cli.report import counted, finish
+from clustergen.findings import has_errors
 
 
-def check(cluster: ClusterPath = Path(), as_json: AsJson = False) -> None:
-    """List every problem of a model, offline.
+def check(
+    cluster: ClusterOrConf = Path(), slurm_version: SlurmVersion = None, as_json: AsJson = False
+) -> None:
+    """List every problem of a model, or of hand-written Slurm files, offline.
 
-    Example: clustergen check sites/ml
+    Example: clustergen check /etc/slurm/slurm.conf --slurm-version 25.05
     """
-    from clustergen.model.loader import open_site
+    from clustergen.importer import handwritten
 
-    site = open_site(cluster)
-    config = site.config
+    if path := handwritten.slurm_conf_at(cluster):
+        config, findings = handwritten.examine(path, slurm_version)
+    else:
+        _, config, findings = handwritten.open_either(cluster, slurm_version)
     gpus = sum(len(line.hosts) * line.amount("gpu") for line in config.nodes)
     sizes = (len(config.line_of), "node"), (gpus, "GPU"), (len(config.partitions), "partition")
-    summary = f"{site.cluster.name} passes ({', '.join(counted(*size) for size in sizes)})"
-    finish(site.findings, as_json, summary)
+    verdict = f"{'fails' if has_errors(findings) else 'passes'} on Slurm {config.release}"
+    name, size = config.settings.text("ClusterName", "it"), ", ".join(counted(*s) for s in sizes)
+    summary = f"{name} {verdict} ({size})"
+    finish(findings, as_json, summary, release=config.release)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from clustergen.cli.options import AsJson, ClusterPath, Timeout
+from clustergen.cli.options import AsJson, ClusterOrConf, SlurmVersion, Timeout
 from clustergen.cli.report import counted, finish, progress_bar
 from clustergen.findings import BadUsage, error
 
@@ -18,7 +18,7 @@ def _captures(arguments: list[str]) -> dict[str, Path]:
 
 
 def validate(
-    cluster: ClusterPath = Path(),
+    cluster: ClusterOrConf = Path(),
     nodes: Annotated[
         str | None, typer.Option(metavar="HOSTLIST", help="Only these hosts or groups.")
     ] = None,
@@ -34,6 +34,10 @@ def validate(
         bool, typer.Option("--jobs", help="Also try GPU confinement and limits with jobs.")
     ] = False,
     timeout: Timeout = 20,
+    slurm_version: SlurmVersion = None,
+    ssh_config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For a slurm.conf, in place of your own.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare the declaration with the hardware.
@@ -41,12 +45,12 @@ def validate(
     Example: clustergen validate --nodes 'gpu[01-04]'
     """
     from clustergen.fleet import validate as work
-    from clustergen.model.loader import open_site
+    from clustergen.importer.handwritten import open_either
 
     if sum(map(bool, (local, capture, nodes is not None or jobs))) > 1 or (as_node and not local):
         message = "--local (with --as), --capture and --nodes (with --jobs) exclude each other"
         raise BadUsage(error("bad-usage", message, "choose one way to look"))
-    site = open_site(cluster)
+    site = open_either(cluster, slurm_version, ssh_config)
     if capture:
         verdict = work.validate_captures(site, _captures(capture))
     elif local:

@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from clustergen import hostlist
+from clustergen import catalog, hostlist
 from clustergen.findings import Finding, Json, error, warning
-from clustergen.model import catalog
 from clustergen.model.hardware import GpuType
 from clustergen.model.values import Mebibytes
 from clustergen.node.compare import compare

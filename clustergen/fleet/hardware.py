@@ -20,6 +20,16 @@ def _usual_pci(alike: Alike, seen: Iterable[Seen]) -> Sequence[str]:
     return next(whole, ())
 
 
+def _labels(alike: Alike) -> Iterator[Finding]:
+    """In a model, a type with no product is one that the admin chose to be a label."""
+    cards = () if alike.line.declared else alike.expected.cards
+    for type_ in dict.fromkeys(card.type for card in cards if card.type and not card.product):
+        yield found(
+            "gpu-type-unchecked",
+            f'the Type "{type_}" is only a label, so the product cannot be checked',
+        )
+
+
 def compare_nodes(alikes: Sequence[Alike], seen: Mapping[str, Seen]) -> Iterator[Finding]:
     today = datetime.date.today().isoformat()
     drivers: dict[str, Counter[str]] = {}
@@ -29,8 +39,10 @@ def compare_nodes(alikes: Sequence[Alike], seen: Mapping[str, Seen]) -> Iterator
     for alike in alikes:
         there = {node: seen[node] for node in alike.nodes if node in seen}
         usual, versions_in_group = _usual_pci(alike, there.values()), drivers[alike.group]
+        labels = list(_labels(alike))
         for node, one in there.items():
             yield from compare(node, alike.expected, one, today, usual)
+            yield from for_node(node, alike.expected, labels)
             if one.nvml.driver and len(versions_in_group) > 1:
                 version, count = versions_in_group.most_common(1)[0]
                 if one.nvml.driver != version:

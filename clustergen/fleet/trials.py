@@ -18,9 +18,7 @@ def _one_gpu_jobs(site: Site, nodes: Sequence[str]) -> Iterator[list[str]]:
     for line in config.nodes:
         gpu = next((gres for gres in line.gres if gres.name == "gpu"), None)
         for partition in config.partitions if gpu else ():
-            members = (
-                line.hosts if partition.text("Nodes") == "ALL" else partition.hostlist("Nodes")
-            )
+            members = config.nodes_of(partition)
             node = next((n for n in members if n in chosen and config.line_of[n] is line), None)
             closed = any(key in partition for key in ("AllowAccounts", "AllowQos"))
             if gpu and node and not closed:

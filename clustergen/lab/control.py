@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from clustergen.findings import BadUsage, Json, Place, Refused, did_you_mean, error
 from clustergen.lab import access, cgroups, image, registry, requirements
-from clustergen.lab.fit import address_table, fit
+from clustergen.lab.fit import fit
 from clustergen.lab.furnish import GATEWAY, Host
 from clustergen.lab.hardware import machine_for
 from clustergen.lab.host.machine import FAULTS, MIG_FAULTS
-from clustergen.model.cluster import Cluster, paired
+from clustergen.model.cluster import Cluster, address_table, paired
 from clustergen.model.dump import as_data, to_yaml
 from clustergen.model.loader import Site, open_site
 

@@ -1,6 +1,6 @@
 """Fits a model to one machine, and says what it changed. Pure."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from clustergen import hostlist
 from clustergen.findings import Json
@@ -88,11 +88,3 @@ def fit(cluster: Cluster, most_hosts: int, release: str | None) -> tuple[Json, l
         )
     data.pop("addresses", None)
     return data, notes
-
-
-def address_table(addresses: Mapping[str, str]) -> dict[str, str]:
-    table, names = {}, iter(addresses)
-    for prefix, first, last in hostlist.runs(addresses):
-        hosts = [next(names) for _ in range(int(last or 0) - int(first or 0) + 1)]
-        table[hostlist.fold(hosts) or prefix] = hostlist.fold(addresses[host] for host in hosts)
-    return table

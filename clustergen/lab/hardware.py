@@ -4,9 +4,9 @@ import hashlib
 import uuid
 from collections.abc import Iterator
 
+from clustergen import catalog
 from clustergen.lab.host.machine import Card, Machine
 from clustergen.lab.host.tree import SWITCHES
-from clustergen.model import catalog
 from clustergen.model.checks.gpus import fits
 from clustergen.node import expected as declared
 from clustergen.slurm.config import NodeLine

@@ -5,11 +5,12 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, PrivateAttr
 
+from clustergen import hostlist
 from clustergen.findings import Place
 from clustergen.model import values as v
 from clustergen.model.accounts import Account, Qos
 from clustergen.model.hardware import GpuType, HostException, NodeGroup
-from clustergen.model.scheduling import Partition, Priority, Topology
+from clustergen.model.scheduling import NodeSet, Partition, Priority, Topology
 from clustergen.model.site import Accounting, Files, Slurm, Ssh
 from clustergen.model.source import Source, Step
 
@@ -25,7 +26,8 @@ def _format(value: object) -> int:
 
 
 _ClusterName = Annotated[
-    str, v.matching(r"[a-z0-9][a-z0-9_-]{0,39}", "a name", "use up to 40 of a-z, 0-9, '-' and '_'")
+    str,
+    v.matching(r"[a-z0-9_][a-z0-9_.-]{0,39}", "a name", "use up to 40 of a-z, 0-9, '-', '_', '.'"),
 ]
 _OrFalse = BeforeValidator(lambda value: value, json_schema_input_type=Accounting | bool)
 
@@ -55,6 +57,9 @@ class Cluster(v.Section):
     )
     nodes: dict[v.Name, NodeGroup] = Field(default_factory=dict, description="Groups, by name.")
     exceptions: dict[v.Host, HostException] = Field(default_factory=dict, description="By host.")
+    node_sets: dict[v.Name, NodeSet] = Field(
+        default_factory=dict, description="Slurm's NodeSet lines, for partitions to name."
+    )
     partitions: dict[v.Name, Partition] = Field(default_factory=dict, description="By name.")
     priority: Priority = Field(default_factory=Priority, description="The order of pending jobs.")
     qos: dict[v.DatabaseName, Qos] = Field(default_factory=dict, description="By name.")
@@ -106,3 +111,12 @@ def paired(table: dict[v.Hostlist, v.Hostlist]) -> dict[str, str]:
         for hosts, values in table.items()
         for host, value in zip(hosts.names, values.names, strict=False)
     }
+
+
+def address_table(values: dict[str, str]) -> dict[str, str]:
+    """The reverse of `paired`: one entry for each run of hosts."""
+    table, names = {}, iter(values)
+    for _, first, last in hostlist.runs(values):
+        hosts = [next(names) for _ in range(int(last or 0) - int(first or 0) + 1)]
+        table[hostlist.fold(hosts)] = hostlist.fold(values[host] for host in hosts)
+    return table

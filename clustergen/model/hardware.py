@@ -134,6 +134,9 @@ class NodeGroup(v.Section):
     weight: v.Whole | None = Field(None, description="Nodes of lower weight are used first.")
     managed: v.Flag = Field(True, description="false: imaged by other means; apply leaves it be.")
     conf: v.Conf = Field(default_factory=dict, description="Any other key of a NodeName line.")
+    gres_conf: list[v.Conf] | None = Field(
+        None, description="Its lines of gres.conf, in place of those that gpus and gres would give."
+    )
 
 
 def _pci(value: object) -> str:

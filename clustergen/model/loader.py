@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from clustergen.findings import BadUsage, Finding, Place, Refused, has_errors
+from clustergen.findings import BadUsage, Finding, Place, Refused, has_errors, in_order
 from clustergen.model import field_errors
 from clustergen.model.checks import examine
 from clustergen.model.cluster import Cluster
@@ -38,7 +38,7 @@ def open_site(model: Cluster | str | PathLike[str]) -> Site:
         (model, []) if isinstance(model, Cluster) else read_fields(model_file(model))
     )
     config, more = examine(cluster)
-    findings = _in_order(findings + more, cluster.source.root)
+    findings = in_order(findings + more, cluster.source.root)
     if config is None or has_errors(findings):
         raise Refused(*findings)
     return Site(cluster, config, findings)
@@ -57,11 +57,6 @@ def check(model: Cluster | str | PathLike[str]) -> list[Finding]:
         raise
     except Refused as refusal:
         return refusal.findings
-
-
-def _in_order(findings: list[Finding], root: Place | None) -> list[Finding]:
-    placed = dict.fromkeys(f if f.place else f._replace(place=root) for f in findings)
-    return sorted(placed, key=lambda f: (f.place.file, f.place.line or 0) if f.place else ("", 0))
 
 
 def read_fields(path: Path) -> tuple[Cluster, list[Finding]]:
@@ -84,7 +79,7 @@ def read_fields(path: Path) -> tuple[Cluster, list[Finding]]:
         future = [finding for finding in findings if finding.code == "unknown-format"]
         changed = source.discard([where for where in paths if not _is_absent(source, where)])
         if future or not (_stand_in(source) or changed):
-            raise Refused(*(future or _in_order(findings, source.root)))
+            raise Refused(*(future or in_order(findings, source.root)))
 
 
 def _is_absent(source: Source, path: tuple[str | int, ...]) -> bool:

@@ -18,6 +18,13 @@ class Billing(v.Section):
     )
 
 
+class NodeSet(v.Section):
+    nodes: v.Hosts | None = Field(None, description="Node groups or hostlists.")
+    feature: v.Line | None = Field(
+        None, description="Every node with this feature, even a dynamic one."
+    )
+
+
 class Partition(v.Section):
     nodes: v.Hosts | None = Field(None, description="Node groups, hostlists or ALL.")
     default: v.Flag | None = Field(None, description="Default: true if it is the only partition.")

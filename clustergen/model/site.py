@@ -39,6 +39,10 @@ class Slurm(v.Section):
     health_check: Annotated[str, *v.choice("drain", "report", "off")] | None = Field(
         None, description="Default: drain, or off under `defaults: slurm`. report only logs."
     )
+    tolerate: v.Names = Field(
+        default_factory=list,
+        description="Codes of errors to take as warnings, where Slurm runs in spite of them.",
+    )
     uid: _Uid = Field(64030, description="UID and GID of the slurm user on every host.")
     munge_uid: _Uid = Field(64031, description="UID and GID of the munge user, where it is new.")
     conf: v.Conf = Field(default_factory=dict, description="Any other key of slurm.conf.")

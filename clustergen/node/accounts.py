@@ -9,7 +9,7 @@ import pwd
 from collections.abc import Iterator, Sequence
 
 from clustergen.findings import Finding, Json, Refused, error, warning
-from clustergen.node.ledger import UNSET, Change, Entry, Ledger, Values, differences
+from clustergen.node.ledger import UNSET, Change, Entry, Ledger, Values, differences, tres_values
 from clustergen.node.programs import output
 
 _ASSOCIATION = (
@@ -49,18 +49,11 @@ def _show(entity: str, fields: Sequence[str], *conditions: str) -> list[dict[str
     return [dict(zip(fields, line.split("|", len(fields) - 1))) for line in text.splitlines()]
 
 
-def _amount(name: str, text: str) -> str:
-    if name == "mem" and text[-1] in "MGTP":
-        return str(round(float(text[:-1]) * 1024 ** "MGTP".index(text[-1])))
-    return text
-
-
 def _values(row: dict[str, str], fields: Sequence[str]) -> Values:
-    values = {}
+    values: Values = {}
     for field in (field for field in fields if row[field]):
         if "TRES" in field:
-            for name, _, amount in (item.partition("=") for item in row[field].split(",")):
-                values[f"{field} {name}"] = _amount(name, amount)
+            values.update(tres_values(field, row[field]))
         else:
             values[field] = ",".join(sorted(row[field].split(",")))
     return values
@@ -168,7 +161,9 @@ def _command(cluster: str, batch: Sequence[Change]) -> Iterator[list[str]]:
         return
     values = dict(entry.values)
     # Slurm refuses a move with other changes, and a QOS list that leaves out the default.
-    parts = [{field: values.pop(field)} for field in ("Parent", "Description") if field in values]
+    parts: list[Values] = [
+        {field: values.pop(field)} for field in ("Parent", "Description") if field in values
+    ]
     parts += [values] if values else []
     for part in parts:
         scope = where[:1] if "Description" in part else where

@@ -169,6 +169,9 @@ CODES = {
     "not-judged": Code(
         WARNING, NEVER, "A capture or a declaration lacks what a comparison needs.",
         "validate on the node itself, or capture all of `nvidia-smi -q -x`"),
+    "gpu-type-unchecked": Code(
+        WARNING, NEVER, "A Type in a hand-written slurm.conf names no product that is known.",
+        "import the files, and give the type its product under gpu_types"),
     "host-skipped": Code(
         WARNING, NEVER, "The host is marked down and was not contacted.",
         "remove the exception when the host is back"),

@@ -36,18 +36,23 @@ def for_node(node: str, expected: Expected, findings: Sequence[Finding]) -> list
 
 def _gpus(expected: Expected, seen: Seen, usual_pci: Sequence[str]) -> Iterator[Finding]:
     host = seen.host
-    if expected.cards:
-        yield from _driver(expected, seen)
-    if seen.nvml.error and expected.cards:
+    if expected.foreign_gpus:
+        yield found("not-judged", "its GPUs are not NVIDIA's", fix="check them by other means")
         return
+    if expected.cards or expected.mig_pool:
+        yield from _driver(expected, seen)
+        if seen.nvml.error:
+            return
     gpus = compare_gpus.all_gpus(seen)
     for gpu in gpus:
         if gpu.pci in expected.dead_gpus and gpu.number >= 0 and gpu_health.is_sound(gpu):
             message = f"{gpu} is left out as dead ({expected.reason}), and now looks sound"
             yield found("exception-recovered", message, gpu.file)
     gpus = [gpu for gpu in gpus if gpu.pci not in expected.dead_gpus]
-    yield from compare_gpus.cards(expected, gpus, seen, usual_pci)
-    if expected.cards:
+    whole = [gpu for gpu in gpus if not (expected.mig_pool and gpu.mig_enabled)]
+    yield from compare_gpus.cards(expected, whole, seen, usual_pci)
+    yield from compare_gpus.pooled_mig(expected, gpus)
+    if expected.cards or expected.mig_pool:
         yield from gpu_health.faults(expected, gpus)
     if host and expected.cards:
         yield from _support(expected, host)

@@ -184,6 +184,13 @@ def _mig(card: Card, gpu: Gpu) -> Iterator[Finding]:
         yield found("mig-layout", message, gpu.file)
 
 
+def pooled_mig(expected: Expected, gpus: Sequence[Gpu]) -> Iterator[Finding]:
+    seen = [profile for gpu in gpus for profile in gpu.mig or ()]
+    if expected.mig_pool and not _same_layout(expected.mig_pool, seen):
+        message = f"{_layout(expected.mig_pool)} declared, the cards have {_layout(seen)}"
+        yield found("mig-layout", message, fix="create those instances, or correct Gres=")
+
+
 def sockets_of(gpu: Gpu, host: Host) -> list[int]:
     near = set(gpu.affinity or ())
     return [index for index, cpus in enumerate(host.sockets) if near.intersection(cpus)]

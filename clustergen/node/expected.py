@@ -36,6 +36,9 @@ class Expected(NamedTuple):
     by_minor: bool = True  # false where gres.conf names no device files
     whole_sockets: bool = False  # this Slurm refuses a GPU on part of a socket
     nvswitch: bool = False
+    owns_mig: bool = True  # false: MIG was set up by other means, and is never changed
+    mig_pool: tuple[str, ...] = ()  # instances that are declared without their cards
+    foreign_gpus: bool = False  # its GPUs are not NVIDIA's, so NVML knows nothing of them
     dead_gpus: tuple[str, ...] = ()  # PCI addresses; `cards` already leaves them out
     waive: tuple[str, ...] = ()
     down: bool = False

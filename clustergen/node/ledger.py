@@ -21,6 +21,16 @@ UNSET = {
 _ONLY_IF_DECLARED = ("Description", "Flags")
 
 
+def tres_values(field: str, text: str) -> Values:
+    """A list such as cpu=8,mem=1T, with memory in MiB."""
+    values = {}
+    for name, _, amount in (item.partition("=") for item in text.split(",") if item):
+        size = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([MGTP])", amount) if name == "mem" else None
+        mebibytes = size and round(float(size[1]) * 1024 ** "MGTP".index(size[2]))
+        values[f"{field} {name}"] = str(mebibytes) if size else amount
+    return values
+
+
 class Entry(NamedTuple):
     kind: str  # qos, account, user, or group: a Unix group, to be replaced by its users
     name: str

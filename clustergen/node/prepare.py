@@ -32,7 +32,7 @@ def prepare(expected: Expected) -> Iterator[str]:
     live = [gpu for gpu in gpus if gpu.pci not in expected.dead_gpus]
     _link(expected, live, [gpu for gpu in gpus if gpu not in live])
     for card, gpu in pair(expected, live)[0]:
-        if gpu.answers and not gpu.errors and (card.mig or gpu.mig_enabled):
+        if gpu.answers and not gpu.errors and (card.mig or (gpu.mig_enabled and expected.owns_mig)):
             yield from _arrange(card, gpu)
 
 

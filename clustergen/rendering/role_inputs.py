@@ -78,7 +78,10 @@ def roles(site: Site, files: Mapping[str, str], compute: list[str]) -> dict[str,
     users = {"munge": cluster.slurm.munge_uid} | {
         "slurm" if user == "root" else user: cluster.slurm.uid
     }
-    confs = {f"/etc/slurm/{name}": name for name in SLURM_FILES if name in files}
+    # An import that saw no such file leaves those on the hosts alone.
+    unsaid = {"gres.conf": not site.config.gres, "cgroup.conf": not site.config.cgroup}
+    unsaid = unsaid if cluster.slurm.defaults == "slurm" else {}
+    confs = {f"/etc/slurm/{n}": n for n in SLURM_FILES if n in files and not unsaid.get(n)}
     scripts = {f"/etc/slurm/{n[8:]}": n for n in files if n.startswith("scripts/")}
     everywhere = {**scripts, "/etc/clustergen/hardware.json": "hardware.json"}
     digests = {path: digest(files[name]) for path, name in confs.items()}

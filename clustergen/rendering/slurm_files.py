@@ -36,6 +36,7 @@ def slurm_files(site: Site) -> dict[str, str]:
             "slurm.conf",
             sections=_sections(config),
             nodes=config.nodes,
+            node_sets=config.node_sets,
             partitions=config.partitions,
         ),
         "gres.conf": fill(

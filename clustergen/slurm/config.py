@@ -133,6 +133,15 @@ class NodeLine(Record):
     def hosts(self) -> list[str]:
         return self.hostlist("NodeName")
 
+    def paired(self, key: str) -> dict[str, str]:
+        """A list such as NodeAddr, by node. One value may serve nodes that differ in Port."""
+        if key not in self:
+            return {}
+        values = self.hostlist(key)
+        return dict(
+            zip(self.hosts, values * len(self.hosts) if len(values) == 1 else values, strict=False)
+        )
+
     @property
     def layout(self) -> Layout:
         """The CPU layout as Slurm completes it: CPUs=64 alone is 64 one-core sockets."""
@@ -177,6 +186,19 @@ def parse_gres(text: str) -> Gres:
     return Gres(name, rest[0] if rest else None, -1 if amount is None else amount)
 
 
+OLD_CONTROLLER_KEYS = ("controlmachine", "controladdr", "backupcontroller", "backupaddr")
+
+
+def controller_entries(settings: Settings) -> list[str]:
+    """As SlurmctldHost writes them, name(address), also from the keys that it replaced."""
+    if "SlurmctldHost" in settings:
+        return [host for setting in settings.all("SlurmctldHost") for host in setting.items]
+    old = [settings.text(key) for key in OLD_CONTROLLER_KEYS]
+    return [
+        f"{name}({address})" if address else name for name, address in (old[:2], old[2:]) if name
+    ]
+
+
 @dataclass
 class SlurmConfig:
     release: str
@@ -184,6 +206,8 @@ class SlurmConfig:
     settings: Settings = field(default_factory=Settings)
     nodes: list[NodeLine] = field(default_factory=list)
     partitions: list[Record] = field(default_factory=list)
+    node_sets: list[Record] = field(default_factory=list)
+    down: list[Record] = field(default_factory=list)  # DownNodes lines
     gres: list[Record] = field(default_factory=list)
     cgroup: Settings = field(default_factory=Settings)
     dbd: Settings = field(default_factory=Settings)
@@ -198,13 +222,33 @@ class SlurmConfig:
     def _members(self) -> dict[str, tuple[list[NodeLine], list[str]]]:
         return {line.name: ([line], []) for line in self.nodes}
 
+    def nodes_of(self, record: Record) -> list[str]:
+        """The names under a record's Nodes=, with ALL and node sets spelled out."""
+        if record.text("Nodes").upper() == "ALL":
+            return list(self.line_of)
+        names, sets = record.hostlist("Nodes"), {one.name: one for one in self.node_sets}
+        if sets.keys().isdisjoint(names):
+            return names
+        return [
+            host
+            for name in names
+            for host in (self._in_set(sets[name]) if name in sets else [name])
+        ]
+
+    def _in_set(self, node_set: Record) -> list[str]:
+        lines = (line for line in self.nodes if node_set.text("Feature") in line.items("Features"))
+        listed = (
+            list(self.line_of) if node_set.text("Nodes") == "ALL" else node_set.hostlist("Nodes")
+        )
+        return [*listed, *(host for line in lines for host in line.hosts)]
+
     def members(self, record: Record) -> tuple[list[NodeLine], list[str]]:
         """The node lines that a record's Nodes= touches, and the names in it that are no node."""
         text = record.text("Nodes")
         if text.upper() == "ALL":
             return self.nodes, []
         if text not in self._members:
-            names = record.hostlist("Nodes")
+            names = self.nodes_of(record)
             lines = dict.fromkeys(map(self.line_of.get, names))
             unknown = [name for name in names if name not in self.line_of] if None in lines else []
             self._members[text] = ([line for line in lines if line], unknown)
@@ -221,8 +265,7 @@ class SlurmConfig:
 
     @property
     def controllers(self) -> list[str]:
-        names = self.settings.all("SlurmctldHost") or self.settings.all("ControlMachine")
-        return [setting.value.partition("(")[0] for setting in names]
+        return [entry.partition("(")[0] for entry in controller_entries(self.settings)]
 
     def place_of(self, *keys: str) -> Place | None:
         return self.settings.place_of(*keys) or self.place

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from clustergen import hostlist
 from clustergen.node.expected import Expected
+from clustergen.slurm import gres, hardware
 from clustergen.slurm.config import NodeLine, SlurmConfig
 
 _OTHER_SOCKETS = {"l3cache_as_socket", "numa_node_as_socket"}
@@ -23,7 +24,7 @@ class Alike(NamedTuple):
 
     @property
     def hostnames(self) -> list[str]:
-        names = dict(zip(self.line.hosts, self.line.hostlist("NodeHostname"), strict=False))
+        names = self.line.paired("NodeHostname")
         return [names.get(node, node) for node in self.nodes]
 
     def to_json(self) -> dict[str, object]:
@@ -35,9 +36,15 @@ class Alike(NamedTuple):
 
 
 def expectations(config: SlurmConfig) -> Iterator[Alike]:
-    for line in config.nodes:
-        if line.declared is not None:
-            yield Alike(line, line.hosts, _as_slurm_sees_sockets(config, line, line.declared))
+    if all(line.declared for line in config.nodes):
+        found = [(line, line.hosts, line.declared) for line in config.nodes if line.declared]
+    else:
+        found = [
+            (line, hosts, hardware.of_files(line, records))
+            for line, hosts, records in gres.by_node(config)
+        ]
+    for line, hosts, expected in found:
+        yield Alike(line, hosts, _as_slurm_sees_sockets(config, line, expected))
 
 
 def _as_slurm_sees_sockets(config: SlurmConfig, line: NodeLine, expected: Expected) -> Expected:

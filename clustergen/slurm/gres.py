@@ -58,3 +58,9 @@ def cores(record: Record) -> set[int] | None:
             return None
         numbers.update(range(int(match[1]), int(match[2] or match[1]) + 1))
     return numbers
+
+
+def in_use(line: NodeLine, records: list[Record]) -> list[Record]:
+    """slurmd passes over the lines for a resource that the node's Gres= does not have."""
+    names = {entry.name.lower() for entry in line.gres} if records else set()
+    return [record for record in records if record.text("Name", "gpu").lower() in names]

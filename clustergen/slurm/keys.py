@@ -116,6 +116,7 @@ OPEN_LISTS = frozenset({
     "CommunicationParameters", "DependencyParameters", "JobAcctGatherParams", "LaunchParameters",
     "PreemptParameters", "SchedulerParameters", "ScronParameters", "SlurmctldParameters",
     "SlurmdParameters", "TopologyParam", "PrivateData", "AccountingStoreFlags", "Flags",
+    "PriorityFlags", "ReconfigFlags",
 })  # fmt: skip
 
 # Read by Slurm's time syntax, in which a bare number is minutes.

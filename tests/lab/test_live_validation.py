@@ -28,7 +28,8 @@ PASSWORD = "left#right \\ {{ 7 * 7 }} $(id)'"
 
 
 def playbook(lab, name, *options):
-    folder = lab.folder / "my rendered"
+    # OpenSSH cannot pass a path with a space on to its connection to a jump host.
+    folder = lab.folder / ("rendered" if name == "site.yml" else "my rendered")
     cli("render", lab.folder, "-o", folder, expect=0)
     command = [sys.executable, "-m", "ansible.cli.playbook", name, *options]
     environment = {**os.environ, "LC_ALL": "C.UTF-8", "DB_PASS": PASSWORD}
@@ -51,7 +52,9 @@ def lab(tmp_path_factory):
             "{ssh: {jump: 'admin@head:2222'}, accounting: {database: {password_env: DB_PASS}}}"
         )
         lab.played = playbook(lab, "site.yml", "-vvv")
-        assert lab.played.returncode == 0, lab.played.stdout[-3000:]
+        assert lab.played.returncode == 0, [
+            line[:600] for line in lab.played.stdout.splitlines() if '"msg"' in line
+        ][-3:]
         lab.change("ssh: {jump: DROP}")
         yield lab
 

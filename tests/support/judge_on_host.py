@@ -61,15 +61,12 @@ def judge(folder):
     case, views = json.loads((folder / "case.json").read_text()), {}
     setup = f"ip link set lo up && ip address add 127.0.0.2/8 dev lo && mount --bind {folder} /etc/slurm"
     subprocess.run(setup, shell=True, check=True)
-    for path in (
-        "/tmp",
-        "/var/lib/slurm",
-        "/var/log/slurm",
-        "/srv",
-        "/run/slurmctld",
-        "/run/slurmdbd",
-    ):
+    for path in ("/tmp", "/var/lib/slurm", "/var/log/slurm", "/srv"):
         sh(f"mount --mkdir -t tmpfs tmpfs {path}")
+    sh(
+        "mount --mkdir --rbind /run /tmp/run; mount -t tmpfs tmpfs /run; mkdir -m 777 /run/slurmctld /run/slurmdbd"
+    )
+    sh("ln -s /tmp/run/munge /tmp/run/mysqld /run")
     sh("install -d -o slurm /var/lib/slurm/slurmctld /srv/state")
     for address in case["addresses"]:
         sh(f"ip address add {address}/32 dev lo")
@@ -101,7 +98,7 @@ def judge(folder):
 def isolated(folder):
     command = ["unshare", "-mnupf", "--mount-proc", sys.executable, __file__, folder]
     views = subprocess.run(command, capture_output=True, text=True)
-    sh(f"mariadb -e 'DROP DATABASE IF EXISTS judge_{folder.name}'")
+    sh("mariadb", f"DROP DATABASE IF EXISTS `judge_{folder.name}`")
     return folder.name, json.loads(views.stdout) if views.stdout else {
         "started": False,
         "log": views.stderr,
@@ -116,6 +113,7 @@ if __name__ == "__main__":
         "test -e /etc/munge/munge.key || runuser -u munge mungekey; systemctl reset-failed; systemctl start munge mariadb"
     )
     sh("""mariadb -e "CREATE USER IF NOT EXISTS slurm@localhost IDENTIFIED VIA unix_socket;
-        GRANT ALL ON *.* TO slurm@localhost; SET GLOBAL innodb_lock_wait_timeout=900" """)
-    with ThreadPoolExecutor(4) as pool:
+        GRANT ALL ON *.* TO slurm@localhost; SET GLOBAL innodb_lock_wait_timeout=900;
+        SET GLOBAL innodb_snapshot_isolation=OFF" """)
+    with ThreadPoolExecutor(10) as pool:
         print(json.dumps(dict(pool.map(isolated, sorted(Path("/opt/judge/cases").iterdir())))))

@@ -83,8 +83,13 @@ def _group(d, hosts):
         features=d.subset(["ib", "nvme", "x86_64"]),
         weight=d.number(1, 500),
         managed=False,
+        gres_conf=[{"Name": "gpu", "File": f"/dev/dri/card[1-{gpus[0]['count']}]"}]
+        if kind == "untyped"
+        else None,
         conf={"tmpdisk": "100G", "MemSpecLimit": 2048},
     )
+    if "gres_conf" in group:
+        group.pop("gres", None)
     return group, kind
 
 
@@ -157,6 +162,7 @@ def _services(d, model):
         defaults="production",
         configless=True,
         health_check=d.one("drain", "report", "off"),
+        tolerate=["default-over-limit"],
         uid=64030,
         munge_uid=990,
         conf={"MaxArraySize": d.number(1, 9999), "schedulerparameters": "bf_max_job_test=77"},
@@ -251,6 +257,8 @@ def models(draw, release):
     if preemption == "tier" and len(names) > 1:
         model["partitions"]["main"]["tier"] = 10
         model["partitions"]["Long"]["preempt"] = d.one("requeue", "cancel")
+    if d.maybe(3):
+        model["node_sets"] = {"fast": {"feature": "ib"}, "first": {"nodes": "group0"}}
     _services(d, model)
     _places(d, model, hosts, {name: kind for name, (_, kind) in drawn.items()})
     return model

@@ -4,7 +4,7 @@ from clustergen.findings import Finding
 from clustergen.model.checks import accounts, gpus, hosts, site, size
 from clustergen.model.cluster import Cluster
 from clustergen.model.lowering import lower
-from clustergen.slurm.checks import check_config
+from clustergen.slurm.checks import check_config, stops_slurm
 from clustergen.slurm.config import SlurmConfig
 
 # A finding that may be a mere echo of a value that the loader has reported and dropped.
@@ -64,4 +64,10 @@ def examine(cluster: Cluster) -> tuple[SlurmConfig | None, list[Finding]]:
         for code, paths in _ECHOES.items()
         if any(cluster.source.is_damaged(*path) for path in paths)
     }
-    return config, [finding for finding in findings if finding.code not in damaged]
+    return config, [
+        f._replace(severity="warning")
+        if f.code in cluster.slurm.tolerate and not stops_slurm(f)
+        else f
+        for f in findings
+        if f.code not in damaged
+    ]

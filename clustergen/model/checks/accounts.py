@@ -79,27 +79,26 @@ def references(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     qos_names = {*cluster.qos, "normal"}
     for name, account in cluster.accounts.items():
         if account.qos:
-            yield from _unknown(
-                "qos", account.qos, qos_names, cluster.place("accounts", name, "qos")
-            )
+            place = cluster.place("accounts", name, "qos")
+            yield from _maybe_elsewhere(cluster, _unknown("qos", account.qos, qos_names, place))
     for name, qos in cluster.qos.items():
         yield from _unknown("qos", qos.preempts, qos_names, cluster.place("qos", name, "preempts"))
     for record in config.partitions:
-        for what, keys, known, declared in (
-            ("qos", ("QOS", "AllowQos", "DenyQos"), qos_names, cluster.qos),
-            (
-                "account",
-                ("AllowAccounts", "DenyAccounts"),
-                {*cluster.accounts, "root"},
-                cluster.accounts,
-            ),
+        for what, keys, known in (
+            ("qos", ("QOS", "AllowQos", "DenyQos"), qos_names),
+            ("account", ("AllowAccounts", "DenyAccounts"), {*cluster.accounts, "root"}),
         ):
-            # An imported site may keep all of these in the database alone.
-            elsewhere = not declared and cluster.slurm.defaults == "slurm"
             for key in keys:
                 names = [name.lower() for name in record.items(key) if name.upper() != "ALL"]
-                for finding in _unknown(what, names, known, record.place_of(key)):
-                    yield finding._replace(severity="warning") if elsewhere else finding
+                yield from _maybe_elsewhere(
+                    cluster, _unknown(what, names, known, record.place_of(key))
+                )
+
+
+def _maybe_elsewhere(cluster: Cluster, findings: Iterable[Finding]) -> Iterator[Finding]:
+    """An imported site may keep these in the database alone."""
+    for finding in findings:
+        yield finding._replace(severity="warning") if cluster.slurm.defaults == "slurm" else finding
 
 
 def _all_limits(cluster: Cluster) -> Iterator[tuple[tuple[str, ...], Limits | JobLimits]]:

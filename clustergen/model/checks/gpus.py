@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from clustergen import catalog
 from clustergen.findings import Finding, Place, did_you_mean, error, warning
-from clustergen.model import catalog
 from clustergen.model.accounts import ANY_GPU
 from clustergen.model.cluster import Cluster
 from clustergen.model.lowering.gpus import declared_gpus, prototype, slurm_type
@@ -126,6 +126,9 @@ def dead_gpus(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
         elif len(minors) < len(dead) and not alike:
             problem = "has GPUs that differ, so the address does not say which one is dead"
             fix = f"write {{pci: {dead[0].pci}, minor: N}}, with the minor that it had"
+        elif group.gres_conf is not None:
+            problem = "has its gres.conf written out, which cannot be changed for one host"
+            fix = "declare the group's GPUs under gpus alone, or give the host a group of its own"
         elif group.autodetect or any(gpu.card.mig for gpu in gpus):
             problem = "uses AutoDetect (or MIG), under which Slurm refuses a subset of the GPUs"
             fix = "mark it down, or move it to a group of its own without detection"

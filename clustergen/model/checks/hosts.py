@@ -24,6 +24,13 @@ def group_names(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
             yield error("name-clash", message, "rename the group", place)
 
 
+def node_sets(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
+    for name in cluster.node_sets:
+        if name in config.line_of or name in cluster.nodes:
+            message = f"{name} is a node set, and a node or group as well"
+            yield error("name-clash", message, "rename the set", cluster.place("node_sets", name))
+
+
 def host_names(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     lists: dict[tuple[str, ...], Hostlist] = {
         ("nodes", name, "hosts"): cluster.hosts_of(name) for name in cluster.nodes
@@ -142,6 +149,7 @@ def partition_members(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding
 
 CHECKS = (
     group_names,
+    node_sets,
     host_names,
     address_tables,
     service_addresses,

@@ -15,7 +15,7 @@ _PER_ACCOUNT = ("MaxTRESPA", "MaxJobsPA", "MaxSubmitPA")
 
 
 def gpu_tres(cluster: Cluster, name: str) -> str:
-    return "gres/gpu" if name == ANY_GPU else f"gres/gpu:{slurm_type(cluster, name)}"
+    return "gres/gpu" if name == ANY_GPU else f"gres/gpu:{slurm_type(cluster, name).lower()}"
 
 
 def _present(values: dict[str, object]) -> Values:
@@ -76,10 +76,10 @@ def _member(cluster: Cluster, account: Account, member: Member) -> Values:
 
 def ledger(cluster: Cluster) -> Ledger:
     """Of a model that passed `check`. Parents come before their children."""
-    accounts = cluster.accounts
+    accounts, production = cluster.accounts, cluster.slurm.defaults == "production"
     above = {name: {account.parent} & accounts.keys() for name, account in accounts.items()}
     entries = [Entry("qos", name, "", _qos(cluster, qos)) for name, qos in cluster.qos.items()]
-    if accounts and "normal" not in cluster.qos and cluster.slurm.defaults == "production":
+    if accounts and "normal" not in cluster.qos and production:
         # The flag of a job's QOS also decides about the limits of its account.
         entries.append(Entry("qos", "normal", "", {"Flags": "DenyOnLimit"}, partial=True))
     order = [name for name in TopologicalSorter(above).static_order() if name]
@@ -92,7 +92,9 @@ def ledger(cluster: Cluster) -> Ledger:
             entries.append(
                 Entry("user", user, name, _member(cluster, account, member) if own else usual)
             )
-            if member.default or user not in defaults:
+            if member.default or (production and user not in defaults):
                 defaults[user] = name
         entries += [Entry("group", group, name, usual) for group in account.groups]
+    if not production:  # an adopted database holds more than the model says
+        entries = [entry._replace(partial=True) for entry in entries]
     return Ledger(cluster.name, entries, defaults)

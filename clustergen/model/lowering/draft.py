@@ -23,7 +23,7 @@ _HAS_FIELD = {
     "NodeName": "nodes",
     "PartitionName": "partitions",
     "DownNodes": "exceptions",
-    "NodeSet": "nodes (a group's name works as a set)",
+    "NodeSet": "node_sets",
 }
 
 
@@ -123,7 +123,9 @@ class Draft:
             message = f"{key} starts a line of its own, which conf cannot add"
             return error("conf-clash", message, f"declare it under {_HAS_FIELD[key]}")
         ours = self.settings.all(key)
-        if key.lower() in self.fields and [s.value for s in given] != [s.value for s in ours]:
+        # A controller's address is no field's value, so conf may add one.
+        said, set_ = ([s.value.partition("(")[0] for s in side] for side in (given, ours))
+        if key.lower() in self.fields and said != set_:
             message = f"{key} contradicts {self.fields[key.lower()]}, set at {ours[0].place}"
             return error("conf-clash", message, "keep one of the two")
         return None
@@ -144,6 +146,7 @@ class Draft:
         """The value as Slurm must see it to read what was meant. The checks judge the rest."""
         if key is None or not text.isprintable():
             return text
+        text = text.replace("crypto", "cred") if key.name == "CryptoType" else text
         with contextlib.suppress(Mistake):
             if key.type.startswith("uint") and re.fullmatch(r"[0-9]{1,30}", text):
                 return str(int(text))  # Slurm would read 010 as eight

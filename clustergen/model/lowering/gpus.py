@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from clustergen import hostlist
-from clustergen.model import catalog
+from clustergen import catalog, hostlist
 from clustergen.model.cluster import Cluster
 from clustergen.model.hardware import GpuSet, HostException, NodeGroup
 from clustergen.node.expected import Card, Expected
@@ -25,8 +24,10 @@ class Gpu(NamedTuple):
 
 
 def slurm_type(cluster: Cluster, name: str) -> str:
-    """Lower case, as the accounting database stores it."""
+    """In lower case, as the database stores it, unless a site's jobs already spell it otherwise."""
     declared = cluster.gpu_types.get(name)
+    if declared and declared.type and cluster.slurm.defaults == "slurm":
+        return declared.type
     return ((declared and declared.type) or name).lower()
 
 
@@ -34,7 +35,7 @@ def prototype(cluster: Cluster, name: str | None) -> Card:
     if name is None:
         return Card(0)
     declared, type_ = cluster.gpu_types.get(name), slurm_type(cluster, name)
-    built_in = catalog.PRODUCTS.get(name.lower()) or catalog.PRODUCTS.get(type_)
+    built_in = catalog.PRODUCTS.get(name.lower()) or catalog.PRODUCTS.get(type_.lower())
     product = (declared and declared.product) or built_in
     return Card(0, type_, product, int(declared.memory) if declared and declared.memory else None)
 

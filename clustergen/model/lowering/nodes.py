@@ -1,10 +1,12 @@
 """Node groups as NodeName lines. A host with an exception gets a line of its own."""
 
 from clustergen import hostlist
-from clustergen.model.hardware import HostException, NodeGroup
+from clustergen.model.hardware import HostException
 from clustergen.model.lowering import gpus as gpu_lowering
 from clustergen.model.lowering.draft import Draft, Lowering
-from clustergen.node.expected import DOWN_REASON, Expected
+from clustergen.model.values import Conf
+from clustergen.node.expected import DOWN_REASON, Card, Expected
+from clustergen.slurm import hardware
 from clustergen.slurm.config import Gres, NodeLine, Record, Setting
 
 
@@ -54,16 +56,56 @@ def _add_line(work: Lowering, name: str, hosts: list[str], exception: HostExcept
         if exception.down:
             own.field("State", "DRAIN", "down")
             own.field("Reason", DOWN_REASON + exception.reason, "reason")
-    line.declared = expected = _expected(line, group, gpus, exception)
     work.config.nodes.append(line)
-    size = line.layout.cores_per_socket
-    work.config.gres += gpu_lowering.gres_lines(cluster, name, line.name, gpus, expected, size)
+    if group.gres_conf is None:
+        expected = _derive_gres(work, line, gpus, others, exception)
+    else:
+        expected = _pass_gres_through(work, line, group.gres_conf)
+    line.declared = _with_exception(expected._replace(nvswitch=group.nvswitch), exception)
+
+
+def _derive_gres(
+    work: Lowering,
+    line: NodeLine,
+    gpus: list[gpu_lowering.Gpu],
+    others: list[Gres],
+    exception: HostException | None,
+) -> Expected:
+    cluster, name = work.cluster, line.group
+    group = cluster.nodes[name]
+    expected = hardware.of_layout(line)._replace(
+        cards=tuple(gpu.card for gpu in gpus),
+        autodetect=bool(gpus) and (group.autodetect or any(gpu.card.mig for gpu in gpus)),
+        owns_mig=work.production,
+    )
+    size, whole = line.layout.cores_per_socket, _with_exception(expected, exception)
+    work.config.gres += gpu_lowering.gres_lines(cluster, name, line.name, gpus, whole, size)
     for (key, gres), entry in zip(group.gres.items(), others, strict=True):
         pairs = {"NodeName": line.name, "Name": entry.name, "Type": entry.type}
         pairs |= {"File": hostlist.fold(gres.files), "Count": str(entry.amount)}
-        pairs |= {"Flags": None if gres.files else "CountOnly"}
+        pairs |= {"Flags": None if gres.files or not work.production else "CountOnly"}
         place = cluster.place("nodes", name, "gres", key)
         work.config.gres.append(Record(Setting(k, v, place) for k, v in pairs.items() if v))
+    return expected
+
+
+def _pass_gres_through(work: Lowering, line: NodeLine, lines: list[Conf]) -> Expected:
+    """The lines say where the cards are, and gpu_types still says what they are."""
+    cluster, records = work.cluster, [Record() for _ in lines]
+    for index, (record, conf) in enumerate(zip(records, lines, strict=True)):
+        draft = Draft(work, "gres.conf", record, "nodes", line.group, "gres_conf", index)
+        draft.field("NodeName", line.name)
+        draft.overlay(conf)
+    work.config.gres += records
+    expected = hardware.of_files(line, records)
+    kinds = (gpu_lowering.prototype(cluster, s.type) for s in cluster.nodes[line.group].gpus)
+    known = {
+        card.type: {"product": card.product, "memory": card.memory}
+        for card in kinds
+        if card.product
+    }
+    cards = (Card(**{**card._asdict(), **known.get(card.type, {})}) for card in expected.cards)
+    return expected._replace(cards=tuple(cards))
 
 
 def _add_addresses(work: Lowering, line: NodeLine) -> None:
@@ -76,19 +118,7 @@ def _add_addresses(work: Lowering, line: NodeLine) -> None:
             line.put(Setting(key, hostlist.fold(values), work.cluster.place(field)))
 
 
-def _expected(
-    line: NodeLine, group: NodeGroup, gpus: list[gpu_lowering.Gpu], exception: HostException | None
-) -> Expected:
-    expected = Expected(
-        cards=tuple(gpu.card for gpu in gpus),
-        sockets=line.layout.sockets if "Sockets" in line or "SocketsPerBoard" in line else None,
-        cores_per_socket=line.number("CoresPerSocket"),
-        threads_per_core=line.number("ThreadsPerCore"),
-        cpus=line.layout.cpus,
-        real_memory=line.number("RealMemory"),
-        autodetect=bool(gpus) and (group.autodetect or any(gpu.card.mig for gpu in gpus)),
-        nvswitch=group.nvswitch,
-    )
+def _with_exception(expected: Expected, exception: HostException | None) -> Expected:
     if not exception:
         return expected
     return expected._replace(

@@ -16,6 +16,12 @@ _HOUR = Duration(3600)
 
 def add_partitions(work: Lowering) -> None:
     cluster = work.cluster
+    for name, node_set in cluster.node_sets.items():
+        work.config.node_sets.append(Record())
+        draft = Draft(work, "nodeset", work.config.node_sets[-1], "node_sets", name)
+        draft.field("NodeSet", name)
+        draft.field("Nodes", work.node_list(node_set.nodes) or None, "nodes")
+        draft.field("Feature", node_set.feature, "feature")
     tiered = any(partition.preempt for partition in cluster.partitions.values())
     for name, partition in cluster.partitions.items():
         record = Record()

@@ -10,6 +10,7 @@ SCRIPT_KEYS = {
     "task_prolog": "TaskProlog",
     "task_epilog": "TaskEpilog",
 }
+OUR_HEALTH_CHECK = "/usr/local/sbin/clustergen-health"
 _LONGEST_WINDOW = 30 * 24 * 60  # minutes; the most that backfill accepts
 
 
@@ -55,8 +56,8 @@ def _add_health_check(work: Lowering) -> None:
     own = settings.get("HealthCheckProgram")
     removed = not own and work.passes("HealthCheckProgram")
     if slurm.health_mode != "off" and not removed and (not own or own.value.startswith("/")):
-        work.config.own_health_check = own.value if own else None
-        settings.put(Setting("HealthCheckProgram", "/usr/local/sbin/clustergen-health"))
+        work.config.own_health_check = own.value if own and own.value != OUR_HEALTH_CHECK else None
+        settings.put(Setting("HealthCheckProgram", OUR_HEALTH_CHECK))
 
 
 def _add_jobs(work: Lowering, draft: Draft) -> None:
@@ -132,7 +133,10 @@ def _add_accounting(work: Lowering, draft: Draft) -> None:
     draft.derive("AccountingStorageType", "accounting_storage/slurmdbd")
     address = work.addresses.get(host) or work.hostnames.get(host, host)
     draft.derive("AccountingStorageHost", address)
-    draft.field("AccountingStorageHost", cluster.accounting.host and address, "accounting", "host")
+    if work.production:  # an imported site may know the host by a second name
+        draft.field(
+            "AccountingStorageHost", cluster.accounting.host and address, "accounting", "host"
+        )
     ports = (
         value for key, value in cluster.slurm.slurmdbd_conf.items() if key.lower() == "dbdport"
     )

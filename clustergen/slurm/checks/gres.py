@@ -45,6 +45,16 @@ def _shared(config: SlurmConfig, line: NodeLine, names: set[str]) -> Iterator[Fi
 
 
 def gres_records(config: SlurmConfig) -> Iterator[Finding]:
+    if not config.gres:
+        if line_with_gpus := next((line for line in config.nodes if line.amount("gpu")), None):
+            message = "there is no gres.conf here, so each node needs its own, and none was checked"
+            yield warning(
+                "no-gres-conf",
+                message,
+                "copy one beside slurm.conf, or declare the GPUs",
+                line_with_gpus.place_of("Gres"),
+            )
+        return
     for line, hosts, records in gres.by_node(config):
         where = hostlist.fold(hosts)
         for name in sorted({record.text("Name").lower() for record in records} - {""}):
@@ -168,6 +178,23 @@ def _restricted_cores(line: NodeLine, records: list[Record], detected: str) -> I
         yield error("gpu-cores-reserve", message, "lower the number", place)
 
 
+def gres_conf_names(config: SlurmConfig) -> Iterator[Finding]:
+    types = config.settings.words("GresTypes")
+    lacking = {name: {line for line in config.nodes if not line.amount(name)} for name in types}
+    for record in config.gres:
+        name, place = record.text("Name").lower(), record.head.place
+        hosts = record.hostlist("NodeName")
+        if unknown := [host for host in hosts if host not in config.line_of]:
+            message = f"gres.conf has a line for {hostlist.fold(unknown)}, which is no node"
+            yield warning("gres-unused", message, "remove it, or correct the name", place)
+        if name and name not in types:
+            message = f"gres.conf lists {name}, which GresTypes does not, so Slurm ignores it"
+            yield warning("gres-unused", message, f"add {name} to GresTypes", place)
+        elif name and (idle := [h for h in hosts if config.line_of.get(h) in lacking[name]]):
+            message = f"gres.conf gives {hostlist.fold(idle)} a {name}, which its Gres= lacks"
+            yield warning("gres-unused", message, "add it to Gres=, or remove the line", place)
+
+
 def confinement(config: SlurmConfig) -> Iterator[Finding]:
     confined = "cgroup" in config.settings.text("TaskPlugin")
     if any(line.amount("gpu") for line in config.nodes) and not (
@@ -181,4 +208,4 @@ def confinement(config: SlurmConfig) -> Iterator[Finding]:
         )
 
 
-CHECKS = (gres_lists, gres_records, confinement)
+CHECKS = (gres_lists, gres_records, gres_conf_names, confinement)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from clustergen import hostlist
 from clustergen.findings import Finding, closest, did_you_mean, error, warning
-from clustergen.slurm import keys
+from clustergen.slurm import keys, writer
 from clustergen.slurm.config import Setting, Settings, SlurmConfig
 from clustergen.slurm.times import parse_time
 
@@ -42,6 +42,7 @@ def sections(config: SlurmConfig) -> Iterator[tuple[str, Settings]]:
     yield "slurmdbd.conf", config.dbd
     yield from (("node", line) for line in config.nodes)
     yield from (("partition", line) for line in config.partitions)
+    yield from (("nodeset", line) for line in config.node_sets)
     yield from (("gres.conf", line) for line in config.gres)
     yield from (("topology.conf", line) for line in config.topology)
 
@@ -50,7 +51,7 @@ def every_setting(config: SlurmConfig) -> Iterator[Finding]:
     for kind, settings in sections(config):
         for setting in settings:
             key = keys.find(kind, setting.key)
-            if key is None and kind in _HOMES and setting is next(iter(settings)):
+            if key is None and kind in (*_HOMES, "nodeset") and setting is next(iter(settings)):
                 key = keys.find("slurm.conf", setting.key)
             if key is None:
                 yield _unknown_key(kind, setting, config.release)
@@ -117,6 +118,11 @@ def _value(kind: str, key: keys.Key, setting: Setting, release: str) -> Iterator
     if problem:
         message = f"{key.name}={setting.value[:60]!r} {problem[0]}"
         yield error("bad-value", message, problem[1], setting.place)
+    elif key.name in keys.PATH_KEYS and not setting.value.startswith("/"):
+        message = (
+            f"{setting} is not an absolute path, and a daemon has no PATH or folder to rely on"
+        )
+        yield error("relative-path", message, "start it with /", setting.place)
     elif key.name in keys.TIME_KEYS:
         yield from _surprising_time(setting)
     elif keys.words(kind, key.name):
@@ -127,7 +133,7 @@ def _value(kind: str, key: keys.Key, setting: Setting, release: str) -> Iterator
 def _unwritable(setting: Setting) -> tuple[str, str] | None:
     if not setting.value and setting.key != "Nodes":
         return "is empty", "give a value, or remove the key (null, in a model)"
-    if '"' in setting.value:
+    if not writer.can_quote(setting.value):
         return "holds a double quote, which Slurm's files cannot", "use single quotes"
     if not setting.value.isprintable():
         return "holds a line break or a control character", "write it on one line"
@@ -157,8 +163,6 @@ def _malformed(setting: Setting) -> tuple[str, str] | None:
     key, value = setting.key, setting.value
     if key in keys.TIME_KEYS and parse_time(value) is None:
         return "is not a time", "write 7-00:00:00, 12:00:00 or UNLIMITED"
-    if key in keys.PATH_KEYS and not value.startswith("/"):
-        return "is not an absolute path", "start it with /"
     if key in _NAME_KEYS and not re.fullmatch(r"\w[\w.@-]*", value, re.ASCII):
         return "is not a name", "use letters, digits, '-', '_' and '.'"
     if key in ("SlurmctldPort", "SrunPortRange"):

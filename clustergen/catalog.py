@@ -100,3 +100,9 @@ def candidates(product: str | None, memory: int | None) -> list[Model]:
         and is_product(product, model.nvml_name)
         and (memory is None or is_memory(memory, model.memory))
     ]
+
+
+def product_named(type_: str) -> str | None:
+    """The product in a Slurm Type such as tesla_v100-pcie-32gb. None: it is only a label."""
+    named = [product for product in PRODUCTS.values() if is_product(product, type_)]
+    return max(named, key=len, default=None)

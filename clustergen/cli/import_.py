@@ -1,0 +1,54 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clustergen.cli.options import AsJson, SlurmVersion
+from clustergen.cli.report import finish
+from clustergen.findings import BadUsage, Place, Refused, error
+
+
+def import_(
+    slurm_conf: Annotated[
+        Path,
+        typer.Argument(
+            metavar="SLURM_CONF", readable=False, help="With the other files beside it."
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The model to write.")
+    ],
+    slurm_version: SlurmVersion = None,
+    accounts: Annotated[
+        Path | None, typer.Option(metavar="DUMP", help="The file of a `sacctmgr dump`.")
+    ] = None,
+    live_accounts: Annotated[
+        bool, typer.Option("--live-accounts", help="Ask this machine's sacctmgr instead.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Turn an existing cluster's files into a model that means the same.
+
+    Example: clustergen import /etc/slurm/slurm.conf --live-accounts -o cluster.yaml
+    """
+    from clustergen.importer.conversion import convert
+
+    if accounts and live_accounts:
+        raise BadUsage(error("bad-usage", "the accounts have two sources", "keep one option"))
+    output = output / "cluster.yaml" if output.is_dir() else output
+    if output.exists() and not force:
+        raise Refused(
+            error(
+                "would-overwrite",
+                "this file exists",
+                "choose another, or pass --force",
+                Place(str(output)),
+            )
+        )
+    source = slurm_conf / "slurm.conf" if slurm_conf.is_dir() else slurm_conf
+    imported = convert(source, slurm_version, accounts, live_accounts)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.write_text(imported.text)
+    summary = f"wrote {output}, for Slurm {imported.release}"
+    finish(imported.notes, as_json, summary, file=str(output), release=imported.release)

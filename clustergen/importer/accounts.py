@@ -1,0 +1,206 @@
+"""Accounts and QOS, from a `sacctmgr dump` or the live database, as the model's sections.
+
+What the model has no field for stays in the database as it is: `apply` removes nothing there.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from clustergen.findings import Finding, Json, Place, Refused, error
+from clustergen.importer.tidy import dropped, rewritten
+from clustergen.model.values import Duration, Mebibytes
+from clustergen.node.ledger import UNSET, Entry, Ledger, Values, tres_values
+from clustergen.slurm.times import parse_time
+from clustergen.textfile import read_text
+
+_LINE = re.compile(r"""\s*(\w+)\s*-\s*(?:'([^']*)'|"([^"]*)"|([^:]*?))\s*(?::(.*))?""")
+# 24.11 leaves the colon of gres/gpu:a100=16 unquoted; a field's own name starts in upper case.
+_OPTION = re.compile(
+    r"""(\w+)=(?:'([^']*)'|"([^"]*)"|((?:[^:]|(?<=gres/gpu):|:(?![A-Za-z]+=))*))"""
+)
+_PARENT_SHARE = "2147483647"
+_NAMES = {
+    "fairshare": "Share", "grpsubmitjobs": "GrpSubmit", "maxtresperjob": "MaxTRES",
+    "maxwalldurationperjob": "MaxWall", "maxtresperuser": "MaxTRESPU",
+    "maxtresperaccount": "MaxTRESPA", "maxjobsperuser": "MaxJobsPU",
+    "maxjobsperaccount": "MaxJobsPA", "maxsubmitjobsperuser": "MaxSubmitPU",
+    "maxsubmitjobspu": "MaxSubmitPU", "maxsubmitjobsperaccount": "MaxSubmitPA",
+    "maxsubmitjobspa": "MaxSubmitPA", "qoslevel": "QOS",
+}  # fmt: skip
+_SCOPES = {
+    "total": ("GrpTRES", "GrpJobs", "GrpSubmit"),
+    "per_account": ("MaxTRESPA", "MaxJobsPA", "MaxSubmitPA"),
+    "per_user": ("MaxTRESPU", "MaxJobsPU", "MaxSubmitPU"),
+    "per_job": ("MaxTRES", "", ""),
+}
+Places = dict[tuple[str, str, str], Place]
+
+
+def _options(text: str) -> Values:
+    values: Values = {}
+    for name, *forms in _OPTION.findall(text):
+        field, value = _NAMES.get(name.lower(), name), "".join(forms).strip()
+        values |= tres_values(field, value) if "TRES" in field else {field: value}
+    return values
+
+
+def read_dump(path: Path) -> tuple[Ledger, Places, list[Finding]]:
+    ledger, places, notes, parent = Ledger("", [], {}), {}, [], "root"
+    for number, text in enumerate(read_text(path).split("\n"), 1):
+        line, place = _LINE.fullmatch(text.rstrip()), Place(str(path), number)
+        if not text.strip() or text.lstrip().startswith("#"):
+            continue
+        if not line or line[1].lower() not in ("cluster", "parent", "account", "user", "qos"):
+            message = "this is no line of a sacctmgr dump"
+            raise Refused(
+                error("bad-dump", message, "make one with `sacctmgr dump NAME file=FILE`", place)
+            )
+        kind, name, values = line[1].lower(), line[2] or line[3] or line[4], _options(line[5] or "")
+        if kind == "parent":
+            parent = name.lower()
+        elif kind == "user" and "Partition" in values:
+            notes.append(
+                dropped(
+                    f"{name} in {parent} for partition {values['Partition']}",
+                    "it stays in the database",
+                    place,
+                )
+            )
+        elif kind != "cluster":
+            if "DefaultAccount" in values:
+                ledger.default_accounts[name] = values.pop("DefaultAccount").lower()
+            values |= {"Parent": parent} if kind == "account" else {}
+            entry = Entry(
+                kind,
+                name if kind == "user" else name.lower(),
+                parent if kind == "user" else "",
+                values,
+            )
+            ledger.entries.append(entry)
+            places[entry.key] = place
+    return ledger, places, notes
+
+
+def _limits(values: Values, scope: str) -> Json:
+    """Takes what it can say out of `values`."""
+    tres, jobs, submitted = _SCOPES[scope]
+    prefix = f"{tres} gres/gpu"
+    kinds = [key for key in values if key == prefix or key.startswith(f"{prefix}:")]
+    gpus = {key.partition(":")[2] or "any": values.pop(key) for key in kinds}
+    limits: Json = {"gpus": gpus["any"] if list(gpus) == ["any"] else gpus}
+    for field, key in (
+        ("cpus", f"{tres} cpu"),
+        ("nodes", f"{tres} node"),
+        ("jobs", jobs),
+        ("submitted", submitted),
+    ):
+        limits[field] = values.pop(key, None)
+    if values.get(f"{tres} mem", "0").isdigit() and int(values.get(f"{tres} mem", "0")):
+        limits["memory"] = Mebibytes(values.pop(f"{tres} mem")).text
+    if scope == "per_job" and (seconds := parse_time(values.get("MaxWall", ""))):
+        limits["time"], _ = Duration(seconds).text, values.pop("MaxWall")
+    return _tidied(limits)
+
+
+def _tidied(fields: Json) -> Json:
+    def plain(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()}
+        return (
+            int(value)
+            if isinstance(value, str) and re.fullmatch(r"0|[1-9][0-9]*", value)
+            else value
+        )
+
+    return {key: plain(value) for key, value in fields.items() if value not in (None, "", {}, [])}
+
+
+def _shares(values: Values) -> str | None:
+    shares = values.pop("Share", "1")
+    return {"1": None, _PARENT_SHARE: "parent"}.get(shares, shares)
+
+
+def _qos(values: Values) -> Json:
+    values.pop("Description", None)
+    factor = values.pop("UsageFactor", "")
+    fields = {
+        "priority": values.pop("Priority", None),
+        "usage_factor": float(factor) if re.fullmatch(r"[0-9]+\.[0-9]+", factor) else factor,
+        "preempts": [name for name in values.pop("Preempt", "").split(",") if name],
+        "preempt": values.pop("PreemptMode")
+        if values.get("PreemptMode") in ("requeue", "cancel")
+        else None,
+    }
+    return _tidied(fields | {scope: _limits(values, scope) for scope in _SCOPES})
+
+
+def _account(name: str, values: Values, place: Place | None, notes: list[Finding]) -> Json:
+    parent, about, qos = values.pop("Parent", "root"), values.pop("Description", name), []
+    if values.get("QOS") and not re.search(r"(^|,)[+-]", values["QOS"]):
+        qos = values.pop("QOS").split(",")
+        default = values.pop("DefaultQOS", None)
+        qos.sort(key=lambda one: one != (default or "normal"))
+        if not default and len(qos) > 1 and qos[0] != "normal":
+            notes.append(
+                rewritten(
+                    f"{name} gets the default QOS {qos[0]}",
+                    "the first listed is the default",
+                    place,
+                )
+            )
+    if values.get("Organization") in (name, parent):  # what sacctmgr fills in
+        del values["Organization"]
+    return _tidied(
+        {
+            "parent": None if parent == "root" else parent,
+            "shares": _shares(values),
+            "description": None if about == name else about,
+            "qos": qos,
+            "total": _limits(values, "total"),
+            "per_job": _limits(values, "per_job"),
+        }
+    )
+
+
+def _with_users(
+    accounts: Json, members: dict[str, Json], defaults: dict[str, str]
+) -> Iterator[tuple[str, Json]]:
+    homes = Counter(user for users in members.values() for user in users)
+    several = {user for user, count in homes.items() if count > 1}
+    for name, account in accounts.items():
+        users = members.get(name, {})
+        for user in (user for user in users if user in several and defaults.get(user) == name):
+            users[user]["default"] = True
+        yield (
+            name,
+            account | ({"users": users if any(users.values()) else list(users)} if users else {}),
+        )
+
+
+def sections(ledger: Ledger, places: Places) -> tuple[Json, list[Finding]]:
+    qos: Json = {}
+    accounts: Json = {}
+    members: dict[str, Json] = {}
+    notes: list[Finding] = []
+    for entry in ledger.entries:
+        values = {k: v for k, v in entry.values.items() if v and v != UNSET.get(k)}
+        place = places.get(entry.key)
+        if entry.kind == "qos":
+            qos[entry.name] = _qos(values)
+        elif "root" in (entry.name, entry.account):
+            values = {} if entry.name == "root" else {"membership": ""}
+        elif entry.kind == "account":
+            accounts[entry.name] = _account(entry.name, values, place, notes)
+        else:
+            member = _tidied({"shares": _shares(values), "limits": _limits(values, "total")})
+            members.setdefault(entry.account, {})[entry.name] = member
+        if values:
+            notes.append(
+                dropped(f"{', '.join(values)} of {entry}", "it stays in the database", place)
+            )
+    if not qos.get("normal", True):
+        del qos["normal"]
+    found = {"qos": qos, "accounts": dict(_with_users(accounts, members, ledger.default_accounts))}
+    return {key: value for key, value in found.items() if value}, notes

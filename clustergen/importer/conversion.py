@@ -1,0 +1,101 @@
+"""`import`: reads, tidies and converts, then checks that the model means what the files meant."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from clustergen.findings import Finding, Json, Refused, error, in_order, warning
+from clustergen.importer import accounts, handwritten, model
+from clustergen.importer.tidy import dropped, rewritten, tidy
+from clustergen.model.checks import examine
+from clustergen.model.cluster import Cluster
+from clustergen.model.dump import to_yaml
+from clustergen.model.values import Mistake
+from clustergen.node import accounts as database
+from clustergen.slurm.checks import stops_slurm
+from clustergen.slurm.config import Setting, SlurmConfig
+from clustergen.slurm.differences import differences
+from clustergen.slurm.reader import read_config
+
+_HEADER = """\
+# Imported from Slurm {release}'s files. `defaults: slurm` keeps clustergen's own defaults out.
+"""
+
+
+class Import(NamedTuple):
+    text: str
+    release: str
+    notes: list[Finding]  # what was dropped or rewritten, and what is left to mend
+
+
+def _unfit(problems: ValidationError, config: SlurmConfig) -> Refused:
+    """At the line of the value, where that can be found."""
+    everything = [s for part in (config.settings, *config.nodes, *config.partitions) for s in part]
+    findings = []
+    for details in problems.errors(include_url=False):
+        cause, path = details.get("ctx", {}).get("error"), ".".join(map(str, details["loc"]))
+        text = str(details["input"]).strip("[]'").lower()
+        place = next(
+            (s.place for s in everything if text and text in s.value.lower()), config.place
+        )
+        problem, fix = (
+            (cause.problem, cause.fix) if isinstance(cause, Mistake) else (details["msg"], "set it")
+        )
+        findings.append(error("cannot-import", f"{path[:80]!a}: {problem}", fix, place))
+    return Refused(*findings)
+
+
+def _accounts(config: SlurmConfig, dump: Path | None, live: bool) -> tuple[Json, list[Finding]]:
+    if not (dump or live):
+        return {}, []
+    if not config.has_database:
+        return {}, [dropped("every account", "slurm.conf does not use slurmdbd", config.place)]
+    if not dump:
+        return accounts.sections(database.read(config.settings.text("ClusterName").lower()), {})
+    ledger, places, notes = accounts.read_dump(dump)
+    sections, more = accounts.sections(ledger, places)
+    return sections, notes + more
+
+
+def convert(
+    path: Path, release: str | None, dump: Path | None = None, live: bool = False
+) -> Import:
+    config, notes = read_config(path, handwritten.known_release(release))
+    if incomplete := [note for note in notes if note.code in handwritten.INCOMPLETE]:
+        raise Refused(*incomplete)
+    notes = [
+        dropped("this text", n.message, n.place) if n.severity == "error" else n for n in notes
+    ]
+    for key, stand_in, present in (
+        ("ClusterName", "cluster", "ClusterName" in config.settings),
+        ("SlurmctldHost", "controller.invalid", config.controllers),
+    ):
+        if not present:
+            config.settings.put(Setting(key, stand_in, config.place))
+            message = f"{key} is missing, and {stand_in} stands in for it"
+            notes.append(warning("import-to-mend", message, "correct it in the model"))
+    had_password = "StoragePass" in config.dbd
+    notes += tidy(config)
+    data, groups = model.draft(config, had_password)
+    sections, account_notes = _accounts(config, dump, live)
+    try:
+        data = {**model.settle(data, groups, config), **sections}
+        lowered, findings = examine(Cluster.model_validate(data))
+    except ValidationError as problems:
+        raise _unfit(problems, config) from None
+    errors = [finding for finding in findings if finding.severity == "error"]
+    if tolerated := sorted({finding.code for finding in errors if not stops_slurm(finding)}):
+        data["slurm"]["tolerate"] = tolerated
+    for finding in filter(stops_slurm, errors):
+        notes.append(warning("import-to-mend", f"{finding.place}: {finding.message}", finding.fix))
+    for difference in differences(config, lowered) if lowered else ():
+        notes.append(rewritten(difference.text, "the model cannot say it as it was", None))
+    if "password_env" in str(data.get("accounting")):
+        message = "the database needs its password, which is not copied"
+        notes.append(
+            warning("import-to-mend", message, f"export {model.PASSWORD_VARIABLE} before `apply`")
+        )
+    ordered = {key: data[key] for key in Cluster.model_fields if data.get(key) not in (None, {})}
+    text = _HEADER.format(release=config.release) + to_yaml(ordered)
+    return Import(text, config.release, in_order(notes + account_notes, config.place))

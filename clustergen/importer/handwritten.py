@@ -1,0 +1,91 @@
+"""A hand-written slurm.conf, for the commands that take one in place of a model."""
+
+import re
+from pathlib import Path
+
+from clustergen.findings import BadUsage, Finding, Refused, error, has_errors, in_order
+from clustergen.model.cluster import Cluster
+from clustergen.model.loader import Site, model_file, open_site
+from clustergen.model.site import Accounting, Slurm, Ssh, release
+from clustergen.model.values import Hostlist, Mistake
+from clustergen.slurm import meaning
+from clustergen.slurm.checks import check_config
+from clustergen.slurm.config import SlurmConfig, controller_entries
+from clustergen.slurm.reader import read_config
+
+# After one of these, what was read is not the whole of what was meant.
+INCOMPLETE = ("missing-include",)
+
+
+def slurm_conf_at(path: Path) -> Path | None:
+    """The slurm.conf that a command's argument stands for, if it does not stand for a model."""
+    if path.is_dir():
+        beside = path / "slurm.conf"
+        return beside if beside.exists() and not model_file(path).exists() else None
+    return path if ".conf" in path.name.lower() and path.suffix not in (".yaml", ".yml") else None
+
+
+def known_release(text: str | None) -> str | None:
+    try:
+        return text and release(text)
+    except Mistake as mistake:
+        raise BadUsage(
+            error(mistake.code, f"--slurm-version {mistake.problem}", mistake.fix)
+        ) from None
+
+
+def examine(path: Path, wanted_release: str | None) -> tuple[SlurmConfig, list[Finding]]:
+    config, findings = read_config(path, known_release(wanted_release))
+    echoes = ("no-nodes", "no-partitions", "unknown-node", "missing-key")
+    incomplete = any(finding.code in INCOMPLETE for finding in findings)
+    findings += [f for f in check_config(config) if not (incomplete and f.code in echoes)]
+    return config, in_order(findings, config.place)
+
+
+def _reachable_as(config: SlurmConfig) -> tuple[dict[str, str], dict[str, str]]:
+    nodes = meaning.nodes(config)
+    addresses = {name: node.address for name, node in nodes.items() if node.address != name}
+    for entry in controller_entries(config.settings):
+        name, _, address = entry.rstrip(")").partition("(")
+        addresses |= {name: address} if address else {}
+    return addresses, {name: node.hostname for name, node in nodes.items() if node.hostname != name}
+
+
+def open_handwritten(
+    path: Path, wanted_release: str | None, ssh_config: Path | None = None
+) -> Site:
+    """As a Site whose model says only how the hosts are reached: as you, with no sudo."""
+    config, findings = examine(path, wanted_release)
+    blocking = [f for f in findings if f.code in (*INCOMPLETE, "no-nodes", "missing-key")]
+    addresses, hostnames = _reachable_as(config)
+    for name in (*config.line_of, *config.controllers, *addresses.values()):
+        if not re.fullmatch(r"[\w:][\w.:-]*", name, re.ASCII):
+            blocking.append(
+                error(
+                    "bad-hostlist",
+                    f"{name[:60]!r} is not a host's name",
+                    "correct it",
+                    config.place,
+                )
+            )
+    if has_errors(blocking):
+        raise Refused(*blocking)
+    cluster = Cluster.model_construct(
+        name=config.settings.text("ClusterName").lower(),
+        slurm=Slurm(version=config.release, defaults="slurm"),
+        controllers=Hostlist(",".join(config.controllers)),
+        accounting=Accounting(enabled=False),
+        addresses={Hostlist(name): Hostlist(value) for name, value in addresses.items()},
+        hostnames={Hostlist(name): Hostlist(value) for name, value in hostnames.items()},
+        ssh=Ssh(sudo=False, config=ssh_config),
+    )
+    return Site(cluster, config, findings)
+
+
+def open_either(path: Path, wanted_release: str | None, ssh_config: Path | None = None) -> Site:
+    if conf := slurm_conf_at(path):
+        return open_handwritten(conf, wanted_release, ssh_config)
+    if wanted_release or ssh_config:
+        message = "--slurm-version and --ssh-config are for a slurm.conf"
+        raise BadUsage(error("bad-usage", message, "set slurm.version or ssh.config in the model"))
+    return open_site(path)

@@ -1,0 +1,265 @@
+"""A tidied SlurmConfig as the data of a model.
+
+Fields are tried first. The model is then lowered again, and whatever came out with another meaning
+is said through conf instead, so that a field's defaults and derivations can change nothing.
+"""
+
+import re
+from collections.abc import Iterator
+
+from pydantic import ValidationError
+
+from clustergen import hostlist
+from clustergen.findings import Json
+from clustergen.importer import fields as f
+from clustergen.importer import nodes
+from clustergen.model.cluster import FORMAT, Cluster, address_table
+from clustergen.model.hardware import NodeGroup
+from clustergen.model.lowering import lower
+from clustergen.model.lowering.settings import OUR_HEALTH_CHECK
+from clustergen.slurm import meaning
+from clustergen.slurm.config import (
+    Record,
+    Settings,
+    SlurmConfig,
+    controller_entries,
+)
+
+PASSWORD_VARIABLE = "SLURMDBD_PASSWORD"
+_FACTOR = f.whole(0, 65533)
+_PARTITION: f.Table = {
+    "Default": ("default", f.flag),
+    "MaxTime": ("max_time", f.time),
+    "DefaultTime": ("default_time", f.time),
+    "MaxNodes": ("max_nodes", f.whole(1)),
+    "MaxCPUsPerNode": ("max_cpus_per_node", f.whole(1)),
+    "DefCpuPerGPU": ("cpus_per_gpu", f.whole(1)),
+    "DefMemPerCPU": ("memory_per_cpu", f.size),
+    "DefMemPerGPU": ("memory_per_gpu", f.size),
+    "AllowGroups": ("allow_groups", f.words(f.NAME)),
+    "PriorityJobFactor": ("priority", _FACTOR),
+    "PriorityTier": ("tier", _FACTOR),
+}
+_ACCOUNTED_PARTITION: f.Table = {
+    **_PARTITION,
+    "AllowAccounts": ("allow_accounts", f.words(f.DATABASE_NAME)),
+    "AllowQos": ("allow_qos", f.words(f.DATABASE_NAME)),
+    "QOS": ("qos", f.word(f.DATABASE_NAME)),
+}
+_PRIORITY: f.Table = {
+    "PriorityWeightFairshare": ("fairshare", f.whole()),
+    "PriorityWeightAge": ("age", f.whole()),
+    "PriorityWeightJobSize": ("job_size", f.whole()),
+    "PriorityWeightPartition": ("partition", f.whole()),
+    "PriorityWeightQOS": ("qos", f.whole()),
+    "PriorityFavorSmall": ("favor_small", f.flag),
+    "PriorityDecayHalfLife": ("half_life", f.time),
+    "PriorityMaxAge": ("max_age", f.time),
+}
+_DATABASE: f.Table = {
+    "StorageHost": ("host", f.word(rf"(?!localhost$){f.NAME}")),
+    "StoragePort": ("port", f.whole(1, 65535)),
+    "StorageLoc": ("name", f.word(r"\w{1,32}")),
+    "StorageUser": ("user", f.word(r"\w{1,32}")),
+}
+
+
+def _filled(**fields: object) -> Json:
+    return {key: value for key, value in fields.items() if value not in (None, {}, [], "")}
+
+
+def _members(hosts: list[str], groups: dict[str, list[str]]) -> list[str]:
+    """Whole groups by name, and the rest as a hostlist."""
+    wanted = set(hosts)
+    whole = [name for name, members in groups.items() if members and wanted.issuperset(members)]
+    covered = {host for name in whole for host in groups[name]}
+    rest = hostlist.fold(host for host in hosts if host not in covered)
+    return [*whole, *([rest] if rest else [])]
+
+
+def _partition(config: SlurmConfig, record: Record, groups: dict[str, list[str]]) -> Json:
+    settings = Settings(s for s in record if s.key not in ("PartitionName", "Nodes"))
+    # Before 23.02, the field also lets in the accounts below those that it names.
+    table = dict(_ACCOUNTED_PARTITION if config.has_database else _PARTITION)
+    table.pop("AllowAccounts" if config.release < "23.02" else "", None)
+    fields, conf = f.split("partition", settings, table, config.release)
+    everything = record.text("Nodes").upper() == "ALL"
+    return _filled(
+        nodes="ALL" if everything else _members(record.hostlist("Nodes"), groups),
+        **fields,
+        conf=conf,
+    )
+
+
+def _topology(config: SlurmConfig, groups: dict[str, list[str]]) -> Json:
+    def nodes_of(record: Record) -> list[str]:
+        return _members(record.hostlist("Nodes"), groups)
+
+    records = config.topology
+    return _filled(
+        switches={
+            r.name: _filled(nodes=nodes_of(r), switches=r.text("Switches"))
+            for r in records
+            if r.head.key == "SwitchName"
+        },
+        blocks={r.name: nodes_of(r) for r in records if r.head.key == "BlockName"},
+        block_sizes=[size for r in records for size in r.items("BlockSizes")],
+    )
+
+
+def _hosts(config: SlurmConfig) -> Json:
+    addresses: dict[str, str] = {}
+    hostnames: dict[str, str] = {}
+    uneven = {}
+    for line in config.nodes:
+        names = line.paired("NodeHostname")
+        hostnames |= {host: name for host, name in names.items() if name != host}
+        if "NodeAddr" in line and len(line.hostlist("NodeAddr")) < len(line.hosts):
+            uneven[line.name] = line.text("NodeAddr")  # for `check` to name
+        else:
+            addresses |= {h: a for h, a in line.paired("NodeAddr").items() if a != names.get(h, h)}
+    node_of = {name: host for host, name in hostnames.items()}
+    controllers = []
+    for entry in controller_entries(config.settings):
+        name, _, address = entry.rstrip(")").partition("(")
+        controllers.append(node_of.get(name, name))
+        if address not in ("", name) and controllers[-1] not in config.line_of:
+            addresses[name] = address
+    return _filled(
+        controllers=controllers,
+        addresses=address_table(addresses) | uneven,
+        hostnames=address_table(hostnames),
+    )
+
+
+def _accounting(config: SlurmConfig, controller: str, had_password: bool) -> tuple[object, Json]:
+    """The accounting section, and slurmdbd_conf."""
+    if not config.dbd:
+        return {"managed": False} if config.has_database else False, {}
+    database, conf = f.split("slurmdbd.conf", config.dbd, _DATABASE, config.release)
+    user = config.dbd.text("SlurmUser", "root")
+    if "host" in database or (had_password and config.dbd.text("StorageUser", user) != user):
+        database["password_env"] = PASSWORD_VARIABLE
+    host = config.dbd.text("DbdHost")
+    own = host.partition(".")[0] not in ("", "localhost", controller.partition(".")[0])
+    return _filled(host=host if own else None, database=database), conf
+
+
+def _node_groups(config: SlurmConfig, groups: dict[str, nodes.Group], types: Json) -> Json:
+    declared = {}
+    for name, group in groups.items():
+        fields, conf = nodes.plain_fields(group, config.release)
+        if group.hosts == [name]:
+            del fields["hosts"]
+        resources = nodes.gres_fields(group, types)
+        try:
+            NodeGroup.model_validate(resources)
+        except ValidationError:
+            resources = {}
+        declared[name] = _filled(**fields, **resources, conf=conf)
+    return declared
+
+
+def draft(config: SlurmConfig, had_password: bool) -> tuple[Json, dict[str, nodes.Group]]:
+    alike, sets = nodes.alike_nodes(config), {record.name for record in config.node_sets}
+    listed = {name for record in config.partitions for name in record.hostlist("Nodes")}
+    groups = dict(
+        zip(nodes.group_names(alike, {*config.line_of, *sets, *listed}), alike, strict=True)
+    )
+    members = {name: group.hosts for name, group in groups.items()}
+    settings = Settings(s for s in config.settings if s.key not in ("ClusterName", "SlurmctldHost"))
+    priority, conf = f.split("slurm.conf", settings, _PRIORITY, config.release)
+    state_dir = conf.get("StateSaveLocation")
+    state_dir = (
+        conf.pop("StateSaveLocation") if re.fullmatch(r"/[\w.+@/-]+", str(state_dir)) else None
+    )
+    ours = conf.get("HealthCheckProgram") == OUR_HEALTH_CHECK
+    hosts = _hosts(config)
+    types: Json = {}
+    accounting, dbd_conf = _accounting(config, [*hosts.get("controllers", ()), ""][0], had_password)
+    data = _filled(
+        format=FORMAT,
+        name=config.settings.text("ClusterName").lower(),
+        slurm=_filled(
+            version=config.release,
+            defaults="slurm",
+            health_check="report" if ours else None,
+            state_dir=state_dir,
+            conf=conf,
+            cgroup_conf=f.split("cgroup.conf", config.cgroup, {}, config.release)[1],
+            slurmdbd_conf=dbd_conf,
+        ),
+        **hosts,
+        accounting=accounting,
+        nodes=(declared := _node_groups(config, groups, types)),
+        gpu_types=types,
+        node_sets={
+            r.name: _filled(nodes=r.text("Nodes"), feature=r.text("Feature"))
+            for r in config.node_sets
+        },
+        partitions={
+            record.name: _partition(config, record, members) for record in config.partitions
+        },
+        priority=priority,
+        topology=_topology(config, members),
+    )
+    data.setdefault("nodes", declared)
+    return data, groups
+
+
+def _settle_gres(data: Json, groups: dict[str, nodes.Group], lowered: SlurmConfig) -> None:
+    ours = meaning.nodes(lowered)
+    for name, group in groups.items():
+        entry, node = data["nodes"][name], ours.get(next(iter(group.hosts), ""))
+        if node is None:
+            continue
+        same_line = node.settings.get("gres") == meaning.of_node(group.line, lowered.release).get(
+            "gres"
+        )
+        if not same_line:
+            for field in ("gpus", "gres"):
+                entry.pop(field, None)
+            entry["conf"] = {**entry.pop("conf", {}), "Gres": group.line.text("Gres") or None}
+        if not same_line or node.devices != meaning.of_gres(group.records):
+            for field in ("links", "autodetect"):
+                entry.pop(field, None)
+            for gpu_set in entry["gpus"] if isinstance(entry.get("gpus"), list) else ():
+                gpu_set.pop("socket", None)
+            entry["gres_conf"] = nodes.gres_conf(group)
+    used = str([entry.get("gpus") for entry in data["nodes"].values()])
+    data["gpu_types"] = {
+        name: kind for name, kind in data.get("gpu_types", {}).items() if repr(name) in used
+    }
+
+
+def _residue(
+    kind: str, original: Settings, derived: Settings, conf: Json, release: str
+) -> Iterator[tuple[str, object]]:
+    """`derived` is what the fields give alone."""
+    wanted, given = (meaning.of_settings(kind, side, release) for side in (original, derived))
+    for key, value in conf.items():
+        if wanted.get(key.lower()) != given.get(key.lower()):
+            yield key, value
+    for setting in derived:
+        if setting.key not in original:
+            yield setting.key, None
+    if kind == "slurm.conf" and wanted.get("slurmctldhost") != given.get("slurmctldhost"):
+        yield "SlurmctldHost", [setting.value for setting in original.all("SlurmctldHost")]
+
+
+def settle(data: Json, groups: dict[str, nodes.Group], config: SlurmConfig) -> Json:
+    """Raises ValidationError where the files hold a value that no model can."""
+    slurm = data["slurm"]
+    confs = {key: slurm.pop(key, {}) for key in ("conf", "cgroup_conf", "slurmdbd_conf")}
+    try:
+        lowered, _ = lower(Cluster.model_validate(data))
+    finally:
+        slurm |= _filled(**confs)
+    _settle_gres(data, groups, lowered)
+    for field, kind, original, derived in (
+        ("conf", "slurm.conf", config.settings, lowered.settings),
+        ("slurmdbd_conf", "slurmdbd.conf", config.dbd, lowered.dbd),
+    ):
+        slurm[field] = dict(_residue(kind, original, derived, confs[field], config.release))
+    data["slurm"] = _filled(**slurm)
+    return data

@@ -1,0 +1,141 @@
+"""What Slurm makes of its files, so that two ways of writing one thing compare equal."""
+
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+from clustergen import hostlist
+from clustergen.slurm import gres, keys
+from clustergen.slurm.config import (
+    OLD_CONTROLLER_KEYS,
+    NodeLine,
+    Record,
+    Setting,
+    Settings,
+    SlurmConfig,
+    controller_entries,
+    parse_gres,
+)
+from clustergen.slurm.times import parse_time
+
+Meaning = dict[str, Hashable]  # by lower-cased key
+# How they are detected; and for each its file, count and name, then the rest.
+Devices = tuple[str, tuple[tuple[Hashable, ...], ...]]
+
+_UNORDERED = {"features", "grestypes", "accountingstoragetres", "licenses", "tresbillingweights"}
+_UNORDERED |= {"allowgroups", "allowaccounts", "allowqos", "denyaccounts", "denyqos"}
+_LAYOUT = {"cpus", "sockets", "socketsperboard", "corespersocket", "threadspercore", "boards"}
+_OF_ONE_NODE = {"nodename", "nodeaddr", "nodehostname"}
+# Writing these says nothing.
+_DEFAULTS: dict[tuple[str, str], Hashable] = {
+    ("node", "state"): frozenset({"unknown"}),
+    ("partition", "state"): frozenset({"up"}),
+    ("partition", "default"): False,
+    ("partition", "maxtime"): -1,
+}
+
+
+def value_of(kind: str, setting: Setting) -> Hashable:
+    key, name = keys.find(kind, setting.key), setting.key.lower()
+    if key and key.type == "boolean":
+        return setting.value.lower() in ("yes", "up", "true", "1")
+    if key and key.name in keys.TIME_KEYS and (seconds := parse_time(setting.value)) is not None:
+        return seconds
+    if key and keys.words(kind, key.name):
+        return frozenset(
+            item.lower().rpartition("/")[2] if "=" not in item else item.lower()
+            for item in setting.items
+        )
+    if name == "gres":
+        return frozenset((parse_gres(item), "no_consume" in item.lower()) for item in setting.items)
+    if name in _UNORDERED:
+        return frozenset(setting.items)
+    return setting.value.lower() if name == "clustername" else setting.value
+
+
+def of_settings(kind: str, settings: Settings, release: str) -> Meaning:
+    meaning: Meaning = {}
+    for setting in settings:
+        name, key = setting.key.lower(), keys.find(kind, setting.key)
+        repeats = key and key.repeats(release) and kind == "slurm.conf"
+        meaning[name] = (
+            tuple(s.value for s in settings.all(name)) if repeats else value_of(kind, setting)
+        )
+    if kind == "slurm.conf" and (hosts := controller_entries(settings)):
+        meaning = {k: v for k, v in meaning.items() if k not in OLD_CONTROLLER_KEYS}
+        meaning["slurmctldhost"] = tuple(hosts)
+    return {
+        k: v
+        for k, v in meaning.items()
+        if _DEFAULTS.get((kind, k), meaning) != v and k not in keys.SECRET_KEYS
+    }
+
+
+def of_node(line: NodeLine, release: str) -> Meaning:
+    """Without the names and addresses, so that it is the same for nodes that are alike."""
+    meaning = {
+        k: v
+        for k, v in of_settings("node", line, release).items()
+        if k not in _LAYOUT | _OF_ONE_NODE
+    }
+    return {**meaning, "layout": line.layout, "boards": line.number("Boards") or 1}
+
+
+def of_partition(config: SlurmConfig, record: Record) -> Meaning:
+    return {
+        **of_settings("partition", record, config.release),
+        "nodes": frozenset(config.nodes_of(record)),
+    }
+
+
+def _devices(records: list[Record]) -> Iterator[tuple[Hashable, ...]]:
+    for record in (record for record in records if "Name" in record):
+        skipped = ("nodename", "autodetect", "file", "files", "count", "cores", "cpus", "name")
+        rest = {
+            s.key.lower(): value_of("gres.conf", s) for s in record if s.key.lower() not in skipped
+        }
+        common = (
+            record.text("Name").lower(),
+            frozenset(gres.cores(record) or ()),
+            frozenset(rest.items()),
+        )
+        files = gres.files(record) or [""]
+        yield from ((file, gres.amount(record) / len(files), *common) for file in files)
+
+
+def of_gres(records: list[Record]) -> Devices:
+    """One node's devices, each kind in its order, and how they are detected."""
+    by_name = sorted(records, key=lambda record: record.text("Name").lower())
+    return gres.autodetect(records), tuple(_devices(by_name))
+
+
+class Node(NamedTuple):
+    line: NodeLine
+    settings: Meaning
+    devices: Devices
+    hostname: str
+    address: str
+
+
+def nodes(config: SlurmConfig) -> dict[str, Node]:
+    found = {}
+    for line, hosts, records in gres.by_node(config):
+        settings, devices = of_node(line, config.release), of_gres(gres.in_use(line, records))
+        hostnames, addresses = line.paired("NodeHostname"), line.paired("NodeAddr")
+        for host in hosts:
+            hostname = hostnames.get(host, host)
+            found[host] = Node(line, settings, devices, hostname, addresses.get(host, hostname))
+    return found
+
+
+def of_topology(config: SlurmConfig) -> Hashable:
+    def members(setting: Setting) -> Hashable:
+        lists = setting.key in ("Nodes", "Switches")
+        return frozenset(Record([setting]).hostlist(setting.key)) if lists else setting.value
+
+    return frozenset(frozenset((s.key, members(s)) for s in record) for record in config.topology)
+
+
+def of_node_sets(config: SlurmConfig) -> Hashable:
+    return frozenset(
+        (r.name, r.text("Feature"), hostlist.fold(r.hostlist("Nodes"))) for r in config.node_sets
+    )
