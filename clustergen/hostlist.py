@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 MAX_HOSTS = 65536
 _MAX_DIGITS = 18  # Slurm keeps the number in an unsigned long
 
+_ONE_NAME = re.compile(r"[^,\s\[\]]+")
 _ENTRY = re.compile(r"(?:[^,\s\[]|\[[^\]]*\]?)+")
 _BRACKET = re.compile(r"\[([^\[\]]*)\]")
 _RANGE = re.compile(rf"\s*([0-9]{{1,{_MAX_DIGITS}}})(?:\s*-\s*([0-9]{{1,{_MAX_DIGITS}}}))?\s*")
@@ -51,6 +52,8 @@ def _entries(text: str) -> Iterator[tuple[list[str], list[list[tuple[range, int]
 
 def count(text: str) -> int:
     """How many names the hostlist holds, without building them."""
+    if _ONE_NAME.fullmatch(text):
+        return 1
     total = 0
     for _, brackets in _entries(text):
         total += math.prod(sum(len(numbers) for numbers, _ in ranges) for ranges in brackets)
@@ -70,6 +73,8 @@ def samples(text: str) -> list[str]:
 
 def expand(text: str) -> list[str]:
     """The names in a hostlist, in its order."""
+    if _ONE_NAME.fullmatch(text):
+        return [text]
     count(text)
     names: list[str] = []
     for literals, brackets in _entries(text):

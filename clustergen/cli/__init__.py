@@ -8,7 +8,19 @@ from collections.abc import Callable
 
 import typer
 
-from clustergen.cli import apply, check, discover, import_, init, lab, render, schema, validate
+from clustergen.cli import (
+    apply,
+    check,
+    discover,
+    import_,
+    init,
+    lab,
+    plan,
+    render,
+    rollback,
+    schema,
+    validate,
+)
 from clustergen.cli.report import exiting
 
 app = typer.Typer(
@@ -25,7 +37,9 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     import_.import_,
     discover.discover,
     validate.validate,
+    plan.plan,
     apply.apply,
+    rollback.rollback,
     schema.schema,
 )
 for command in _COMMANDS:

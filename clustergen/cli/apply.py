@@ -1,70 +1,125 @@
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
 from clustergen import hostlist
-from clustergen.cli.options import AsJson, ClusterPath
+from clustergen.cli.options import (
+    AcceptAccessLoss,
+    AcceptJobLoss,
+    AsJson,
+    ClusterPath,
+    Deadline,
+    Drain,
+    Nodes,
+    Only,
+    Prune,
+    Yes,
+)
+from clustergen.cli.plan import as_data, described, scope_of
 from clustergen.cli.report import counted, finish, say
-from clustergen.findings import BadUsage, error, has_errors
+from clustergen.findings import BadUsage, Refused, error, has_errors
 
 if TYPE_CHECKING:
-    from clustergen.deploy.playbook import Step
+    from clustergen.deploy.apply import Consent
+    from clustergen.deploy.plan import Plan, Scope
+    from clustergen.deploy.playbook import Task
+    from clustergen.model.loader import Site
 
 
-class _Narrator:
+class _Terminal:
     """One line a play, and one for each task that changed something, with its hosts."""
 
-    def __init__(self) -> None:
-        self.play, self.task = "", ""
+    def __init__(self, yes: bool) -> None:
+        self.yes, self.shown = yes, False
+        self.play, self.name = "", ""
         self.hosts: dict[str, list[str]] = {}
 
-    def __enter__(self) -> "_Narrator":
-        return self
+    def approve(self, plan: "Plan") -> None:
+        self.shown = True
+        say(described(plan))
+        if not self.yes and not sys.stdin.isatty():
+            raise BadUsage(error("bad-usage", "there is no terminal to ask on", "pass --yes"))
+        if not self.yes and not typer.confirm("Apply this?", err=True):
+            raise Refused(
+                error("declined", "nothing was changed", "apply again when you are ready")
+            )
 
-    def __exit__(self, *problem: object) -> None:
-        self._flush()
+    def tell(self, text: str) -> None:
+        self.flush()
+        say(text)
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         for status, hosts in self.hosts.items():
-            say(f"  {self.task}: {status} on {hostlist.fold(sorted(hosts, key=hostlist.natural))}")
+            say(f"  {self.name}: {status} on {hostlist.fold(sorted(hosts, key=hostlist.natural))}")
         self.hosts = {}
 
-    def step(self, step: "Step") -> None:
-        if (step.play, step.task) != (self.play, self.task):
-            self._flush()
-        if step.play != self.play:
-            say(step.play)
-        self.play, self.task = step.play, step.task
-        if step.status != "ok":
-            self.hosts.setdefault(step.status, []).append(step.host)
+    def task(self, task: "Task") -> None:
+        if (task.play, task.name) != (self.play, self.name):
+            self.flush()
+        if task.play != self.play:
+            say(task.play)
+        self.play, self.name = task.play, task.name
+        if task.status != "ok":
+            self.hosts.setdefault(task.status, []).append(task.host)
+
+
+def consent_of(job_loss: bool, access_loss: bool, drain: bool, deadline: str | None) -> "Consent":
+    from clustergen.deploy.apply import Consent
+    from clustergen.model.values import Duration, Mistake
+
+    try:
+        seconds = Duration.parse(deadline or "1h")
+    except Mistake as mistake:
+        raise BadUsage(error("bad-usage", f"--deadline {mistake.problem}", mistake.fix)) from None
+    waits = float("inf") if seconds < 0 else seconds
+    return Consent(job_loss, access_loss, waits if drain or deadline else None)
+
+
+def carry_out(
+    site: "Site", scope: "Scope", consent: "Consent", yes: bool, as_json: bool, afterword: str = ""
+) -> NoReturn:
+    from clustergen.deploy.apply import apply
+
+    terminal = _Terminal(yes)
+    outcome = apply(site, scope, consent, terminal)
+    terminal.flush()
+    if outcome.plan.steps and not terminal.shown:
+        say(described(outcome.plan))
+    changes = [{"host": task.host, "task": task.name} for task in outcome.changes]
+    summary = counted(len(changes), "change")
+    summary += (
+        "" if has_errors(outcome.findings) else f"; {site.cluster.name} is validated{afterword}"
+    )
+    finish(
+        [*site.findings, *outcome.findings],
+        as_json,
+        summary,
+        changes=changes,
+        **as_data(outcome.plan),
+    )
 
 
 def apply(
     cluster: ClusterPath = Path(),
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
-    accept_job_loss: Annotated[
-        bool, typer.Option("--accept-job-loss", help="Change Slurm's files even under jobs.")
-    ] = False,
+    yes: Yes = False,
+    nodes: Nodes = None,
+    only: Only = None,
+    drain: Drain = False,
+    deadline: Deadline = None,
+    prune: Prune = False,
+    accept_job_loss: AcceptJobLoss = False,
+    accept_access_loss: AcceptAccessLoss = False,
     as_json: AsJson = False,
 ) -> None:
-    """Bring the hosts to the model over SSH, then validate them.
+    """Show the plan, ask, carry it out over SSH, and validate.
 
-    Example: clustergen apply sites/ml --yes
+    Example: clustergen apply sites/ml --drain --deadline 6h
     """
-    from clustergen.deploy import apply as work
     from clustergen.model.loader import open_site
 
     site = open_site(cluster)
-    if not yes:
-        if not sys.stdin.isatty():
-            raise BadUsage(error("bad-usage", "there is no terminal to ask on", "pass --yes"))
-        hosts = hostlist.fold(site.cluster.all_hosts)
-        typer.confirm(f"Bring {hosts} to the model of {site.cluster.name}?", abort=True, err=True)
-    with _Narrator() as narrator:
-        run = work.apply(site, accept_job_loss, narrator.step)
-    changes = [{"host": step.host, "task": step.task} for step in run.changes]
-    summary = f"{counted(len(changes), 'change')}"
-    summary += "" if has_errors(run.findings) else f"; {site.cluster.name} is up and validated"
-    finish([*site.findings, *run.findings], as_json, summary, changes=changes)
+    # Asking to remove users is accepting that they lose access.
+    consent = consent_of(accept_job_loss, accept_access_loss or prune, drain, deadline)
+    carry_out(site, scope_of(site, nodes, only, prune), consent, yes, as_json)

@@ -25,3 +25,31 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Timeout = Annotated[
     float, typer.Option(min=0.1, max=3600, metavar="SECONDS", help="How long NVML may take.")
 ]
+Nodes = Annotated[
+    str | None,
+    typer.Option(
+        metavar="HOSTLIST", help="Only these hosts or groups. Slurm's files still go to all."
+    ),
+]
+Only = Annotated[
+    str | None,
+    typer.Option(metavar="PARTS", help="Any of base, driver, database, slurm, accounts."),
+]
+Prune = Annotated[
+    bool,
+    typer.Option(
+        "--prune", help="Remove the accounts, users and QOS that the model does not name."
+    ),
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. This accepts no loss.")]
+Drain = Annotated[bool, typer.Option("--drain", help="Drain, and wait for the jobs at risk.")]
+Deadline = Annotated[
+    str | None, typer.Option(metavar="TIME", help="How long to wait for them. Default: 1h.")
+]
+AcceptJobLoss = Annotated[
+    bool,
+    typer.Option("--accept-job-loss", help="Go on though jobs die; with --drain, at the deadline."),
+]
+AcceptAccessLoss = Annotated[
+    bool, typer.Option("--accept-access-loss", help="Go on though users lose access.")
+]

@@ -34,9 +34,11 @@ def _print(findings: Sequence[Finding], as_json: bool, summary: str, **more: obj
     print(f"{summary}: {tally}" if summary and findings else summary or tally)
 
 
-def finish(findings: Sequence[Finding], as_json: bool, summary: str, **more: object) -> NoReturn:
+def finish(
+    findings: Sequence[Finding], as_json: bool, summary: str, status: int = 0, /, **more: object
+) -> NoReturn:
     _print(findings, as_json, summary, **more)
-    raise typer.Exit(int(has_errors(findings)))
+    raise typer.Exit(1 if has_errors(findings) else status)
 
 
 def _as_refusal(problem: Exception) -> Refused:

@@ -9,28 +9,31 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from clustergen.findings import Finding, Json, error
+from clustergen.findings import Finding, Json, error, has_errors
 from clustergen.node.codes import found
 
+_OPENS, _CLOSES = "Write Slurm's files", "Keep the new files"  # plays of site.yml
 
-class Step(NamedTuple):
+
+class Task(NamedTuple):
     """One task on one host."""
 
     play: str
-    task: str
+    name: str
     host: str
     status: str  # ok, changed, failed or unreachable
     output: Sequence[str] = ()
 
 
 class Run(NamedTuple):
-    changes: list[Step]
+    changes: list[Task]
     findings: list[Finding]
+    failed_while_open: bool = False  # after the files were written, and before they were committed
 
 
-def _replies(step: Step) -> Iterator[Json]:
+def _replies(task: Task) -> Iterator[Json]:
     """What clustergen-node printed."""
-    for line in (line for text in step.output for line in text.splitlines()):
+    for line in (line for text in task.output for line in text.splitlines()):
         if line.startswith('{"'):
             try:
                 yield json.loads(line)
@@ -38,16 +41,16 @@ def _replies(step: Step) -> Iterator[Json]:
                 continue
 
 
-def findings_of(step: Step) -> list[Finding]:
-    findings = [Finding.from_json(f) for reply in _replies(step) for f in reply.get("findings", ())]
-    lines = [line.strip() for text in step.output for line in text.splitlines() if line.strip()]
-    if step.status == "unreachable":
-        said = " ".join(lines)[-300:].replace(step.host, "the host")
+def findings_of(task: Task) -> list[Finding]:
+    findings = [Finding.from_json(f) for reply in _replies(task) for f in reply.get("findings", ())]
+    lines = [line.strip() for text in task.output for line in text.splitlines() if line.strip()]
+    if task.status == "unreachable":
+        said = " ".join(lines)[-300:].replace(task.host, "the host")
         findings.append(found("host-unreachable", said))
-    elif step.status == "failed" and not findings:
+    elif task.status == "failed" and not findings:
         said = "".join(f"\n    {line[:300]}" for line in list(dict.fromkeys(lines))[-8:])
-        findings.append(error("step-failed", f"{step.task}{said}", "mend that, and apply again"))
-    return [finding._replace(nodes=finding.nodes or (step.host,)) for finding in findings]
+        findings.append(error("step-failed", f"{task.name}{said}", "mend that, and apply again"))
+    return [finding._replace(nodes=finding.nodes or (task.host,)) for finding in findings]
 
 
 def _environment(folder: Path) -> dict[str, str]:
@@ -61,9 +64,10 @@ def _environment(folder: Path) -> dict[str, str]:
     }
 
 
-def run_playbook(folder: Path, options: Sequence[str], on_step: Callable[[Step], None]) -> Run:
-    command = [sys.executable, "-m", "ansible.cli.playbook", "site.yml", *options]
-    run, play = Run([], []), ""
+def run_playbook(folder: Path, name: str, lock: int, on_task: Callable[[Task], None]) -> Run:
+    # Validation is left out of the playbook, as `validate` does more in less time.
+    command = [sys.executable, "-m", "ansible.cli.playbook", name, "--skip-tags=validate"]
+    run, play, plays_run = Run([], []), "", set()
     with (
         tempfile.TemporaryFile("w+") as complaints,
         subprocess.Popen(
@@ -74,21 +78,24 @@ def run_playbook(folder: Path, options: Sequence[str], on_step: Callable[[Step],
             stdout=subprocess.PIPE,
             stderr=complaints,
             text=True,
+            pass_fds=[lock],
         ) as ansible,
     ):
         try:
             for event in (json.loads(line) for line in ansible.stdout or () if line[0] == "{"):
                 play = event.pop("play", play)
                 if event:
-                    on_step(step := Step(play, **event))
-                    run.changes.extend([step] if step.status == "changed" else [])
-                    run.findings.extend(findings_of(step))
+                    on_task(task := Task(play, **event))
+                    plays_run.add(play)
+                    run.changes.extend([task] if task.status == "changed" else [])
+                    run.findings.extend(findings_of(task))
         except BaseException:
             ansible.terminate()
             raise
-        if ansible.wait() and not any(finding.severity == "error" for finding in run.findings):
+        if ansible.wait() and not has_errors(run.findings):
             complaints.seek(0)
             message = f"Ansible ended with status {ansible.returncode}: {complaints.read()[-1500:]}"
             fix = "render the model, and run `ansible-playbook -v site.yml` in that folder"
             run.findings.append(error("step-failed", message, fix))
-    return run
+    is_open = _OPENS in plays_run and _CLOSES not in plays_run
+    return run._replace(failed_while_open=is_open and has_errors(run.findings))

@@ -1,6 +1,8 @@
 """One SSH round trip a host. The node bundle travels with the request and leaves no file."""
 
 import base64
+import contextlib
+import functools
 import hashlib
 import json
 import shlex
@@ -8,7 +10,7 @@ import shutil
 import tempfile
 import time
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -92,6 +94,8 @@ class _Collector(EventHandler):  # type: ignore[misc]
         status = self.statuses.get(host)
         if status == 0 and host in self.replies:
             return self.replies[host]
+        if host in self.replies and self.replies[host].data.get("findings"):
+            return Finding.from_json(self.replies[host].data["findings"][0])._replace(nodes=(host,))
         lines = [line for line in self.noise.get(host, []) if line and "Warning: Perm" not in line]
         said = "; ".join(lines[-2:])[:300].replace(host, "the host")
         said = "".join(letter if letter.isprintable() else "?" for letter in said)
@@ -108,6 +112,27 @@ class _Collector(EventHandler):  # type: ignore[misc]
         return finding._replace(nodes=(host,))
 
 
+def command_line(connection: Connection, command: str, request: str = "-") -> str:
+    installed = HOME / hashlib.sha256(bundle()).hexdigest()[:16]
+    words = ["python3", "-ISB", "-c", _BOOTSTRAP, str(installed), command, request]
+    return shlex.join(["sudo", "-n", *words] if connection.ssh.uses_sudo else words)
+
+
+@functools.cache
+def packed_bundle() -> bytes:
+    """The first line of such a command's input."""
+    return base64.b64encode(zlib.compress(bundle(), 1)) + b"\n"
+
+
+@contextlib.contextmanager
+def config_file(connection: Connection) -> Iterator[Path]:
+    if not shutil.which("ssh"):
+        raise Refused(error("missing-program", "ssh is not installed", "install openssh-client"))
+    with tempfile.TemporaryDirectory(prefix="clustergen-") as folder:
+        Path(folder, "ssh_config").write_text(ssh_config(connection.ssh, connection.addresses))
+        yield Path(folder, "ssh_config")
+
+
 def ask(
     connection: Connection,
     command: str,
@@ -116,26 +141,26 @@ def ask(
     progress: Progress | None = None,
 ) -> dict[str, Reply | Finding]:
     """Runs a command of the bundle on each host. One that fails gives a finding, not an answer."""
-    if not shutil.which("ssh"):
-        raise Refused(error("missing-program", "ssh is not installed", "install openssh-client"))
     alike: dict[str, list[str]] = {}
     for host, request in requests.items():
         alike.setdefault(json.dumps(request), []).append(host)
-    installed = HOME / hashlib.sha256(bundle()).hexdigest()[:16]
-    words = ["python3", "-ISB", "-c", _BOOTSTRAP, str(installed), command, "-"]
-    line = shlex.join(["sudo", "-n", *words] if connection.ssh.uses_sudo else words)
-    packed = base64.b64encode(zlib.compress(bundle(), 1)) + b"\n"
+    line = command_line(connection, command)
     collector, task = _Collector(len(requests), progress), task_self()
-    with tempfile.TemporaryDirectory(prefix="clustergen-") as folder:
-        config = Path(folder, "ssh_config")
-        config.write_text(ssh_config(connection.ssh, connection.addresses))
+    with config_file(connection) as config:
         task.set_info("fanout", _FANOUT)
         task.set_info("connect_timeout", max(min(_CONNECT_SECONDS, int(timeout)), 1))
         task.set_info("ssh_options", f"-F {shlex.quote(str(config))}")
         for text, hosts in alike.items():
             nodes = NodeSet.fromlist(hosts, resolver=RESOLVER_NOGROUP)
             worker = task.shell(line, nodes=nodes, handler=collector, timeout=timeout, tree=False)
-            worker.write(packed + text.encode())
+            worker.write(packed_bundle() + text.encode())
             worker.set_write_eof()
         task.resume()
     return {host: collector.outcome(host, timeout) for host in requests}
+
+
+def ask_one(connection: Connection, host: str, command: str, request: Json) -> Json:
+    outcome = ask(connection, command, {host: request}, 300)[host]
+    if isinstance(outcome, Finding):
+        raise Refused(outcome)
+    return outcome.data

@@ -8,7 +8,7 @@ from clustergen.fleet.survey import Report
 from clustergen.node.codes import found
 from clustergen.node.health import OUR_REASON
 from clustergen.node.scontrol import NodeView
-from clustergen.slurm.config import NodeLine, SlurmConfig, parse_gres
+from clustergen.slurm.config import NodeLine, SlurmConfig, gres_amounts
 
 _SKEW_SECONDS = 60  # munge's credentials last five minutes
 # Shown by `scontrol show config` as they were written, but for letter case and order.
@@ -57,23 +57,13 @@ def against_controller(report: Report, controller: Report | None) -> Iterator[Fi
             yield found("config-differs", f"slurm.conf {state}")
 
 
-def _gres(entries: Sequence[str]) -> dict[tuple[str, str], int]:
-    amounts: dict[tuple[str, str], int] = {}
-    for gres in (parse_gres(entry.lower()) for entry in entries if entry):
-        # Slurm fills in the type of shards from their GPU.
-        key = (gres.name, (gres.type or "") if gres.name == "gpu" else "")
-        amounts[key] = amounts.get(key, 0) + gres.amount
-    return {key: amount for key, amount in amounts.items() if amount}
-
-
 def view_of_node(line: NodeLine, view: NodeView | None) -> Iterator[Finding]:
     if view is None:
         yield found("controller-view", "the running controller does not know this node")
         return
-    wanted, there = _gres(line.items("Gres")), _gres(view.gres.split(","))
-    if ("gpu", "") in wanted:  # an untyped declaration is met by any type
-        total = sum(there.pop(key) for key in list(there) if key[0] == "gpu")
-        there["gpu", ""] = total
+    wanted, there = (
+        gres_amounts(side, line) for side in (line.items("Gres"), view.gres.split(","))
+    )
     for what, declared, seen, same in (
         ("CPUs", line.layout.cpus, view.cpus, line.layout.cpus == view.cpus),
         (

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Hashable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from clustergen import catalog, hostlist
@@ -34,13 +35,14 @@ class Group(NamedTuple):
 
 def alike_nodes(config: SlurmConfig) -> list[Group]:
     groups: dict[Hashable, Group] = {}
+    devices_of = cache(meaning.of_gres)
     for line, hosts, all_records in gres.by_node(config):
         records = gres.in_use(line, all_records)
         # These lists pair with the line's names by position, and have no table in the model.
         positional = line if "BcastAddr" in line or "-" in line.text("Port") else None
         key = (
             frozenset(meaning.of_node(line, config.release).items()),
-            meaning.of_gres(records),
+            devices_of(tuple(records)),
             positional,
         )
         groups.setdefault(key, Group(line, records, [])).hosts.extend(hosts)

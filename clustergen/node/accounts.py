@@ -1,4 +1,4 @@
-"""Brings Slurm's database to the ledger by difference, and reads it back. It removes nothing."""
+"""Brings Slurm's database to the ledger by difference, and reads it back."""
 
 from __future__ import annotations
 
@@ -6,11 +6,25 @@ import grp
 import itertools
 import json
 import pwd
+import tempfile
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from clustergen.findings import Finding, Json, Refused, error, warning
-from clustergen.node.ledger import UNSET, Change, Entry, Ledger, Values, differences, tres_values
+from clustergen.node.files import text_of
+from clustergen.node.ledger import (
+    UNSET,
+    Change,
+    Entry,
+    Ledger,
+    Values,
+    differences,
+    forgetting,
+    tres_values,
+    undeclared,
+)
 from clustergen.node.programs import output
+from clustergen.node.receipts import STATE, write_json
 
 _ASSOCIATION = (
     "Share",
@@ -41,6 +55,8 @@ _SET_AS = {
     "Flags": "Flags+",
 }
 _BATCH = 200  # names in one command
+_WORTH_A_LOAD = 40  # new entries
+_APPLIED = STATE / "accounts.json"
 
 
 def _show(entity: str, fields: Sequence[str], *conditions: str) -> list[dict[str, str]]:
@@ -82,7 +98,7 @@ def read(cluster: str) -> Ledger:
     )
 
 
-def _members(group: str) -> list[str] | None:
+def members_of(group: str) -> list[str] | None:
     try:
         found = grp.getgrnam(group)
     except KeyError:
@@ -104,7 +120,7 @@ def resolve(ledger: Ledger) -> tuple[Ledger, list[Finding]]:
     entries = {entry.key: entry for entry in ledger.entries if entry.kind != "group"}
     findings = []
     for group in (entry for entry in ledger.entries if entry.kind == "group"):
-        members = _members(group.name)
+        members = members_of(group.name)
         if members is None:
             message = f"the controller knows no Unix group {group.name}, named in {group.account}"
             findings.append(warning("unknown-group", message, "create it, and apply again"))
@@ -181,33 +197,102 @@ def _without_untracked(ledger: Ledger, tracked: set[str]) -> Ledger:
     return ledger._replace(entries=[e._replace(values=known(e.values)) for e in ledger.entries])
 
 
-def reconcile(declared: Ledger, early: bool, dry_run: bool) -> tuple[list[Change], list[Finding]]:
-    """`early` is before slurmctld starts: a limit on GPUs has to wait until it registers them."""
-    wanted, findings = resolve(declared)
-    if early:
-        wanted = _without_untracked(wanted, _tracked())
-    if not dry_run and wanted.cluster not in {
-        row["Cluster"] for row in _show("cluster", ("Cluster",))
-    }:
-        output("sacctmgr", "-i", "add", "cluster", wanted.cluster)
-    changes = list(differences(wanted, read(wanted.cluster)))
-    done, pending = list(changes), [] if dry_run else changes
+def _load(wanted: Ledger, stored: Ledger, changes: Sequence[Change]) -> None:
+    """Adds new accounts and users by file, which is several times faster than by commands.
+
+    A load never removes, and is given nothing that exists: it would store such a QOS list wrongly.
+    """
+    new = [change.entry for change in changes if change.before is None]
+    homes = {
+        e.name: e.account
+        for e in reversed(new)
+        if e.kind == "user" and e.name not in stored.default_accounts
+    }
+    lines = [f"Cluster - '{wanted.cluster}'"]
+    for entry in new:
+        values = {
+            k: v
+            for k, v in entry.values.items()
+            if k not in ("Parent", "Description", "QOS", "DefaultQOS", "MaxWall")
+        }
+        options = [":{}='{}'".format(*argument.split("=", 1)) for argument in _arguments(values)]
+        if entry.kind == "account":
+            lines += [
+                f"Parent - '{entry.values['Parent']}'",
+                f"Account - '{entry.name}'{''.join(options)}",
+            ]
+        elif entry.kind == "user" and homes.get(entry.name) == entry.account:
+            default = f":DefaultAccount='{entry.account}'"
+            lines += [
+                f"Parent - '{entry.account}'",
+                f"User - '{entry.name}'{default}{''.join(options)}",
+            ]
+    with tempfile.NamedTemporaryFile("w") as file:
+        file.write("\n".join(lines) + "\n")
+        file.flush()
+        output("sacctmgr", "-i", "load", f"file={file.name}", timeout=3600)
+
+
+def _carry_out(wanted: Ledger, stored: Ledger, changes: list[Change]) -> None:
+    if sum(change.before is None for change in changes) > _WORTH_A_LOAD:
+        _load(wanted, stored, changes)
+        changes = list(differences(wanted, read(wanted.cluster)))
     # A new user's default is the first account to be added, which the second round corrects.
     for _ in range(2):
-        if pending:
-            for command in _commands(wanted.cluster, pending):
+        if changes:
+            for command in _commands(wanted.cluster, changes):
                 output("sacctmgr", "-i", *command, timeout=300)
-            pending = list(differences(wanted, read(wanted.cluster)))
-    if pending:
-        message = f"sacctmgr reported success, and the database still needs: {pending[0]}"
+            changes = list(differences(wanted, read(wanted.cluster)))
+    if changes:
+        message = f"sacctmgr reported success, and the database still needs: {changes[0]}"
         raise Refused(error("accounts-differ", message, "see /var/log/slurm/slurmdbd.log"))
-    return done, findings
 
 
-def converge(ledger: str, early: bool, dry_run: bool) -> Json:
-    changes, findings = reconcile(Ledger.from_json(json.loads(ledger)), early, dry_run)
+def _remove(cluster: str, entries: Sequence[Entry]) -> None:
+    """Slurm refuses to remove an entry that has jobs, and keeps the records of one that it removes."""
+    for entry in entries:
+        where = [f"cluster={cluster}"] * (entry.kind != "qos") + [
+            f"account={entry.account}"
+        ] * bool(entry.account)
+        output("sacctmgr", "-i", "delete", entry.kind, "where", f"name={entry.name}", *where)
+
+
+class Comparison(NamedTuple):
+    wanted: Ledger
+    stored: Ledger
+    surplus: list[Entry]
+    findings: list[Finding]
+
+
+def compare(ledger: str) -> Comparison:
+    declared, last = Ledger.from_json(json.loads(ledger)), text_of(str(_APPLIED))
+    wanted, findings = resolve(
+        forgetting(declared, Ledger.from_json(json.loads(last)) if last else None)
+    )
+    stored = read(declared.cluster)
+    surplus = undeclared(declared._replace(entries=[*declared.entries, *wanted.entries]), stored)
+    if any(finding.code == "unknown-group" for finding in findings):
+        surplus = [entry for entry in surplus if entry.kind != "user"]  # they may be its members
+    if len(_show("cluster", ("Cluster",))) > 1:
+        surplus = [entry for entry in surplus if entry.kind != "qos"]  # another may use them
+    return Comparison(wanted, stored, surplus, findings)
+
+
+def converge(ledger: str, early: bool, dry_run: bool, prune: bool = False) -> Json:
+    """`early` is before slurmctld starts: a limit on GPUs has to wait until it registers them."""
+    cluster = json.loads(ledger)["cluster"]
+    if not dry_run and {"Cluster": cluster} not in _show("cluster", ("Cluster",)):
+        output("sacctmgr", "-i", "add", "cluster", cluster)
+    wanted, stored, surplus, findings = compare(ledger)
+    wanted = _without_untracked(wanted, _tracked()) if early else wanted
+    changes, surplus = list(differences(wanted, stored)), surplus if prune and not early else []
+    if not dry_run:
+        _carry_out(wanted, stored, changes)
+        _remove(cluster, surplus)
+        if not early:
+            write_json(_APPLIED, json.loads(ledger))
     return {
-        "changed": bool(changes),
-        "changes": list(map(str, changes)),
+        "changed": bool(changes or surplus),
+        "changes": [*map(str, changes), *(f"remove {entry}" for entry in surplus)],
         "findings": [finding.to_json() for finding in findings],
     }

@@ -1,21 +1,25 @@
-"""What is done on the controller around a change: guarding its jobs, and settling its nodes."""
+"""slurmctld through a change: its jobs guarded, its closed partitions kept, its nodes settled."""
 
 from __future__ import annotations
 
+import json
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from clustergen import hostlist
 from clustergen.findings import Json, Refused, error
-from clustergen.node import daemons, scontrol
+from clustergen.node import daemons, files, lock, scontrol
 from clustergen.node.expected import DOWN_REASON
 from clustergen.node.programs import output, run
-from clustergen.node.receipts import file_digest
+from clustergen.node.receipts import STATE, file_digest, write_json
+
+_CLOSED = STATE / "closed-partitions.json"
 
 
 def guard(digests: Mapping[str, str], accept_job_loss: bool) -> Json:
     """Refuses to let a live controller's files change while there are jobs to lose."""
+    lock.refuse_if_held()
     loaded = daemons.loaded("slurmctld")
     before = loaded or {path: file_digest(path) for path in digests}
     changing = [path for path, digest in digests.items() if before.get(path) != digest]
@@ -24,8 +28,8 @@ def guard(digests: Mapping[str, str], accept_job_loss: bool) -> Json:
     if accept_job_loss:
         return {"changing": True}
     what = f"{' and '.join(changing)} would change"
-    fix = "wait until the queue is empty, or accept the risk to them with --accept-job-loss "
-    fix += "(under ansible-playbook: -e clustergen_accept_job_loss=true)"
+    fix = "use `clustergen apply`, which knows what each change costs; or wait until the queue "
+    fix += "is empty, or accept the risk with -e clustergen_accept_job_loss=true"
     ran_before = loaded or daemons.is_active("slurmctld")
     jobs = run("squeue", "--all", "--noheader", "--format=%i", timeout=30) if ran_before else None
     if jobs and not jobs.ok:
@@ -35,6 +39,68 @@ def guard(digests: Mapping[str, str], accept_job_loss: bool) -> Json:
         listed = ", ".join(jobs.out.split()[:20])
         raise Refused(error("jobs-at-risk", f"{what} under jobs {listed}", fix))
     return {"changing": True}
+
+
+def _remember_closed(keeps_state: bool) -> None:
+    """Where Slurm would reopen a partition, its pending jobs are held until it is closed again."""
+    if _CLOSED.exists() or not daemons.is_active("slurmctld"):
+        return
+    closed = {name: state for name, state in scontrol.partitions().items() if state != "UP"}
+    stopped = {name for name, state in closed.items() if state in ("DOWN", "INACTIVE")}
+    jobs = scontrol.jobs() if stopped and not keeps_state else []
+    held = [
+        j.id
+        for j in jobs
+        if j.is_pending and stopped & set(j.partitions) and "Held" not in j.reason
+    ]
+    write_json(_CLOSED, {"closed": closed, "held": held})
+    for job in held:
+        run("scontrol", "hold", job)
+
+
+def _close_again(declared: Mapping[str, str]) -> None:
+    kept = json.loads(files.text_of(str(_CLOSED)) or '{"closed": {}, "held": []}')
+    wanted = {**kept["closed"], **declared}
+    for name, state in (scontrol.partitions() if wanted else {}).items():
+        if wanted.get(name, state) != state:
+            output("scontrol", "update", f"partitionname={name}", f"state={wanted[name]}")
+    for job in kept["held"]:
+        run("scontrol", "release", job)
+    _CLOSED.unlink(missing_ok=True)
+
+
+def stop(primary: bool, keeps_state: bool, dry_run: bool) -> Json:
+    active = daemons.is_active("slurmctld")
+    if active and not dry_run:
+        if primary:
+            _remember_closed(keeps_state)
+        output("systemctl", "stop", "slurmctld", timeout=300)  # it saves its state first
+    return {"changed": active}
+
+
+def converge(
+    paths: Sequence[str],
+    reloadable: Sequence[str],
+    primary: bool,
+    forced: bool,
+    keeps_state: bool,
+    declared_states: Mapping[str, str],
+    dry_run: bool,
+) -> Json:
+    """`declared_states` are those of partitions whose State the model changes."""
+    if dry_run or not primary:
+        return daemons.converge("slurmctld", paths, "", dry_run)
+    if forced or daemons.converge("slurmctld", paths, "", dry_run=True)["changed"]:
+        _remember_closed(keeps_state)
+    reply = daemons.converge("slurmctld", paths, "", dry_run, reloadable, forced)
+    _close_again(declared_states)
+    return reply
+
+
+def recover() -> Json:
+    reply = daemons.restart("slurmctld")
+    _close_again({})
+    return reply
 
 
 def _await_registration(names: list[str]) -> None:

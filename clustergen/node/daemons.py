@@ -49,7 +49,8 @@ def is_active(unit: str) -> bool:
 def last_words(unit: str) -> str:
     journal = run("journalctl", "--unit", unit, "--lines=200", "--output=cat", "--no-pager").out
     lines = journal.splitlines()
-    lines += run("tail", "-n", "50", f"/var/log/slurm/{unit}.log").out.splitlines()
+    logged = run("tail", "-n", "50", f"/var/log/slurm/{unit}.log").out.splitlines()
+    lines += [line for line in logged if line.partition("] ")[2] not in journal]
     grave = [line for line in lines if "error" in line.lower() or "fatal" in line.lower()]
     return "\n".join(f"    {line}" for line in list(dict.fromkeys(grave or lines))[-8:])
 
@@ -68,21 +69,63 @@ def _await_answer(unit: str) -> None:
         time.sleep(0.2)
 
 
-def converge(unit: str, files: Sequence[str], stamp: str, dry_run: bool) -> Json:
-    """Has the daemon enabled, running on these files, and answering."""
-    written = _written(files, stamp)
-    start = not is_active(unit) or loaded(unit) != written
+def converge(
+    unit: str,
+    files: Sequence[str],
+    stamp: str,
+    dry_run: bool,
+    reloadable: Sequence[str] = (),
+    forced: bool = False,
+) -> Json:
+    """Has the daemon enabled, running on these files, and answering.
+
+    It is restarted, unless all that changed is `reloadable`: that takes `scontrol reconfigure`.
+    `forced` is for a daemon that is known to have read other files than its record says.
+    """
+    written, before = _written(files, stamp), loaded(unit) if is_active(unit) else None
+    changed = {
+        key for key in {**written, **(before or {})} if written.get(key) != (before or {}).get(key)
+    }
+    changed |= set(reloadable or files) if forced else set()
     enable = not run("systemctl", "is-enabled", "--quiet", unit).ok
     if not dry_run:
         if enable:
             output("systemctl", "enable", unit)
-        if start:
+        if changed and before and changed <= set(reloadable):
+            _reconfigure()
+        elif changed:
             output("systemctl", "daemon-reload")
             run("systemctl", "reset-failed", unit)
             run("systemctl", "restart", unit, timeout=600)  # a failure is explained below
         _await_answer(unit)
         write_json(_record(unit), written)
-    return {"changed": start or enable}
+    return {"changed": bool(changed) or enable}
+
+
+def _reconfigure() -> None:
+    result = run("scontrol", "reconfigure", timeout=300)
+    if not result.ok:
+        message = f"slurmctld refused its new files: {result.complaint}\n{last_words('slurmctld')}"
+        raise Refused(error("daemon-down", message, "correct the model"))
+
+
+def note_reloaded(unit: str, stamp: str) -> None:
+    """The controller's reconfigure makes every running slurmd read its files again."""
+    record = loaded(unit)
+    if record and is_active(unit):
+        write_json(_record(unit), {**record, "stamp": stamp})
+
+
+def restart_stale(unit: str, files: Sequence[str], stamp: str, dry_run: bool) -> Json:
+    return converge(unit, files, stamp, dry_run) if is_active(unit) else {"changed": False}
+
+
+def restart(unit: str) -> Json:
+    """After a revert, on whatever files there are now."""
+    before = loaded(unit)
+    _record(unit).unlink(missing_ok=True)
+    files = [path for path in before or () if path != "stamp"]
+    return converge(unit, files, "" if unit == "slurmctld" else "reverted", dry_run=False)
 
 
 def stop_stale(unit: str, files: Sequence[str], stamp: str, dry_run: bool) -> Json:

@@ -6,6 +6,7 @@ import re
 from typing import Any, NamedTuple
 
 STABLE_DEVICES = "/dev/clustergen"
+HOLD_REASON = "clustergen apply: "  # marks a drain for the time of a change
 DOWN_REASON = "clustergen: "  # marks the drain of a host that the model has as down
 
 

@@ -5,6 +5,7 @@ Ansible's copy takes three round trips a file, and these go to every host on eve
 
 from __future__ import annotations
 
+import json
 import os
 import pwd
 import stat
@@ -13,10 +14,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from clustergen.findings import Json
-from clustergen.node import hosts_file
-from clustergen.node.receipts import STATE
+from clustergen.node import daemons, hosts_file
+from clustergen.node.receipts import STATE, record, write_json
 
 _BACKUPS_KEPT = 20  # of each file
+# What the files held when the controller last ran on them. It exists only while a change is open.
+_PREVIOUS = STATE / "previous.json"
 
 
 def back_up(path: Path) -> None:
@@ -63,16 +66,56 @@ def _update_hosts(block: str, dry_run: bool) -> bool:
     return after != before
 
 
-def converge(contents: Mapping[str, str], absent: Sequence[str], hosts: str, dry_run: bool) -> Json:
-    """`hosts` is the cluster's part of /etc/hosts. A file that starts with #! is executable."""
-    changes = ["/etc/hosts"] if _update_hosts(hosts, dry_run) else []
-    for name, text in contents.items():
-        mode = 0o755 if text.startswith("#!") else 0o644
-        if put(Path(name), text.encode(), mode, "root", dry_run):
+def text_of(path: str) -> str | None:
+    try:
+        return Path(path).read_bytes().decode(errors="surrogateescape")
+    except OSError:
+        return None
+
+
+def previous() -> dict[str, str | None] | None:
+    texts: dict[str, str | None] | None = json.loads(text_of(str(_PREVIOUS)) or "null")
+    return texts
+
+
+def _write_all(texts: Mapping[str, str | None], dry_run: bool) -> list[str]:
+    """None removes a file. One that starts with #! is executable."""
+    changes = []
+    for name, text in texts.items():
+        path = Path(name)
+        if text is not None:
+            mode = 0o755 if text.startswith("#!") else 0o644
+            changes += [name] * put(
+                path, text.encode(errors="surrogateescape"), mode, "root", dry_run
+            )
+        elif path.exists():
             changes.append(name)
-    for path in (Path(name) for name in absent if Path(name).exists()):
-        changes.append(str(path))
-        if not dry_run:
-            back_up(path)
-            path.unlink()
+            if not dry_run:
+                back_up(path)
+                path.unlink()
+    return changes
+
+
+def converge(contents: Mapping[str, str], absent: Sequence[str], hosts: str, dry_run: bool) -> Json:
+    """`hosts` is the cluster's part of /etc/hosts."""
+    texts: dict[str, str | None] = {**dict.fromkeys(absent), **contents}
+    changes = ["/etc/hosts"] if _update_hosts(hosts, dry_run) else []
+    if not dry_run and _write_all(texts, dry_run=True):
+        write_json(_PREVIOUS, {**{name: text_of(name) for name in texts}, **(previous() or {})})
+    changes += _write_all(texts, dry_run)
     return {"changed": bool(changes), "changes": changes}
+
+
+def commit(digest: str, files: Sequence[str], reloaded: str | None) -> Json:
+    """The controller runs on the new files. `reloaded` is slurmd's stamp, if it has read them too."""
+    if reloaded:
+        daemons.note_reloaded("slurmd", reloaded)
+    receipt = record("slurm_config", digest, files, (), ())
+    _PREVIOUS.unlink(missing_ok=True)
+    return receipt
+
+
+def revert() -> Json:
+    changes = _write_all(previous() or {}, dry_run=False)
+    _PREVIOUS.unlink(missing_ok=True)
+    return {"changed": bool(changes)}

@@ -18,6 +18,7 @@ UNSET = {
     "Preempt": "",
     "QOS": "",
 }
+_WORDS = {"Share": "shares", "Parent": "parent"}
 _ONLY_IF_DECLARED = ("Description", "Flags")
 
 
@@ -68,7 +69,7 @@ class Change(NamedTuple):
         if self.before is None:
             return f"add {self.entry}"
         steps = (
-            f"{field} {self.before.get(field) or UNSET.get(field) or 'none'} -> "
+            f"{_WORDS.get(field, field)} {self.before.get(field) or UNSET.get(field) or 'none'} -> "
             f"{value or UNSET.get(field) or 'none'}"
             for field, value in self.entry.values.items()
         )
@@ -106,3 +107,34 @@ def differences(wanted: Ledger, stored: Ledger) -> Iterator[Change]:
         if now not in (None, account):
             entry = Entry("user", user, "", {"DefaultAccount": account})
             yield Change(entry, {"DefaultAccount": now or ""})
+
+
+def forgetting(wanted: Ledger, before: Ledger | None) -> Ledger:
+    """Has a partial entry clear what the model once set and now leaves out."""
+    once = {entry.key: entry.values for entry in before.entries} if before else {}
+    return wanted._replace(
+        entries=[
+            e._replace(values={**dict.fromkeys(once.get(e.key, ()), ""), **e.values})
+            if e.partial
+            else e
+            for e in wanted.entries
+        ]
+    )
+
+
+def undeclared(wanted: Ledger, stored: Ledger) -> list[Entry]:
+    """In an order in which they can be removed. Slurm's own entries are never among them."""
+    own = {("account", "root", ""), ("user", "root", "root"), ("qos", "normal", "")}
+    known = own | {entry.key for entry in wanted.entries}
+    parents = {e.name: e.values.get("Parent", "") for e in stored.entries if e.kind == "account"}
+
+    def order(entry: Entry) -> tuple[int, int]:
+        depth, name = 0, entry.name if entry.kind == "account" else ""
+        while name in parents and depth < len(parents):
+            depth, name = depth + 1, parents[name]
+        is_default = (
+            entry.kind == "user" and stored.default_accounts.get(entry.name) == entry.account
+        )
+        return ("user", "account", "qos").index(entry.kind), is_default - depth
+
+    return sorted((entry for entry in stored.entries if entry.key not in known), key=order)

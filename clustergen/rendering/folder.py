@@ -6,17 +6,19 @@ from clustergen.model.cluster import Cluster, paired
 from clustergen.model.loader import Site, open_site
 from clustergen.rendering import output, shipped
 from clustergen.rendering.host_files import host_files
-from clustergen.rendering.inventory import inventory
+from clustergen.rendering.inventory import Orders, inventory
 from clustergen.rendering.jinja import fill
 from clustergen.rendering.slurm_files import scripts, slurm_files
 from clustergen.rendering.ssh_config import ssh_config
 
 
-def site_files(site: Site) -> dict[str, str]:
+def site_files(site: Site, orders: Orders | None = None) -> dict[str, str]:
     files = slurm_files(site) | host_files(site)
     files |= {f"scripts/{name}": text for name, text in scripts(site).items()}
-    files["inventory.yml"] = inventory(site, files)
-    files["ssh_config"] = ssh_config(site.cluster.ssh, paired(site.cluster.addresses))
+    files["inventory.yml"] = inventory(site, files, orders)
+    files["ssh_config"] = ssh_config(
+        site.cluster.ssh, {**(orders.addresses if orders else {}), **paired(site.cluster.addresses)}
+    )
     files["ansible.cfg"] = fill("ansible.cfg")
     return files
 
@@ -26,9 +28,11 @@ def render(cluster: Cluster) -> dict[str, str]:
     return site_files(open_site(cluster))
 
 
-def write_folder(site: Site, folder: Path, force: bool = False) -> list[str]:
+def write_folder(
+    site: Site, folder: Path, force: bool = False, orders: Orders | None = None
+) -> list[str]:
     """The site's files with the playbooks, roles and node bundle. Returns their names."""
-    files = {name: text.encode() for name, text in site_files(site).items()}
+    files = {name: text.encode() for name, text in site_files(site, orders).items()}
     files |= {"node.zip": shipped.bundle(), **shipped.ansible_files()}
     output.replace_files(folder, files, force)
     return list(files)

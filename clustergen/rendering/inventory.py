@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import yaml
 
@@ -12,7 +13,23 @@ from clustergen.rendering import role_inputs
 from clustergen.rendering.jinja import BANNER
 from clustergen.slurm.expectations import expectations
 
-_MANAGED = ("slurm_services", "slurm_compute")
+# Whom each play of site.yml is for when there is no plan. With a plan, the hosts that it names.
+_PLAYS = {
+    **role_inputs.ROLE_HOSTS,
+    "preflight": "slurm_managed",
+    "early_accounts": "slurm_primary",
+    "nodes": "slurm_primary",
+    "to_stop": "slurm_compute",
+    **dict.fromkeys(("to_retire", "to_pause", "to_restart", "reloaded")),
+}
+
+
+class Orders(NamedTuple):
+    """What a plan passes to the playbook."""
+
+    due: Mapping[str, Sequence[str]]
+    variables: Mapping[str, object]
+    addresses: Mapping[str, str]  # of hosts that the model no longer has
 
 
 class _Unsafe(str):
@@ -63,13 +80,12 @@ def _alike_groups(site: Site) -> Iterator[tuple[str, object]]:
             yield f"slurm_alike_{index}", {**_group(alike.nodes), "vars": variables}
 
 
-def inventory(site: Site, files: Mapping[str, str]) -> str:
+def inventory(site: Site, files: Mapping[str, str], orders: Orders | None = None) -> str:
     groups = role_inputs.host_groups(site)
     variables: dict[str, object] = {
         "ansible_ssh_common_args": "-F {{ (inventory_dir ~ '/ssh_config') | quote }}",
         # A lab has the real hosts' names, so connections are shared within one folder only.
-        "ansible_control_path": "%(directory)s/"
-        "{{ ((inventory_dir ~ '/' ~ inventory_hostname) | hash('sha256'))[:20] }}",
+        "ansible_control_path": "%(directory)s/{{ (inventory_dir | hash('sha256'))[:10] }}-%%n",
         "ansible_host_key_checking": True,
         "ansible_pipelining": True,
         "ansible_python_interpreter": "/usr/bin/python3",
@@ -77,11 +93,17 @@ def inventory(site: Site, files: Mapping[str, str]) -> str:
     }
     digests = {}
     for name, role in role_inputs.roles(site, files, groups["slurm_compute"]).items():
-        variables |= {f"{name}_{key}": _as_text(value) for key, value in role.variables.items()}
+        variables |= {
+            f"{name}_{key}": _as_text(value)
+            for key, value in {**role.variables, **role.passing}.items()
+        }
         digests[name] = role_inputs.role_digest(name, role, files)
     variables["clustergen_node_digests"] = digests
     children: dict[str, object] = {name: _group(hosts) for name, hosts in groups.items()}
     children["slurm_validated"] = {"children": dict(_alike_groups(site))}
-    children["slurm_managed"] = {"children": {name: {} for name in _MANAGED}}
+    for play, usual in _PLAYS.items():
+        whole: object = {"children": {usual: {}} if usual else {}}
+        children[f"due_{play}"] = _group(orders.due.get(play, ())) if orders else whole
+    variables |= {key: _as_text(value) for key, value in orders.variables.items()} if orders else {}
     data = {"all": {"children": children, "vars": variables}}
     return f"# {BANNER}\n---\n" + yaml.dump(data, Dumper=_Dumper, sort_keys=False, width=10**6)

@@ -16,9 +16,23 @@ from clustergen.slurm.config import Settings
 SLURM_FILES = ("slurm.conf", "gres.conf", "cgroup.conf", "topology.conf")
 
 
+ROLE_HOSTS = {
+    "slurm_base": "slurm_managed",
+    "nvidia_driver": "slurm_gpu",
+    "slurm_config": "slurm_managed",
+    "munge": "slurm_managed",
+    "mariadb": "slurm_mariadb",
+    "slurmdbd": "slurm_database",
+    "slurm_accounts": "slurm_primary",
+    "slurmctld": "slurm_controllers",
+    "slurmd": "slurm_compute",
+}
+
+
 class Role(NamedTuple):
     variables: Mapping[str, object]  # each is given to Ansible with the role's name before it
     files: tuple[str, ...] = ()  # those of the rendered folder that it installs
+    passing: Mapping[str, object] = {}  # variables that leave no mark on a host, or on its receipt
 
 
 def digest(text: str) -> str:
@@ -33,7 +47,7 @@ def host_groups(site: Site) -> dict[str, list[str]]:
     ours = [(line, expected) for line, expected in up if cluster.nodes[line.group].managed]
     database = [cluster.database_host] if site.config.dbd and cluster.database_host else []
     login = cluster.login.names if cluster.login else []
-    return {
+    groups = {
         "slurm_primary": cluster.controllers.names[:1],
         "slurm_controllers": cluster.controllers.names,
         "slurm_database": database,
@@ -46,6 +60,8 @@ def host_groups(site: Site) -> dict[str, list[str]]:
             h for line, expected in ours if expected.autodetect for h in line.hosts
         ],
     }
+    managed = dict.fromkeys((*groups["slurm_services"], *groups["slurm_compute"]))
+    return {**groups, "slurm_managed": list(managed)}
 
 
 def _folders(settings: Settings, own: str, *logs: str) -> list[str]:
@@ -100,7 +116,7 @@ def roles(site: Site, files: Mapping[str, str], compute: list[str]) -> dict[str,
                 "digests": digests,
             }
         ),
-        "slurm_base": Role({"users": users}),
+        "slurm_base": Role({"users": users, "release": site.config.release}),
         "munge": Role({}),
         "slurm_config": Role(
             {"confs": confs, "others": everywhere, "configless": cluster.slurm.configless},
@@ -110,24 +126,36 @@ def roles(site: Site, files: Mapping[str, str], compute: list[str]) -> dict[str,
         "slurmdbd": Role(_database(site), ("slurmdbd.conf", unit("slurmdbd"))),
         "slurm_accounts": Role({"enabled": "accounts.json" in files}, ("accounts.json",)),
         "slurmctld": Role(
+            {"user": user, "folders": _folders(settings, state, "SlurmctldLogFile")},
+            (unit("slurmctld"),),
             {
-                "user": user,
-                "folders": _folders(settings, state, "SlurmctldLogFile"),
                 "reads": [*confs, *(path for path in scripts if path.endswith(".lua"))],
                 "awaited": hostlist.fold(compute),
                 "down": {line.name: line.text("Reason") for line in down},
             },
-            (unit("slurmctld"),),
         ),
         "nvidia_driver": Role({}),
         "slurmd": Role(
-            {
-                "folders": _folders(settings, settings.text("SlurmdSpoolDir"), "SlurmdLogFile"),
-                "stamp": digest(json.dumps(digests) + files["hardware.json"]),
-            },
+            {"folders": _folders(settings, settings.text("SlurmdSpoolDir"), "SlurmdLogFile")},
             (unit("slurmd"),),
+            {"stamp": digest(json.dumps(digests) + files["hardware.json"])},
         ),
     }
+
+
+def installed_files(roles: Mapping[str, Role]) -> dict[str, str]:
+    """From a path on the hosts to its name in the rendered folder."""
+    variables = roles["slurm_config"].variables
+    tables = (variables["confs"], variables["others"])
+    return {
+        path: name for table in tables if isinstance(table, dict) for path, name in table.items()
+    }
+
+
+def controller_reads(roles: Mapping[str, Role], files: Mapping[str, str]) -> dict[str, str]:
+    """The digest of each file that slurmctld loads."""
+    sources = installed_files(roles).items()
+    return {path: digest(files[name]) for path, name in sources if name.endswith((".conf", ".lua"))}
 
 
 def role_digest(name: str, role: Role, files: Mapping[str, str]) -> str:

@@ -186,6 +186,16 @@ def parse_gres(text: str) -> Gres:
     return Gres(name, rest[0] if rest else None, -1 if amount is None else amount)
 
 
+def gres_amounts(entries: Iterable[str], line: NodeLine) -> dict[tuple[str, str], int]:
+    """By name and type. A type counts only if the line declares it: Slurm fills others in."""
+    typed = {gres.name.lower() for gres in line.gres if gres.type}
+    amounts: dict[tuple[str, str], int] = {}
+    for gres in (parse_gres(entry.lower()) for entry in entries if entry):
+        key = (gres.name, (gres.type or "") if gres.name in typed else "")
+        amounts[key] = amounts.get(key, 0) + gres.amount
+    return {key: amount for key, amount in amounts.items() if amount}
+
+
 OLD_CONTROLLER_KEYS = ("controlmachine", "controladdr", "backupcontroller", "backupaddr")
 
 

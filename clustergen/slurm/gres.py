@@ -1,7 +1,7 @@
 """Reads gres.conf the way slurmd does."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from clustergen.slurm.config import NodeLine, Record, SlurmConfig, parse_count
 
@@ -27,7 +27,7 @@ def by_node(config: SlurmConfig) -> Iterator[tuple[NodeLine, list[str], list[Rec
             yield line, hosts, [config.gres[i] for i in sorted((*everywhere, *key))]
 
 
-def autodetect(records: list[Record]) -> str:
+def autodetect(records: Sequence[Record]) -> str:
     """The detection in force, or "". A line with NodeName beats the global one."""
     lines = sorted((r for r in records if "AutoDetect" in r), key=lambda r: "NodeName" in r)
     mode = lines[-1].text("AutoDetect").lower() if lines else ""

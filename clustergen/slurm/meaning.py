@@ -1,6 +1,7 @@
 """What Slurm makes of its files, so that two ways of writing one thing compare equal."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from clustergen import hostlist
@@ -102,7 +103,7 @@ def _devices(records: list[Record]) -> Iterator[tuple[Hashable, ...]]:
         yield from ((file, gres.amount(record) / len(files), *common) for file in files)
 
 
-def of_gres(records: list[Record]) -> Devices:
+def of_gres(records: Sequence[Record]) -> Devices:
     """One node's devices, each kind in its order, and how they are detected."""
     by_name = sorted(records, key=lambda record: record.text("Name").lower())
     return gres.autodetect(records), tuple(_devices(by_name))
@@ -117,9 +118,12 @@ class Node(NamedTuple):
 
 
 def nodes(config: SlurmConfig) -> dict[str, Node]:
-    found = {}
+    found, devices_of = {}, cache(of_gres)
     for line, hosts, records in gres.by_node(config):
-        settings, devices = of_node(line, config.release), of_gres(gres.in_use(line, records))
+        settings, devices = (
+            of_node(line, config.release),
+            devices_of(tuple(gres.in_use(line, records))),
+        )
         hostnames, addresses = line.paired("NodeHostname"), line.paired("NodeAddr")
         for host in hosts:
             hostname = hostnames.get(host, host)

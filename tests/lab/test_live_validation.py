@@ -5,9 +5,6 @@ The rendered folder stands this one up, with no CLI, as a sudo user behind a jum
 
 import base64
 import json
-import os
-import subprocess
-import sys
 
 import pytest
 
@@ -27,22 +24,6 @@ qos: {small: {per_job: {gpus: 2}}}
 PASSWORD = "left#right \\ {{ 7 * 7 }} $(id)'"
 
 
-def playbook(lab, name, *options):
-    # OpenSSH cannot pass a path with a space on to its connection to a jump host.
-    folder = lab.folder / ("rendered" if name == "site.yml" else "my rendered")
-    cli("render", lab.folder, "-o", folder, expect=0)
-    command = [sys.executable, "-m", "ansible.cli.playbook", name, *options]
-    environment = {**os.environ, "LC_ALL": "C.UTF-8", "DB_PASS": PASSWORD}
-    return subprocess.run(
-        command,
-        cwd=folder,
-        env=environment,
-        capture_output=True,
-        text=True,
-        stdin=subprocess.DEVNULL,
-    )
-
-
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
     site = tmp_path_factory.mktemp("site")
@@ -51,7 +32,7 @@ def lab(tmp_path_factory):
         lab.change(
             "{ssh: {jump: 'admin@head:2222'}, accounting: {database: {password_env: DB_PASS}}}"
         )
-        lab.played = playbook(lab, "site.yml", "-vvv")
+        lab.played = lab.playbook("site.yml", "-vvv", DB_PASS=PASSWORD)
         assert lab.played.returncode == 0, [
             line[:600] for line in lab.played.stdout.splitlines() if '"msg"' in line
         ][-3:]
@@ -88,7 +69,7 @@ def test_secrets_stay_out_of_even_the_most_verbose_output(lab):
 
 def test_the_validate_playbook_fails_on_the_faulty_node_only(lab):
     with lab.broken("g2", "gpu-extra"):
-        done = playbook(lab, "validate.yml")
+        done = lab.playbook("validate.yml")
     assert done.returncode and "gpu-extra" in done.stdout
     assert [line.split()[0] for line in done.stdout.splitlines() if "failed=1" in line] == ["g2"]
 
@@ -191,6 +172,8 @@ def test_a_controller_that_does_not_resolve(lab):
 
 
 def test_the_controllers_view_and_the_plugin(lab):
+    lab.sh("systemctl restart slurmd", "g1")  # it may have missed a ping while its ties were broken
+    eventually(lambda: lab.node("g1") == "idle")
     with lab.changed("{nodes: {gpu: {real_memory: 50G, autodetect: true}}, priority: {age: 777}}"):
         outcome = lab.clustergen("validate", expect=1)
     assert outcome.codes == {"controller-view", "nvml-plugin-missing"}

@@ -13,7 +13,7 @@ LINES = re.compile(
     r"(?im)^\s*(Control(Machine|Addr)|Backup\w+|SlurmctldHost|Slurmd?User|Auth\w+|PluginDir"
     r"|StateSaveLocation|\w+(PidFile|LogFile|Program|PortRange)|Slurm(ctld|d)Port|\w*(Prolog|Epilog)(Slurmctld)?"
     r"|(Accounting|Default)Stor\w+|AcctGather\w+|JobComp\w+|JobSubmitPlugins|CliFilterPlugins|PriorityWeightTRES"
-    r"|MpiDefault|SuspendTime|FrontendName|CacheGroups|JobCheckpointDir|SchedulerPort|FastSchedule)\s*=.*$"
+    r"|SlurmSchedLogLevel|MpiDefault|SuspendTime|FrontendName|CacheGroups|JobCheckpointDir|SchedulerPort|FastSchedule)\s*=.*$"
 )
 WORDS = re.compile(r'(?i)\b(QOS|AllowQos|TRESBillingWeights)=("[^"]*"|[^\s\\]+)')
 JUDGES_OWN = "SlurmctldHost=head\nSlurmUser=slurm\nStateSaveLocation=/srv/state\n"
@@ -26,8 +26,16 @@ def as_case(files, names):
         for name, text in files.items()
         if name not in ("cgroup.conf", "slurmdbd.conf")
     }
+    if "topology.conf" not in files:  # it is kept elsewhere
+        files["slurm.conf"] = re.sub(r"(?m)^TopologyPlugin.*", "", files["slurm.conf"])
     files["slurm.conf"] = JUDGES_OWN + files["slurm.conf"]
-    case = {"controller": "head", "names": ["head", *names], "absent": [], "addresses": []}
+    case = {
+        "controller": "head",
+        "names": ["head", *names],
+        "absent": [],
+        "addresses": [],
+        "patience": 15,
+    }
     return {**files, "case.json": json.dumps(case)}
 
 
@@ -88,7 +96,7 @@ def test_slurm_sees_the_same_cluster_before_and_after(corpus, tmp_path, tmp_path
         shown = judge(cases)
     (tmp_path / "views.json").write_text(json.dumps(shown))  # to read after a failure
     accepted = {name for name in shown if "." not in name and shown[name]["started"]}
-    assert len(accepted) >= 14
+    assert len(accepted) >= 15
     # Slurm starts on this one only because its AccountingStorageType was cut.
     assert accepted - imported == {"jetstream-cloud"}
     for name in sorted(accepted & imported):

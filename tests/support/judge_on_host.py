@@ -24,12 +24,12 @@ def sh(command, stdin=None):
     )
 
 
-def start(name, hostname, ready):
+def start(name, hostname, ready, patience=60):
     """Whether the daemon came to answer. `ready` is a count of listening ports, and a question."""
     with Path(f"/tmp/{name}.out").open("w") as log:
         command = f"hostname {hostname}; exec {name} -D"
         daemon = subprocess.Popen(["unshare", "-u", "sh", "-c", command], stdout=log, stderr=log)
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + patience
     while daemon.poll() is None and time.monotonic() < deadline:
         if len(sh("ss -Hltn").splitlines()) >= ready[0] and not sh(
             f"timeout 5 {ready[1]}"
@@ -81,7 +81,10 @@ def judge(folder):
     if database and start_database(folder):
         views["accounts"] = [accounts(early=True)]
     views["started"] = start(
-        "slurmctld", case["controller"], (1 + database, "scontrol show config")
+        "slurmctld",
+        case["controller"],
+        (1 + database, "scontrol show config"),
+        case.get("patience", 60),
     )
     if views["started"]:
         if database:

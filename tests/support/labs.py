@@ -4,6 +4,8 @@ import contextlib
 import os
 import re
 import shlex
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -90,6 +92,21 @@ class Lab:
 
     def apply(self, *options, expect=0):
         return self.clustergen("apply", "--yes", *options, expect=expect)
+
+    def playbook(self, name, *options, **environment):
+        # OpenSSH cannot pass a path with a space on to its connection to a jump host.
+        folder = self.folder / ("rendered" if name == "site.yml" else "my rendered")
+        cli("render", self.folder, "-o", folder, expect=0)
+        command = [sys.executable, "-m", "ansible.cli.playbook", name, *options]
+        environment = {**os.environ, "LC_ALL": "C.UTF-8", **environment}
+        return subprocess.run(
+            command,
+            cwd=folder,
+            env=environment,
+            capture_output=True,
+            text=True,
+            stdin=subprocess.DEVNULL,
+        )
 
     def change(self, change):
         change = yaml.safe_load(change) if isinstance(change, str) else change

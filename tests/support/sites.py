@@ -75,5 +75,5 @@ class Runner:
         options = {"stdin": subprocess.DEVNULL, "timeout": 1500, **options}
         done = subprocess.run(command, capture_output=True, text=True, **options)
         assert "Traceback" not in done.stderr and "internal-error" not in done.stdout, done
-        assert expect in (None, done.returncode), f"{done.stdout}\n{done.stderr}"
+        assert expect in (None, done.returncode), f"{done.stdout[:1500]}\n{done.stderr[-700:]}"
         return Outcome(done.returncode, done.stdout, done.stderr)

@@ -1,9 +1,20 @@
 """An Ansible callback that prints one JSON line an event, for `apply` to read."""
 
 import json
+import multiprocessing
+import os
 from typing import Any
 
 from ansible.plugins.callback import CallbackBase
+
+
+def _print(event: object) -> None:
+    try:
+        print(json.dumps(event), flush=True)
+    except BrokenPipeError:  # apply was killed, and nobody would hear of a failure
+        for worker in multiprocessing.active_children():
+            worker.terminate()
+        os._exit(1)
 
 
 class CallbackModule(CallbackBase):  # type: ignore[misc]
@@ -17,7 +28,7 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         event = {
             "status": status,
             "host": outcome.host.get_name(),
-            "task": outcome.task.get_name(include_role_fqcn=False).rpartition(" : ")[2],
+            "name": outcome.task.get_name(include_role_fqcn=False).rpartition(" : ")[2],
             "output": [
                 str(result[key])
                 for result in results
@@ -25,10 +36,10 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
                 if result.get(key) and (status in ("failed", "unreachable") or key == "stdout")
             ],
         }
-        print(json.dumps(event), flush=True)
+        _print(event)
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
-        print(json.dumps({"play": play.get_name()}), flush=True)
+        _print({"play": play.get_name()})
 
     def v2_runner_on_ok(self, result: Any) -> None:
         self._emit("changed" if result.result.get("changed") else "ok", result)

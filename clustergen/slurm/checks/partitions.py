@@ -68,6 +68,7 @@ def default_partition(config: SlurmConfig) -> Iterator[Finding]:
         )
     if not config.partitions:
         message = "the cluster has no partition, so no job can be submitted"
+        message += ", and slurmctld stops on that" if config.release == "22.05" else ""
         yield error("no-partitions", message, "add one", config.place)
     elif not defaults:
         yield warning(

@@ -30,6 +30,7 @@
     executable: "{{ ansible_python_interpreter }}"
   delegate_to: "{{ groups.slurm_primary[0] }}"
   run_once: true
+  when: clustergen_planned is not defined  # a plan has weighed each change
   register: preflight_guard
   changed_when: false
   check_mode: false

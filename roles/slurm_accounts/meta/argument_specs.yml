@@ -1,12 +1,16 @@
 ---
 argument_specs:
   main:
-    short_description: Adds and corrects QOS, accounts and users, and removes none
+    short_description: Adds and corrects QOS, accounts and users
     options:
       slurm_accounts_enabled:
         type: bool
         required: true
         description: Whether the cluster has accounting.
+      slurm_accounts_prune:
+        type: bool
+        default: false
+        description: Whether to remove what the model does not name.
       slurm_accounts_early:
         type: bool
         required: true

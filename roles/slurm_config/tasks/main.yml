@@ -15,12 +15,3 @@
   register: slurm_config_reply
   changed_when: slurm_config_reply.stdout is search('"changed":.true')
   check_mode: false
-
-- name: Leave a receipt
-  ansible.builtin.import_role:
-    name: clustergen_node
-    tasks_from: receipt
-  vars:
-    clustergen_node_receipt:
-      role: slurm_config
-      files: "{{ __slurm_config_files }}"

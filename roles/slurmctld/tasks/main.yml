@@ -20,15 +20,22 @@
     mode: "0644"
     directory_mode: "0755"
 
-- name: Start slurmctld
-  ansible.builtin.import_role:
-    name: clustergen_node
-    tasks_from: daemon
+- name: Have slurmctld run on the current files, and wait for its answer
   vars:
-    clustergen_node_daemon:
-      unit: slurmctld
-      files: "{{ __slurmctld_files + slurmctld_reads }}"
-      stamp: ""
+    __slurmctld_request:
+      paths: "{{ __slurmctld_files + slurmctld_reads }}"
+      reloadable: "{{ slurmctld_reads if slurmctld_reconfigure else [] }}"
+      primary: "{{ inventory_hostname in groups.slurm_primary }}"
+      forced: "{{ slurmctld_forced }}"
+      keeps_state: "{{ slurmctld_keeps_state }}"
+      declared_states: "{{ slurmctld_declared_states }}"
+      dry_run: "{{ ansible_check_mode }}"
+  ansible.builtin.command:
+    argv: [/usr/local/sbin/clustergen-node, controller, "-"]
+    stdin: "{{ __slurmctld_request | to_json }}"
+  register: slurmctld_reply
+  changed_when: slurmctld_reply.stdout is search('"changed":.true')
+  check_mode: false
 
 - name: Leave a receipt
   ansible.builtin.import_role:

@@ -1,0 +1,72 @@
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clustergen.cli.apply import carry_out, consent_of
+from clustergen.cli.options import (
+    AcceptAccessLoss,
+    AcceptJobLoss,
+    AsJson,
+    ClusterPath,
+    Deadline,
+    Drain,
+    Yes,
+)
+from clustergen.cli.report import finish, say
+from clustergen.findings import Place, Refused, error
+
+
+def rollback(
+    cluster: ClusterPath = Path(),
+    to: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            metavar="NUMBER",
+            help="A record of --list. Default: the last good one before the newest.",
+        ),
+    ] = None,
+    list_: Annotated[bool, typer.Option("--list", help="Only list the applied models.")] = False,
+    save: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Only write that model into a new folder.")
+    ] = None,
+    yes: Yes = False,
+    drain: Drain = False,
+    deadline: Deadline = None,
+    accept_job_loss: AcceptJobLoss = False,
+    accept_access_loss: AcceptAccessLoss = False,
+    as_json: AsJson = False,
+) -> None:
+    """Plan and apply the model that was applied before, as any other change.
+
+    CLUSTER only says how to reach the controller, and is not changed.
+
+    Example: clustergen rollback sites/ml
+    """
+    from clustergen.deploy import history
+    from clustergen.deploy.plan import Scope
+    from clustergen.fleet.enrol import read_model
+    from clustergen.model.loader import model_file, open_site
+
+    current = read_model(model_file(cluster))
+    if list_:
+        records = history.applied(current)["records"]
+        lines = ["{number:>4}  {when}  {outcome:<9}{who}".format(**record) for record in records]
+        finish([], as_json, "\n".join(lines) or "nothing was applied yet", records=records)
+    if save and save.exists() and any(save.iterdir()):
+        raise Refused(
+            error(
+                "would-overwrite", "this folder is not empty", "choose a new one", Place(str(save))
+            )
+        )
+    consent = consent_of(accept_job_loss, accept_access_loss, drain, deadline)
+    with tempfile.TemporaryDirectory(prefix="clustergen-") as name:
+        record = history.restore(current, to, save or Path(name))
+        about = "model {number}, which {who} applied at {when}".format(**record)
+        if save:
+            finish([], as_json, f"wrote {about}, to {save}", number=record["number"])
+        say(f"going back to {about}")
+        afterword = "; take the change out of cluster.yaml too, or the next apply brings it back"
+        carry_out(open_site(name), Scope(), consent, yes, as_json, afterword)

@@ -1,0 +1,49 @@
+"""The controller's record of applied models."""
+
+import getpass
+import json
+import os
+import socket
+from pathlib import Path
+
+from clustergen.findings import Json, Refused, error
+from clustergen.fleet.remote import Connection, ask_one
+from clustergen.model.cluster import Cluster
+from clustergen.model.dump import as_data, to_yaml
+from clustergen.model.loader import Site
+from clustergen.textfile import read_text
+
+
+def who() -> str:
+    return f"{os.environ.get('SUDO_USER') or getpass.getuser()}@{socket.gethostname()}"
+
+
+def record(site: Site, outcome: str) -> None:
+    cluster = site.cluster
+    scripts = {name: read_text(path.expanduser()) for name, path in cluster.files if path}
+    request = {"who": who(), "model": as_data(cluster), "scripts": scripts, "outcome": outcome}
+    ask_one(Connection.to(cluster), cluster.controllers.names[0], "record", request)
+
+
+def applied(cluster: Cluster, number: int | None = None) -> Json:
+    return ask_one(
+        Connection.to(cluster), cluster.controllers.names[0], "applied", {"number": number}
+    )
+
+
+def restore(cluster: Cluster, number: int | None, folder: Path) -> Json:
+    """Writes an earlier model and its scripts into a folder, with today's way to the hosts."""
+    chosen: Json | None = applied(cluster, number)["chosen"]
+    if chosen is None:
+        message = f"the controller has no {f'record {number}' if number else 'earlier model that was applied whole'}"
+        raise Refused(error("no-such-record", message, "see `clustergen rollback --list`"))
+    model = {**json.loads(chosen["model"]), "ssh": as_data(cluster).get("ssh", {})}
+    names = [name for name in chosen["scripts"] if name in type(cluster.files).model_fields]
+    model["files"] = {name: name for name in names}
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        (folder / name).write_text(chosen["scripts"][name])
+    (folder / "cluster.yaml").write_text(
+        to_yaml({key: value for key, value in model.items() if value != {}})
+    )
+    return chosen

@@ -1,0 +1,103 @@
+"""Before anything changes: a scratch slurmctld and `slurmd -G` judge the new files."""
+
+import copy
+import re
+from collections.abc import Iterator, Mapping
+
+from clustergen.deploy.plan import Plan, declared_hardware
+from clustergen.findings import Finding, Json, fold_nodes
+from clustergen.fleet.remote import Connection, Reply, ask
+from clustergen.model.loader import Site
+from clustergen.node.rehearsal import SCRATCH
+from clustergen.slurm import writer
+from clustergen.slurm.config import NodeLine, Setting, Settings, SlurmConfig
+
+# Cut off from its network, slurmctld would wait for these; or it would act outside the rehearsal.
+_OUTSIDE = re.compile(
+    r"SlurmctldHost|SlurmctldAddr|AccountingStor|JobComp|SlurmSchedLog|PriorityWeightTRES|SlurmctldPrimaryO|BurstBuffer"
+)
+_NEEDS_DATABASE = ("QOS", "AllowQos", "DenyQos", "TRESBillingWeights")
+
+
+def _numeric(line: NodeLine, first: int) -> NodeLine:
+    """slurmctld would stall on looking the names up."""
+    part, blocks = NodeLine(line), range(0, len(line.hosts), 250)
+    addresses = (
+        f"127.{1 + n // 250}.{n % 250}.[1-{min(len(line.hosts) - start, 250)}]"
+        for n, start in enumerate(blocks, first)
+    )
+    part.put(Setting("NodeAddr", ",".join(addresses)))
+    part.remove("BcastAddr")
+    return part
+
+
+def _controllers_conf(config: SlurmConfig) -> Iterator[str]:
+    settings = Settings(s for s in config.settings if not _OUTSIDE.match(s.key))
+    own = {"SlurmctldHost": "rehearsal(127.0.0.1)", "StateSaveLocation": f"{SCRATCH}/state"}
+    own |= {"SlurmctldPidFile": f"{SCRATCH}/state/pid", "SlurmctldLogFile": f"{SCRATCH}/state/log"}
+    own |= {key: "/bin/true" for key in ("SuspendProgram", "ResumeProgram") if key in settings}
+    own |= (
+        {"PreemptType": "preempt/partition_prio"} if "qos" in settings.text("PreemptType") else {}
+    )
+    for key, value in own.items():
+        settings.put(Setting(key, value))
+    yield from map(writer.pair, settings)
+    block = 0
+    for line in config.nodes:
+        yield writer.line(_numeric(line, block))
+        block += -(-len(line.hosts) // 250)
+    yield from map(writer.line, config.node_sets)
+    yield from (
+        writer.line(Settings(s for s in p if s.key not in _NEEDS_DATABASE))
+        for p in config.partitions
+    )
+
+
+def _nodes_files(config: SlurmConfig, files: Mapping[str, str]) -> dict[str, str]:
+    """`slurmd -G` writes to its log and spool folder, and would set cgroups up."""
+    text = re.sub(r"(?m)^(SlurmdLogFile|SlurmdSpoolDir)=.*\n", "", files["slurm.conf"])
+    cgroup = copy.deepcopy(config.cgroup)
+    if config.release >= "24.05":
+        cgroup.put(Setting("CgroupPlugin", "disabled"))
+    return {
+        "slurm.conf": f"SlurmdLogFile={SCRATCH}/log\nSlurmdSpoolDir={SCRATCH}\n{text}",
+        "gres.conf": files["gres.conf"],
+        "cgroup.conf": "".join(f"{writer.pair(setting)}\n" for setting in cgroup),
+    }
+
+
+def rehearse(
+    site: Site, files: Mapping[str, str], plan: Plan, connection: Connection
+) -> list[Finding]:
+    config, hardware = site.config, declared_hardware(site.config)
+    shared = {
+        n.removeprefix("scripts/"): t
+        for n, t in files.items()
+        if n in ("gres.conf", "cgroup.conf", "topology.conf") or n.endswith(".lua")
+    }
+    own = {**shared, "slurm.conf": "\n".join(_controllers_conf(config)) + "\n"}
+    user = config.settings.text("SlurmUser", "root")
+    rounds: list[dict[str, Json]] = [
+        {site.cluster.controllers.names[0]: {"files": own, "user": user, "node": None}},
+        {},
+    ]
+    changing = {
+        name for c in plan.changes if c.key in ("gres", "devices", "placement") for name in c.names
+    }
+    for node in (node for node in plan.due["slurm_config"] if node in changing and config.gres):
+        expected = hardware[node]
+        # MIG instances, the links around a dead card and the NVML plugin come only with the change.
+        if not (expected.autodetect or expected.dead_gpus or expected.foreign_gpus):
+            devices = [expected.device_file(card) for card in expected.cards if expected.by_minor]
+            about = {"node": node, "gpus": len(expected.cards), "devices": devices}
+            rounds[1][node] = {"files": _nodes_files(config, files), "user": None, "node": about}
+    findings = []
+    for requests in filter(None, rounds):
+        for host, outcome in ask(connection, "rehearse", requests, 200).items():
+            found = (
+                map(Finding.from_json, outcome.data["findings"])
+                if isinstance(outcome, Reply)
+                else [outcome]
+            )
+            findings += [finding._replace(nodes=(host,)) for finding in found]
+    return fold_nodes(findings)

@@ -1,0 +1,82 @@
+"""Has Slurm's own daemons judge new files before they go live, beside the ones that are running."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from clustergen.findings import Finding, Json, error, warning
+from clustergen.node.programs import exists, run
+
+SCRATCH = "@SCRATCH@"  # stands for the folder in the files
+# With 127.0.0.1 as the only address, slurmctld's look-ups fail.
+_CONTROLLER = """\
+ip link set lo up && ip address add 127.0.0.2/8 dev lo && mount --bind "$1/conf" /etc/slurm || exit 99
+hostname rehearsal
+slurmctld -D >"$1/said" 2>&1 &
+while kill -0 $! 2>/dev/null; do
+  [ -n "$(ss -Hltn)" ] && scontrol show partition >/dev/null 2>&1 && exit 0
+  sleep 0.05
+done
+exit 1
+"""
+
+
+def _grave(text: str) -> str:
+    lines = [
+        line
+        for line in text.splitlines()
+        if re.search("fatal|error", line) and "mpi" not in line.lower()
+    ]
+    return "".join(f"\n    {line}" for line in (lines or text.splitlines())[-4:])
+
+
+def _controller(folder: Path, user: str) -> Iterator[Finding]:
+    (folder / "state").mkdir()
+    shutil.chown(folder / "state", user)
+    command = ("unshare", "-mnupf", "--kill-child", "--mount-proc", "sh", "-c", _CONTROLLER, "sh")
+    result = run(*command, str(folder), timeout=120)
+    if result.status == 1 and (folder / "said").exists():
+        message = f"a scratch slurmctld does not start on the new files:{_grave((folder / 'said').read_text())}"
+        yield error("files-refused", message, "correct the model; nothing was changed")
+    elif not result.ok:
+        message = f"no scratch slurmctld could judge the new files: {result.complaint}"
+        yield warning("not-judged", message, "install iproute2 and util-linux on the controller")
+
+
+def _node(folder: Path, node: str, gpus: int, devices: Sequence[str]) -> Iterator[Finding]:
+    fix = "correct the model or the hardware, or mark the host down; nothing was changed"
+    if absent := [path for path in devices if not Path(path).exists()]:  # slurmd would wait 20 s
+        yield error(
+            "files-refused", f"the new gres.conf names {absent[0]}, which does not exist", fix
+        )
+        return
+    result = run("slurmd", "-G", "-f", str(folder / "conf/slurm.conf"), "-N", node)
+    said = result.out + result.err
+    counted = sum(map(int, re.findall(r"Gres Name=gpu .*?Count=(\d+)", said)))
+    if not result.ok or counted < gpus or "Invalid GRES" in said:
+        message = f"`slurmd -G` finds {counted} of {gpus} GPUs with the new files:{_grave(said)}"
+        yield error("files-refused", message, fix)
+
+
+def rehearse(files: Mapping[str, str], user: str | None, node: Json | None) -> Json:
+    """With `user` as the controller, with `node` as that compute node."""
+    os.umask(0o022)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        shutil.copytree(
+            "/etc/slurm",
+            folder / "conf",
+            ignore=shutil.ignore_patterns("slurmdbd*", "*.key"),
+            ignore_dangling_symlinks=True,
+        )
+        for file, text in files.items():
+            (folder / "conf" / file).write_text(text.replace(SCRATCH, name))
+        findings = list(_controller(folder, user)) if user and exists("slurmctld") else []
+        findings += _node(folder, **node) if node and exists("slurmstepd") else ()
+    return {"findings": [finding.to_json() for finding in findings]}

@@ -1,0 +1,2 @@
+---
+slurm_accounts_prune: false
