@@ -8,7 +8,7 @@ from benchmarks import in_the_lab, offline
 from clustergen.lab import requirements
 
 OFFLINE = {"render": offline.render, "import": offline.import_}
-IN_THE_LAB = {"validate": in_the_lab.validate}
+IN_THE_LAB = {"validate": in_the_lab.validate, "apply": in_the_lab.apply}
 PARTS = OFFLINE | IN_THE_LAB
 
 if set(sys.argv[1:]) - set(PARTS):

@@ -1,8 +1,12 @@
 import contextlib
+import itertools
 import os
+import subprocess
 import sys
 
 from benchmarks.timing import CLUSTERGEN, medians, once, row
+from clustergen.lab.access import ssh_command
+from tests.support.changes import boot_new_hosts
 from tests.support.labs import Lab, cli
 from tests.support.sites import write_model
 
@@ -61,3 +65,72 @@ def validate(folder):
             )
             if hosts == 8:
                 health_check(lab)
+
+
+def _applying(lab, change=None):
+    def trial():
+        if change:
+            lab.change(change())
+        return once(*CLUSTERGEN, "apply", lab.folder, "--yes")
+
+    return trial
+
+
+def _loading_accounts(lab):
+    """200 accounts with 2,000 users, each way into a database that has none of them."""
+
+    def people(tag):
+        return {f"{tag}{n}": [f"{tag}{n}u{u}" for u in range(10)] for n in range(200)}
+
+    users = [user for tag in "xy" for names in people(tag).values() for user in names]
+    passwd = "".join(f"{user}:x:{10_000 + n}:100::/:/bin/false\n" for n, user in enumerate(users))
+    dump = "Cluster - 'test'\n" + "".join(
+        f"Parent - 'root'\nAccount - '{account}':Fairshare=5\nParent - '{account}'\n"
+        + "".join(f"User - '{user}':DefaultAccount='{account}'\n" for user in names)
+        for account, names in people("x").items()
+    )
+    ssh = ssh_command(lab.folder, "head")
+    for text, path in ((passwd, "/etc/passwd"), (dump, "/tmp/dump")):
+        subprocess.run([*ssh, f"cat >> {path}"], input=text, text=True, check=True)
+    ours = _applying(
+        lab, lambda: {"accounts": {a: {"shares": 5, "users": u} for a, u in people("y").items()}}
+    )
+    lab.sh(
+        "systemctl stop slurmdbd; mariadb-dump slurm_acct_db > /tmp/empty; systemctl start slurmdbd"
+    )
+    applied = ours()
+    lab.sh(
+        "systemctl stop slurmctld slurmdbd; mariadb slurm_acct_db < /tmp/empty; systemctl start slurmdbd; sleep 2; systemctl start slurmctld; sleep 2"
+    )
+    loaded = once(*ssh, "sacctmgr -i load /tmp/dump")
+    row(
+        "`apply`, 200 accounts with 2,000 users",
+        applied.seconds,
+        "`sacctmgr load`",
+        loaded.seconds,
+        2,
+    )
+
+
+def apply(folder):
+    shares = itertools.count(2)
+    with lab_of(folder, 9, "accounts: {a: {users: [user1]}}") as lab:
+        same, reshared, pinged = medians(
+            _applying(lab),
+            _applying(lab, lambda: {"accounts": {"a": {"shares": next(shares)}}}),
+            ping(folder),
+            runs=3,
+        )
+        against = "`ansible all -m ping`"
+        row("`apply`, 9 hosts, no change", same.seconds, against, pinged.seconds, 2)
+        row("`apply`, a change of shares", reshared.seconds, against, pinged.seconds, 3)
+        lab.change("nodes: {gpu: {hosts: 'g[01-09]'}}")
+        boot_new_hosts(lab)
+        row(
+            "`apply`, one more node that has its packages",
+            _applying(lab)().seconds,
+            against,
+            pinged.seconds,
+            10,
+        )
+        _loading_accounts(lab)

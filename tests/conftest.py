@@ -8,11 +8,15 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support.sites import Runner  # noqa: E402
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
+        if item.get_closest_marker("further") and item.cls.release != "24.11":
+            item.add_marker(pytest.mark.slow)
         if item.path.parent.name == "lab":
             item.add_marker(pytest.mark.lab)
-    items.sort(key=lambda item: bool(item.get_closest_marker("lab")))  # the quick ones first
+            if item.path.name != "test_hardware_faults.py":  # which boots no host
+                item.add_marker(pytest.mark.xdist_group("lab"))  # one lab at a time
 
 
 @pytest.hookimpl(tryfirst=True)

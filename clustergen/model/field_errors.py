@@ -14,11 +14,11 @@ from clustergen.slurm import keys
 _CONF_KINDS = {"Slurm": "slurm.conf", "NodeGroup": "node", "Partition": "partition"}
 
 
-def _sections(annotation: object) -> Iterator[type[Section]]:
+def sections_in(annotation: object) -> Iterator[type[Section]]:
     if isinstance(annotation, type) and issubclass(annotation, Section):
         yield annotation
     for argument in get_args(annotation):
-        yield from _sections(argument)
+        yield from sections_in(argument)
 
 
 def _section_at(path: Sequence[Step]) -> type[Section]:
@@ -28,7 +28,7 @@ def _section_at(path: Sequence[Step]) -> type[Section]:
         field = None if is_name else section.model_fields.get(str(step))
         is_name = bool(field and field.default_factory in (dict, list))
         if field:
-            section = next(_sections(field.annotation), section)
+            section = next(sections_in(field.annotation), section)
     return section
 
 

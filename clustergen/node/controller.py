@@ -103,7 +103,7 @@ def recover() -> Json:
     return reply
 
 
-def _await_registration(names: list[str]) -> None:
+def await_registration(names: list[str]) -> None:
     deadline = time.monotonic() + daemons.WAIT_SECONDS
     while True:
         views = scontrol.nodes() or {}
@@ -115,7 +115,7 @@ def _await_registration(names: list[str]) -> None:
             fix = "see `journalctl -u slurmd` there, and open ports 6817 and 6818 between the hosts"
             message = "not registered with slurmctld"
             raise Refused(error("node-unavailable", message, fix, nodes=late))
-        time.sleep(0.5)
+        time.sleep(0.25)
 
 
 def converge_nodes(awaited: str, down: Mapping[str, str], dry_run: bool) -> Json:
@@ -130,5 +130,5 @@ def converge_nodes(awaited: str, down: Mapping[str, str], dry_run: bool) -> Json
     if not dry_run:
         for change in changes:
             output("scontrol", "update", *change)
-        _await_registration(hostlist.expand(awaited))
+        await_registration(hostlist.expand(awaited))
     return {"changed": bool(changes), "changes": [" ".join(change) for change in changes]}

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from clustergen import hostlist
 from clustergen.findings import Json
 from clustergen.node import scontrol
+from clustergen.node.controller import await_registration
 from clustergen.node.expected import HOLD_REASON
 from clustergen.node.files import text_of
 from clustergen.node.health import OUR_REASON
@@ -45,6 +46,8 @@ def release(but: Sequence[str]) -> Json:
     free = [n for n, view in views.items() if view.reason.startswith(HOLD_REASON) and n not in but]
     if free:
         output("scontrol", "update", f"nodename={hostlist.fold(free)}", "state=undrain")
+        # Slurm takes them for silent until it has pinged them again.
+        await_registration([n for n in free if "NOT_RESPONDING" not in views[n].flags])
     for name, state in scontrol.partitions().items():
         if name in held()["partitions"] and state == "DRAIN":
             output("scontrol", "update", f"partitionname={name}", "state=up")

@@ -16,8 +16,11 @@ from tests.support.changes import (
 )
 from tests.support.labs import cli, eventually
 
+# Beyond the changes of nodes. On 22.05 and 26.05 these are in the slow suite.
+further = pytest.mark.further
 
-class NodeChanges:
+
+class Changes:
     @pytest.fixture(scope="class")
     def lab(self, tmp_path_factory):
         with busy_lab(self.release, tmp_path_factory) as lab:
@@ -92,19 +95,10 @@ class NodeChanges:
             == "0,1,2,3,4"
         )
 
-
-class TestOn2205(NodeChanges):
-    release = "22.05"
-
-
-class TestOn2605(NodeChanges):
-    release = "26.05"
-
-
-class TestOn2411(NodeChanges):
-    release = "24.11"
-
+    @further
     def test_change_a_mig_layout(self, lab):
+        if self.release != "24.11":
+            pytest.skip("of Debian's builds, only 24.11 has the NVML plugin")
         for layout in ({"1g.10gb": 7}, {"3g.40gb": 2}):
             lab.change(
                 {
@@ -123,6 +117,7 @@ class TestOn2411(NodeChanges):
             == 2
         )
 
+    @further
     def test_add_a_gpu_type_with_a_qos_limit(self, lab):
         lab.change("""
             slurm: {require_gpu_type: true}
@@ -134,6 +129,7 @@ class TestOn2411(NodeChanges):
         assert lab.output("user2", "srun -p scarce --gres=gpu:big:1 hostname") == "s1"
         assert "QOS" in lab.run("user2", "sbatch -p scarce --gres=gpu:big:2 --wrap true").stderr
 
+    @further
     def test_move_a_busy_node_between_partitions_and_roll_back(self, lab):
         members = "sinfo -h -p main,scarce -o '%R %N' -S P"
         before = lab.sh(members)
@@ -146,6 +142,7 @@ class TestOn2411(NodeChanges):
         records = lab.clustergen("rollback", "--list").json["records"]
         assert [r["outcome"] for r in records[-2:]] == ["done"] * 2 and "@" in records[-1]["who"]
 
+    @further
     def test_change_shares_and_reparent_an_account_with_its_usage(self, lab):
         usage = "sshare -nP -A speech -o RawUsage | head -1"
         before = int(lab.sh(usage))
@@ -158,12 +155,14 @@ class TestOn2411(NodeChanges):
         )
         assert int(lab.sh(usage)) >= before > 0
 
+    @further
     def test_a_portals_entries_are_reported_and_removed_only_on_request(self, lab):
         lab.sh("sacctmgr -i add account portal && sacctmgr -i add user user2 account=portal")
         assert "user user2 in portal" in lab.apply().only("undeclared-entries")["message"]
         assert "remove account portal" in steps(lab.apply("--prune"))
         assert lab.sh("sacctmgr -nP show assoc user=user2 format=Account") == "speech"
 
+    @further
     def test_losses_are_refused(self, lab):
         with lab.changed("partitions: {main: {allow_accounts: [vision]}}"):
             assert "user2" in lab.apply(expect=1).only("access-at-risk")["message"]
@@ -172,6 +171,7 @@ class TestOn2411(NodeChanges):
         with lab.changed("slurm: {state_dir: /srv/elsewhere}"):
             assert lab.apply("--accept-job-loss", expect=1).codes == {"would-lose-state"}
 
+    @further
     def test_a_hand_edit_is_shown_backed_up_and_replaced(self, lab):
         lab.sh("echo KillWait=77 >> /etc/slurm/slurm.conf", "s1")
         plan = lab.clustergen("plan", "--diff", "--exit-code", expect=3)
@@ -184,15 +184,17 @@ class TestOn2411(NodeChanges):
             "/var/lib/clustergen/replaced/"
         )
 
+    @further
     def test_files_that_a_scratch_controller_refuses_never_go_live(self, lab):
         with lab.changed("slurm: {conf: {PrologSlurmctld: /nowhere}}"):
             outcome = lab.apply(expect=1)
         assert "PrologSlurmctld" in outcome.only("files-refused")["message"]
         assert outcome.json["changes"] == []
 
+    @further
     def test_if_the_controller_does_not_come_back_the_previous_files_do(self, lab):
         with lab.changed(
-            "slurm: {conf: {SlurmctldPort: 22}}"
+            "slurm: {conf: {SlurmctldPort: 3306}}"
         ):  # free for the scratch one, and taken here
             outcome = lab.apply(expect=1)
         assert outcome.codes == {"daemon-down", "reverted"}
@@ -202,14 +204,21 @@ class TestOn2411(NodeChanges):
         )
         assert lab.apply().findings == []
 
+    @further
     def test_the_bare_playbook_does_not_change_files_under_jobs(self, lab):
         with lab.changed("slurm: {conf: {KillWait: 31}}"):
             done = lab.playbook("site.yml")
         assert done.returncode and "jobs-at-risk" in done.stdout
 
     @pytest.mark.parametrize(
-        "moment", ["Stop the nodes that change", "Restart the other nodes", "Keep the new files"]
+        "moment",
+        [
+            pytest.param("Stop the nodes that change", marks=pytest.mark.slow),
+            "Restart the other nodes",
+            pytest.param("Keep the new files", marks=pytest.mark.slow),
+        ],
     )
+    @further
     def test_a_killed_apply_is_finished_by_the_next(self, lab, moment):
         shards = len(moment) % 7 + 2
         lab.change({"nodes": {"spare": {"gpus": [{"type": "big", "count": 5, "shards": shards}]}}})
@@ -229,6 +238,7 @@ class TestOn2411(NodeChanges):
         )
         assert lab.node("s1") == "idle" and f":{5 * shards}" in lab.node("s1", "%G")
 
+    @further
     def test_two_admins_cannot_apply_at_once_and_a_dead_ones_lock_goes(self, lab):
         job = lab.start("user2", "-w s1 --gres=shard:1", SCRIPT)
         command = [sys.executable, "-m", "clustergen", "apply", lab.folder, "--yes", "--drain"]
@@ -243,12 +253,14 @@ class TestOn2411(NodeChanges):
         assert lab.node("s1") == "mixed"
         lab.sh(f"scancel {job}")
 
+    @further
     def test_narrowed_runs_leave_no_host_on_other_files(self, lab):
         lab.change("{slurm: {conf: {KillWait: 32}}, accounts: {science: {shares: 7}}}")
         assert list(steps(lab.apply("--only", "accounts"))) == ["account science: shares 1 -> 7"]
         lab.apply("--nodes", "s1")
         assert all("KillWait=32" in lab.sh("cat /etc/slurm/slurm.conf", host) for host in lab.hosts)
 
+    @further
     def test_a_host_that_is_down_blocks_nothing_and_catches_up(self, lab):
         subprocess.run([*ssh_command(lab.folder, "s1"), "systemctl poweroff"], check=False)
         eventually(lambda: not lab.answer("s1", "echo up"))
@@ -257,3 +269,15 @@ class TestOn2411(NodeChanges):
         assert "33 sec" in lab.sh("scontrol show config | grep KillWait")
         boot_new_hosts(lab)
         assert {change["host"] for change in lab.apply().json["changes"]} == {"s1"}
+
+
+class TestOn2205(Changes):
+    release = "22.05"
+
+
+class TestOn2411(Changes):
+    release = "24.11"
+
+
+class TestOn2605(Changes):
+    release = "26.05"
