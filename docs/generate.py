@@ -1,4 +1,4 @@
-"""Writes the reference pages from the code: `python docs/generate.py`. A test keeps them current."""
+"""Writes the reference pages from the code: `python docs/generate.py`."""
 
 from collections.abc import Iterator
 from pathlib import Path

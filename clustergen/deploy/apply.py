@@ -9,7 +9,8 @@ from typing import NamedTuple, Protocol
 
 from clustergen.deploy import history
 from clustergen.deploy.lock import locked
-from clustergen.deploy.plan import Plan, Scope, make_plan, running_config
+from clustergen.deploy.plan import Plan, Scope, running_config
+from clustergen.deploy.planner import make_plan
 from clustergen.deploy.playbook import Run, Task, run_playbook
 from clustergen.deploy.rehearsal import rehearse
 from clustergen.findings import Finding, Refused, error, fold_nodes, has_errors, warning
@@ -138,7 +139,7 @@ def _clear_the_way(site: Site, plan: Plan, consent: Consent, admin: Admin) -> No
             fix = "move or cancel them, or pass --accept-job-loss"
             raise Refused(_at_risk(stuck or jobs, "this change would kill jobs", fix))
         if time.monotonic() >= deadline:
-            fix = "apply again later: the drains stay until then, and an apply of the old model lifts them"
+            fix = "apply again later; the drains stay until this or the old model is applied"
             raise Refused(_at_risk(jobs, "the deadline has passed, and these jobs remain", fix))
         if told != len(jobs):
             admin.tell(f"draining: waiting for jobs {', '.join(job.id for job in jobs[:10])}")

@@ -14,7 +14,7 @@ RECONFIGURE, RESTART, DRAIN, REBOOT, INSTALL, ACCOUNTS, WRITE = (
 )  # fmt: skip
 
 _LOSES_STATE = {
-    "clustername": "slurmctld would refuse its saved state, and the accounting history would be another cluster's",
+    "clustername": "slurmctld would refuse its saved state, and the history would be another's",
     "statesavelocation": "slurmctld would start with no jobs",
     "slurmdspooldir": "each slurmd would lose track of its running jobs",
     "selecttype": "slurmctld would drop every job",
@@ -25,17 +25,9 @@ _ALWAYS_RESTART = {"slurmctldport", "slurmdport", "switchtype", "credtype", "slu
 _ALWAYS_RESTART |= {"communicationparameters", "slurmctldpidfile", "slurmdpidfile"}
 # Until 23.11, a reconfigure is known to take these and may pass over anything else.
 _REREAD = (
-    "priority",
-    "def",
-    "max",
-    "preempt",
-    "healthcheck",
-    "prolog",
-    "epilog",
-    "task",
-    "licenses",
-)
-_REREAD += ("schedulerparameters", "killwait", "minjobage", "returntoservice", "enforcepartlimits")  # type: ignore[assignment]
+    "priority", "def", "max", "preempt", "healthcheck", "prolog", "epilog", "task", "licenses",
+    "schedulerparameters", "killwait", "minjobage", "returntoservice", "enforcepartlimits",
+)  # fmt: skip
 _NOT_REREAD = {
     "prioritytype",
     "maxjobcount",
@@ -98,14 +90,14 @@ def refusals(changes: list[Difference], old: SlurmConfig, new: SlurmConfig) -> I
     for change in changes:
         why = _LOSES_STATE.get(change.key) if change.subject == "setting" else None
         if why and not (change.key == "selecttype" and harmless):
-            fix = "keep the old value; to change it, empty the queue, stop Slurm and move its state by hand"
+            fix = "keep the old value, or empty the queue, stop Slurm and move its state by hand"
             yield error("would-lose-state", f"{change.text}: {why}", fix, new.place_of(change.key))
 
 
 def mig_changes(
     before: Mapping[str, Expected], after: Mapping[str, Expected]
 ) -> Iterator[Difference]:
-    """Instances can move between cards, or another card be the dead one, with Slurm's files the same."""
+    """Slurm's files do not show which card an instance is on, nor which card is the dead one."""
 
     def layout(expected: Expected) -> object:
         return [(card.minor, card.mig) for card in expected.cards if card.mig], expected.dead_gpus

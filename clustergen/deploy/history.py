@@ -35,7 +35,8 @@ def restore(cluster: Cluster, number: int | None, folder: Path) -> Json:
     """Writes an earlier model and its scripts into a folder, with today's way to the hosts."""
     chosen: Json | None = applied(cluster, number)["chosen"]
     if chosen is None:
-        message = f"the controller has no {f'record {number}' if number else 'earlier model that was applied whole'}"
+        lacking = f"record {number}" if number else "earlier model that was applied whole"
+        message = f"the controller has no {lacking}"
         raise Refused(error("no-such-record", message, "see `clustergen rollback --list`"))
     model = {**json.loads(chosen["model"]), "ssh": as_data(cluster).get("ssh", {})}
     names = [name for name in chosen["scripts"] if name in type(cluster.files).model_fields]

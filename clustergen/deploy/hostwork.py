@@ -26,7 +26,8 @@ _SUBJECTS = {
 
 def _drifted(drift: Drift) -> str:
     if drift.kind == "files":
-        return f"{PurePosixPath(drift.name).name} {'was removed' if drift.now == 'absent' else 'edited by hand'}"
+        fate = "was removed" if drift.now == "absent" else "edited by hand"
+        return f"{PurePosixPath(drift.name).name} {fate}"
     return f"{drift.name} is now {drift.now}"
 
 

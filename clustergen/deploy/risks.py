@@ -61,7 +61,7 @@ def unlike_the_files(
         ("gres", changed, "{}: Gres changes"),
     ):
         if names:
-            text = f"{what.format(hostlist.fold(names))} (the running controller differs from its files)"
+            text = f"{what.format(hostlist.fold(names))} (slurmctld differs from its files)"
             yield Difference("node", key, text, tuple(names))
 
 

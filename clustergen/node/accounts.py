@@ -56,6 +56,7 @@ _SET_AS = {
 }
 _BATCH = 200  # names in one command
 _WORTH_A_LOAD = 40  # new entries
+_NOT_LOADED = ("Parent", "Description", "QOS", "DefaultQOS", "MaxWall")  # commands set these
 _APPLIED = STATE / "accounts.json"
 
 
@@ -208,25 +209,19 @@ def _load(wanted: Ledger, stored: Ledger, changes: Sequence[Change]) -> None:
         for e in reversed(new)
         if e.kind == "user" and e.name not in stored.default_accounts
     }
-    lines = [f"Cluster - '{wanted.cluster}'"]
+    lines, above = [f"Cluster - '{wanted.cluster}'"], ""
     for entry in new:
-        values = {
-            k: v
-            for k, v in entry.values.items()
-            if k not in ("Parent", "Description", "QOS", "DefaultQOS", "MaxWall")
-        }
-        options = [":{}='{}'".format(*argument.split("=", 1)) for argument in _arguments(values)]
-        if entry.kind == "account":
-            lines += [
-                f"Parent - '{entry.values['Parent']}'",
-                f"Account - '{entry.name}'{''.join(options)}",
-            ]
-        elif entry.kind == "user" and homes.get(entry.name) == entry.account:
-            default = f":DefaultAccount='{entry.account}'"
-            lines += [
-                f"Parent - '{entry.account}'",
-                f"User - '{entry.name}'{default}{''.join(options)}",
-            ]
+        if entry.kind != "account" and (
+            entry.kind != "user" or homes.get(entry.name) != entry.account
+        ):
+            continue
+        values = {key: value for key, value in entry.values.items() if key not in _NOT_LOADED}
+        values |= {"DefaultAccount": entry.account} if entry.account else {}
+        options = (":{}='{}'".format(*argument.split("=", 1)) for argument in _arguments(values))
+        parent = entry.account or entry.values["Parent"]
+        lines += [f"Parent - '{parent}'"] if parent != above else []  # each costs a look-up
+        lines.append(f"{entry.kind.title()} - '{entry.name}'{''.join(options)}")
+        above = parent
     with tempfile.NamedTemporaryFile("w") as file:
         file.write("\n".join(lines) + "\n")
         file.flush()
@@ -249,7 +244,7 @@ def _carry_out(wanted: Ledger, stored: Ledger, changes: list[Change]) -> None:
 
 
 def _remove(cluster: str, entries: Sequence[Entry]) -> None:
-    """Slurm refuses to remove an entry that has jobs, and keeps the records of one that it removes."""
+    """Slurm refuses to remove an entry that has jobs, and keeps the records of a removed one."""
     for entry in entries:
         where = [f"cluster={cluster}"] * (entry.kind != "qos") + [
             f"account={entry.account}"

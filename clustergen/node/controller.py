@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from clustergen import hostlist
@@ -41,6 +43,24 @@ def guard(digests: Mapping[str, str], accept_job_loss: bool) -> Json:
     return {"changing": True}
 
 
+@contextlib.contextmanager
+def _as_it_runs() -> Iterator[None]:
+    """The new slurm.conf is in place, and may name a port on which nothing listens yet."""
+    text, path = (
+        (files.previous() or {}).get("/etc/slurm/slurm.conf"),
+        Path("/etc/slurm/.running.conf"),
+    )
+    if text:
+        path.write_text(text, errors="surrogateescape")
+        os.environ["SLURM_CONF"] = str(path)
+    try:
+        yield
+    finally:
+        os.environ.pop("SLURM_CONF", None)
+        path.unlink(missing_ok=True)
+
+
+@_as_it_runs()
 def _remember_closed(keeps_state: bool) -> None:
     """Where Slurm would reopen a partition, its pending jobs are held until it is closed again."""
     if _CLOSED.exists() or not daemons.is_active("slurmctld"):
@@ -98,6 +118,8 @@ def converge(
 
 
 def recover() -> Json:
+    with contextlib.suppress(Refused):  # it may be past answering
+        _remember_closed(keeps_state=False)
     reply = daemons.restart("slurmctld")
     _close_again({})
     return reply

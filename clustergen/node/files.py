@@ -107,7 +107,7 @@ def converge(contents: Mapping[str, str], absent: Sequence[str], hosts: str, dry
 
 
 def commit(digest: str, files: Sequence[str], reloaded: str | None) -> Json:
-    """The controller runs on the new files. `reloaded` is slurmd's stamp, if it has read them too."""
+    """The controller runs on the new files. `reloaded` is slurmd's stamp, if it does too."""
     if reloaded:
         daemons.note_reloaded("slurmd", reloaded)
     receipt = record("slurm_config", digest, files, (), ())

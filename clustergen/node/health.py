@@ -11,13 +11,15 @@ from typing import NamedTuple
 
 from clustergen.findings import Finding, Json
 from clustergen.node import machine, scontrol
-from clustergen.node.codes import CODES, DRAINS, REPEATED
+from clustergen.node.codes import CODES, DRAINS, NEVER, REPEATED
 from clustergen.node.compare import compare
 from clustergen.node.declaration import Declared, for_this_host
 from clustergen.node.programs import run
 
 OUR_REASON = "clustergen health: "
 _TIMED_OUT = "/run/clustergen-nvml-timeout"
+# While this exists there is no drain of ours to lift, so a sound node need not ask the controller.
+_NOT_DRAINED = "/run/clustergen-not-drained"
 
 # Slurm kills the check after 60 s. These add up to less, even if each one runs out.
 _NVML_SECONDS, _SCONTROL_SECONDS, _OWN_CHECK_SECONDS = 20, 10, 55
@@ -47,14 +49,14 @@ def decide(
     return Action("drain", reason)
 
 
-def _note_timeout(findings: Sequence[Finding]) -> bool:
-    """Records whether this run timed out, and says whether the one before it did."""
-    before = os.path.exists(_TIMED_OUT)
+def _note(path: str, holds: bool) -> bool:
+    """Records whether something holds, and says whether it did before."""
+    before = os.path.exists(path)
     with contextlib.suppress(OSError):
-        if any(finding.code == "nvml-timeout" for finding in findings):
-            open(_TIMED_OUT, "w").close()
+        if holds:
+            open(path, "w").close()
         elif before:
-            os.unlink(_TIMED_OUT)
+            os.unlink(path)
     return before
 
 
@@ -66,8 +68,9 @@ def check(declared: Declared) -> list[str]:
     seen = machine.probe(_NVML_SECONDS, expected.nvswitch)
     findings = compare(node, expected, seen, time.strftime("%Y-%m-%d"))
     log = [f"{finding.severity}[{finding.code}]: {finding.message}" for finding in findings]
-    timed_out_before = _note_timeout(findings)
-    if declared.health == "report":
+    timed_out_before = _note(_TIMED_OUT, any(f.code == "nvml-timeout" for f in findings))
+    sound = all(CODES[finding.code].drains == NEVER for finding in findings)
+    if declared.health == "report" or (sound and os.path.exists(_NOT_DRAINED)):
         return log
     if declared.conf_server:
         os.environ["SLURM_CONF_SERVER"] = declared.conf_server
@@ -75,6 +78,7 @@ def check(declared: Declared) -> list[str]:
     if view is None:
         return [*log, "slurmctld does not answer; the node's state is left as it is"]
     action = decide(findings, view, timed_out_before)
+    _note(_NOT_DRAINED, sound and not view.reason.startswith(OUR_REASON))
     if action:
         reason = [f"reason={action.reason}"] if action.reason else []
         command = ("scontrol", "update", f"nodename={node}", f"state={action.state}", *reason)

@@ -1,4 +1,4 @@
-"""One `apply` at a time. The lock belongs to a process that lives as long as that apply's SSH session."""
+"""One `apply` at a time. The lock is held by a process that ends with that apply's SSH session."""
 
 from __future__ import annotations
 

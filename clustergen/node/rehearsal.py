@@ -15,7 +15,8 @@ from clustergen.node.programs import exists, run
 SCRATCH = "@SCRATCH@"  # stands for the folder in the files
 # With 127.0.0.1 as the only address, slurmctld's look-ups fail.
 _CONTROLLER = """\
-ip link set lo up && ip address add 127.0.0.2/8 dev lo && mount --bind "$1/conf" /etc/slurm || exit 99
+ip link set lo up && ip address add 127.0.0.2/8 dev lo || exit 99
+mount --bind "$1/conf" /etc/slurm || exit 99
 hostname rehearsal
 slurmctld -D >"$1/said" 2>&1 &
 while kill -0 $! 2>/dev/null; do
@@ -41,7 +42,8 @@ def _controller(folder: Path, user: str) -> Iterator[Finding]:
     command = ("unshare", "-mnupf", "--kill-child", "--mount-proc", "sh", "-c", _CONTROLLER, "sh")
     result = run(*command, str(folder), timeout=120)
     if result.status == 1 and (folder / "said").exists():
-        message = f"a scratch slurmctld does not start on the new files:{_grave((folder / 'said').read_text())}"
+        said = _grave((folder / "said").read_text(errors="replace"))
+        message = f"a scratch slurmctld does not start on the new files:{said}"
         yield error("files-refused", message, "correct the model; nothing was changed")
     elif not result.ok:
         message = f"no scratch slurmctld could judge the new files: {result.complaint}"

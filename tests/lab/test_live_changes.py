@@ -156,6 +156,32 @@ class Changes:
         assert int(lab.sh(usage)) >= before > 0
 
     @further
+    def test_many_new_accounts_are_loaded_whole(self, lab):
+        lab.sh("useradd user3")
+        accounts = {
+            f"n{n}": {"parent": "science", "shares": n + 2, "description": "it's #1"}
+            for n in range(45)
+        }
+        accounts["n1"] |= {
+            "users": ["user3"],
+            "qos": ["few", "normal"],
+            "total": {"gpus": {"big": 3}},
+        }
+        accounts["n2"] |= {
+            "users": {"user3": {"default": True, "shares": "parent"}},
+            "per_job": {"time": "2h"},
+        }
+        lab.change({"accounts": accounts})
+        lab.apply()
+        shown = (
+            "sacctmgr -nP show assoc account=n1,n2 format=Account,User,Share,QOS,GrpTRES,MaxWall"
+        )
+        assert {"n1||3|few,normal|gres/gpu:big=3|", "n2|user3|parent|normal||02:00:00"} <= set(
+            lab.sh(shown).splitlines()
+        )
+        assert lab.sh("sacctmgr -nP show user user3 format=DefaultAccount") == "n2"
+
+    @further
     def test_a_portals_entries_are_reported_and_removed_only_on_request(self, lab):
         lab.sh("sacctmgr -i add account portal && sacctmgr -i add user user2 account=portal")
         assert "user user2 in portal" in lab.apply().only("undeclared-entries")["message"]
@@ -186,9 +212,9 @@ class Changes:
 
     @further
     def test_files_that_a_scratch_controller_refuses_never_go_live(self, lab):
-        with lab.changed("slurm: {conf: {PrologSlurmctld: /nowhere}}"):
+        with lab.changed("slurm: {conf: {JobSubmitPlugins: our_own}}"):
             outcome = lab.apply(expect=1)
-        assert "PrologSlurmctld" in outcome.only("files-refused")["message"]
+        assert "our_own" in outcome.only("files-refused")["message"]
         assert outcome.json["changes"] == []
 
     @further

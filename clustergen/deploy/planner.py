@@ -1,0 +1,312 @@
+"""From the model and what was observed to a plan. Pure."""
+
+from collections.abc import Iterator, Mapping
+
+from clustergen import hostlist
+from clustergen.deploy import costs, hostwork, risks
+from clustergen.deploy.costs import ACCOUNTS, RECONFIGURE, RESTART, WRITE, Step
+from clustergen.deploy.plan import (
+    DBD_CONF,
+    Plan,
+    Scope,
+    access_steps,
+    after_changes,
+    declared_hardware,
+    file_diff,
+    installed_hardware,
+    running_config,
+)
+from clustergen.findings import Finding, Json, error, warning
+from clustergen.fleet.observe import HostState, Observation
+from clustergen.model.loader import Site
+from clustergen.node import ledger as ledgers
+from clustergen.node.expected import DOWN_REASON, HOLD_REASON
+from clustergen.rendering import role_inputs
+from clustergen.slurm.differences import Difference, differences
+
+
+class _Planner:
+    def __init__(
+        self, site: Site, files: Mapping[str, str], seen: Observation, scope: Scope
+    ) -> None:
+        self.site, self.files, self.seen, self.scope = site, files, seen, scope
+        self.groups = role_inputs.host_groups(site)
+        self.roles = role_inputs.roles(site, files, self.groups["slurm_compute"])
+        self.primary = self.groups["slurm_primary"][0]
+        self.plan = Plan(silent=seen.silent, target=str(self.roles["slurmd"].passing["stamp"]))
+        digests = {
+            name: role_inputs.role_digest(name, role, files) for name, role in self.roles.items()
+        }
+        allowed = {role for part in scope.parts for role in hostwork.PARTS[part]}
+        self.all_due = hostwork.due_by_receipts(seen.hosts, self.groups, digests)
+        self.due = {
+            role: {
+                host: why
+                for host, why in hosts.items()
+                if role in allowed and self._is_chosen(role, host)
+            }
+            for role, hosts in self.all_due.items()
+        }
+
+    def _is_chosen(self, role: str, host: str) -> bool:
+        """Slurm's files go to every host that has them, so that none is left on others."""
+        has_files = role == "slurm_config" and (
+            "slurm_config" in self.seen.hosts[host].receipts or self.seen.hosts[host].running
+        )
+        return self.scope.hosts is None or host in self.scope.hosts or bool(has_files)
+
+    def slurm(self) -> None:
+        plan, config, controller = self.plan, self.site.config, self.seen.controller
+        head = self.seen.hosts[self.primary]
+        database = self.seen.hosts.get(next(iter(self.groups["slurm_database"]), ""), HostState())
+        loaded = head.loaded.get("slurmctld")
+        live = loaded or "slurmctld" in head.running
+        plan.old = (
+            running_config(controller, config.release, database.texts.get(DBD_CONF))
+            if live
+            else None
+        )
+        if "slurm" not in self.scope.parts:
+            return
+        if plan.old is None:
+            plan.activation = RESTART
+            plan.steps.append(
+                Step(
+                    f"stand up {self.site.cluster.name} with {hostlist.fold(config.line_of)}",
+                    costs.INSTALL,
+                )
+            )
+            return
+        plan.changes = [
+            c for c in differences(plan.old, config) if c.subject != "database" or plan.old.dbd
+        ]
+        plan.changes += costs.mig_changes(installed_hardware(controller), declared_hardware(config))
+        plan.changes += (
+            risks.unlike_the_files(controller.nodes, config, plan.changes)
+            if controller.nodes
+            else ()
+        )
+        reads = role_inputs.controller_reads(self.roles, self.files)
+        unread = not loaded or any(loaded.get(path) != digest for path, digest in reads.items())
+        of_slurm = [change for change in plan.changes if change.subject != "database"]
+        if unread or of_slurm or "slurmctld" not in head.running:
+            restart = not loaded or any(costs.needs_restart(c, config.release) for c in of_slurm)
+            plan.activation = RESTART if restart or "slurmctld" not in head.running else RECONFIGURE
+            written = {p.name for p in (*plan.old.partitions, *config.partitions)}
+            for name in (name for name in controller.partitions if name not in written):
+                text = f"remove partition {name}, which was made with scontrol"
+                plan.changes.append(Difference("partition", "remove", text, (name,)))
+        plan.findings += costs.refusals(plan.changes, plan.old, config)
+        plan.controller_answers = controller.nodes is not None
+        plan.jobs_known = plan.controller_answers or controller.cleared == plan.target
+        for change in plan.changes:
+            jobs = risks.jobs_at_risk(change, controller.jobs, plan.old)
+            plan.steps.append(
+                costs.step_for(change, config.release)._replace(jobs=tuple(j.id for j in jobs))
+            )
+        if plan.activation and not of_slurm:
+            plan.steps.append(
+                Step(
+                    "slurmctld reads its files again; their meaning stays the same", plan.activation
+                )
+            )
+
+    def accounts(self) -> bool:
+        """Returns whether the database has to change."""
+        plan, controller = self.plan, self.seen.controller
+        accounts, acting = controller.accounts, "accounts" in self.scope.parts
+        if not accounts:
+            due = acting and "accounts.json" in self.files
+            plan.steps += [Step("set up the QOS, accounts and users", ACCOUNTS)] * due
+            return due
+        removed = accounts.surplus if self.scope.prune and acting else []
+        changes = list(ledgers.differences(accounts.wanted, accounts.stored)) if acting else []
+        plan.steps += [Step(str(change), ACCOUNTS) for change in changes]
+        plan.steps += [Step(f"remove {entry}", ACCOUNTS) for entry in removed]
+        plan.findings += accounts.findings
+        if accounts.surplus and not removed:
+            listed = ", ".join(map(str, accounts.surplus[:8])) + ", ..." * (
+                len(accounts.surplus) > 8
+            )
+            count = len(accounts.surplus)
+            message = f"the model does not name {count} of the database's entries: {listed}"
+            plan.findings.append(
+                warning("undeclared-entries", message, "they stay; --prune removes them")
+            )
+        if plan.old:
+            config = self.site.config if "slurm" in self.scope.parts else plan.old
+            after = after_changes(
+                accounts.stored, accounts.wanted if acting else accounts.stored, removed
+            )
+            active = {job.user for job in controller.jobs} - {"root"}
+            plan.steps += access_steps(
+                (plan.old, accounts.stored), (config, after), active, controller.groups
+            )
+        return bool(changes or removed)
+
+    def daemons(self) -> None:
+        """Adds what the receipts cannot show: who has to read the files again."""
+        plan, hosts = self.plan, self.seen.hosts
+        if "slurm" not in self.scope.parts:
+            return
+        compute = [host for host in self.groups["slurm_compute"] if host in hosts]
+        running = [host for host in compute if "slurmd" in hosts[host].running]
+        held = set(plan.nodes_to_hold)
+        stale = [
+            h for h in running if (hosts[h].loaded["slurmd"] or {}).get("stamp") != plan.target
+        ]
+        edited = [
+            h
+            for h in running
+            if h in self.due["slurm_config"] and hosts[h].receipts.get("slurm_config", ("", []))[1]
+        ]
+        # A configless slurmd cannot start while its controller is stopped.
+        everyone = plan.activation == RESTART and self.site.cluster.slurm.configless
+        stopping = [host for host in stale if host in held or everyone]
+        rest = [host for host in stale if host not in stopping and "slurmd" in hosts[host].receipts]
+        plan.due["to_stop"] = stopping
+        plan.due["to_restart"] = rest if plan.activation == RESTART else []
+        plan.due["to_pause"] = (
+            [h for h in self.groups["slurm_controllers"] if h in hosts]
+            if plan.due["to_restart"]
+            else []
+        )
+        plan.due["reloaded"] = [
+            h for h in rest if plan.activation == RECONFIGURE or self._only_declaration(h)
+        ]
+        behind = [h for h in rest if not plan.activation and h not in plan.due["reloaded"]]
+        for host in (*stopping, *behind):
+            self.due["slurmd"].setdefault(
+                host, [] if host in stopping else [("slurmd catches up", RESTART)]
+            )
+        for host in (*edited, *plan.due["reloaded"]):
+            self.due["slurm_config"].setdefault(host, [])
+        for host in self.groups["slurm_controllers"] if plan.activation else ():
+            if host in hosts:
+                self.due["slurmctld"].setdefault(host, [])
+
+    def _only_declaration(self, host: str) -> bool:
+        """Whether all that is new to this host is hardware.json, which slurmd does not read."""
+        own, controllers = (
+            self.seen.hosts[name].receipts.get("slurm_config") for name in (host, self.primary)
+        )
+        return bool(
+            own and controllers and own == controllers and self.primary in self.due["slurm_config"]
+        )
+
+    def finish(self, accounts_due: bool) -> None:
+        plan, controller = self.plan, self.seen.controller
+        for hosts in list(self.due.values()):  # every role calls the node code
+            for host in [*hosts, *([self.primary] if accounts_due else [])]:
+                if host in self.all_due["slurm_base"]:
+                    self.due["slurm_base"][host] = self.all_due["slurm_base"][host]
+        explained = {("update Slurm's files", WRITE)} if plan.changes else set()
+        shown = {
+            role: {h: [r for r in why if r not in explained] for h, why in hosts.items()}
+            for role, hosts in self.due.items()
+        }
+        plan.steps += hostwork.steps_for(shown)
+        plan.due |= {role: list(hosts) for role, hosts in self.due.items()}
+        plan.due["preflight"] = plan.due["slurm_base"]
+        plan.due["slurm_accounts"] = [self.primary] * accounts_due
+        plan.due["early_accounts"] = [self.primary] * (accounts_due and bool(plan.activation))
+        down = {
+            line.name for line in self.site.config.nodes if line.declared and line.declared.down
+        }
+        views = controller.nodes or {}
+        unsettled = [
+            n
+            for n, v in views.items()
+            if (not v.reason if n in down else v.reason.startswith(DOWN_REASON))
+        ]
+        if unsettled and "slurm" in self.scope.parts and not plan.activation:
+            plan.steps.append(
+                Step(
+                    f"{hostlist.fold(unsettled)}: drain or resume, as the exceptions say",
+                    costs.DRAIN,
+                )
+            )
+        plan.due["nodes"] = [self.primary] * bool(
+            "slurm" in self.scope.parts and (unsettled or plan.activation or plan.due["slurmd"])
+        )
+        plan.has_holds = bool(controller.held_partitions) or any(
+            v.reason.startswith(HOLD_REASON) for v in views.values()
+        )
+        if plan.has_holds and not plan.nodes_to_hold and not plan.partitions_to_hold:
+            plan.steps.append(Step("lift the drains of an earlier apply", costs.DRAIN))
+
+    def variables(self) -> Json:
+        plan, config = self.plan, self.site.config
+        # From 23.11 a reconfigure is a restart, so a restart keeps the states too.
+        rereads = plan.activation == RECONFIGURE or config.release >= "23.11"
+        declared = {
+            c.names[0] for c in plan.changes if (c.subject, c.key) == ("partition", "state")
+        }
+        awaited = dict.fromkeys((*plan.due["slurmd"], *plan.due.get("to_restart", ())))
+        return {
+            "clustergen_planned": True,
+            "slurm_accounts_prune": self.scope.prune,
+            "slurmctld_forced": bool(plan.activation),
+            "slurmctld_reconfigure": plan.activation == RECONFIGURE,
+            "slurmctld_keeps_state": rereads
+            and "keeppartstate" in config.settings.words("ReconfigFlags"),
+            "slurmctld_declared_states": {
+                p.name: p.text("State", "UP").upper()
+                for p in config.partitions
+                if p.name in declared
+            },
+            "slurmctld_awaited": hostlist.fold(awaited),
+        }
+
+    def diff(self) -> str:
+        sources = role_inputs.installed_files(self.roles)
+        texts = self.seen.controller.texts if self.plan.activation else {}
+        parts = [
+            file_diff(name, texts.get(path, ""), self.files[name])
+            for path, name in sources.items()
+            if self.plan.activation and name.endswith(".conf")
+        ]
+        sources |= {DBD_CONF: "slurmdbd.conf"} if "slurmdbd.conf" in self.files else {}
+        for host, state in self.seen.hosts.items():
+            for path, text in state.texts.items():
+                if text is not None and path in sources and not state.open_change:
+                    parts.append(
+                        file_diff(sources[path], text, self.files[sources[path]], f"on {host}")
+                    )
+        return "".join(parts)
+
+    def imaged_elsewhere(self) -> Iterator[Finding]:
+        cluster = self.site.cluster
+        theirs = [
+            h
+            for name, group in cluster.nodes.items()
+            if not group.managed
+            for h in cluster.hosts_of(name).names
+        ]
+        if theirs and self.plan.activation and not cluster.slurm.configless:
+            message = "these are not ours to change, and will need the new files"
+            yield warning(
+                "unmanaged-nodes",
+                message,
+                "put what `render` writes into their image",
+                nodes=theirs,
+            )
+
+
+def make_plan(site: Site, files: Mapping[str, str], seen: Observation, scope: Scope) -> Plan:
+    primary = site.cluster.controllers.names[0]
+    if primary not in seen.hosts:
+        message = "without the primary controller, nothing can be planned"
+        return Plan(
+            findings=[error("controller-unreachable", message, "mend that first", nodes=[primary])],
+            silent=seen.silent,
+        )
+    planner = _Planner(site, files, seen, scope)
+    planner.slurm()
+    accounts_due = planner.accounts()
+    planner.daemons()
+    planner.finish(accounts_due)
+    plan = planner.plan
+    plan.findings += planner.imaged_elsewhere()
+    plan.variables, plan.diff = planner.variables(), planner.diff()
+    return plan
