@@ -1,7 +1,11 @@
 """A cluster that was set up by hand, with a job running, is imported and applied."""
 
+import os
+import shlex
+
 import yaml
 
+from clustergen.lab.access import ssh_command
 from tests.support.labs import cli, eventually, lab_for
 from tests.support.sites import write_model
 
@@ -91,6 +95,21 @@ def test_the_job_the_key_the_database_and_its_history_survive(tmp_path, tmp_path
             "--force",
             expect=0,
         )
+        (tmp_path / "sacctmgr").write_text(
+            f'#!/bin/sh\nexec {shlex.join(ssh_command(lab.folder, "head"))} sacctmgr "$@"'
+        )
+        (tmp_path / "sacctmgr").chmod(0o755)
+        there = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+        cli(
+            "import",
+            tmp_path / "slurm.conf",
+            "--live-accounts",
+            "-o",
+            tmp_path / "live.yaml",
+            env=there,
+            expect=0,
+        )
+        assert (tmp_path / "live.yaml").read_text() == lab.model.read_text()
         lab.change("ssh: {user: root, config: ssh_config}")
         outcome = lab.apply()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from clustergen.lab import cgroups, registry
-from tests.support.labs import eventually
+from tests.support.labs import eventually, lab_for
 from tests.support.sites import write_model
 
 
@@ -85,3 +85,12 @@ def test_it_does_not_write_over_a_sites_model(tmp_path, cli):
         "would-overwrite"
     }
     assert (tmp_path / "cluster.yaml").read_text() == before
+
+
+def test_preflight_lists_every_problem_and_nothing_is_changed(tmp_path, tmp_path_factory):
+    with lab_for(write_model(tmp_path, "nodes: {gpu: {hosts: g1}}"), tmp_path_factory) as lab:
+        lab.sh("hostname other; useradd -u 64030 squatter", "g1")
+        lab.change("slurm: {version: '25.05'}")
+        outcome = lab.apply(expect=1)
+        assert outcome.codes == {"host-name", "uid-conflict", "slurm-release"}
+        assert outcome.json["changes"] == [] and not lab.head.exists("munge")

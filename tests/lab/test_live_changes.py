@@ -280,6 +280,15 @@ class Changes:
         lab.sh(f"scancel {job}")
 
     @further
+    def test_only_the_flag_accepts_the_loss_of_a_job(self, lab):
+        lab.sh("scontrol create partitionname=adhoc nodes=s1")
+        job = lab.start("user2", "-p adhoc")
+        lab.change("slurm: {conf: {KillWait: 5}}")  # any reconfigure drops such a partition
+        assert job in lab.apply(expect=1).only("jobs-at-risk")["message"]
+        lab.apply("--accept-job-loss")
+        eventually(lambda: job not in lab.sh("squeue -h -t running -o %i").split())
+
+    @further
     def test_narrowed_runs_leave_no_host_on_other_files(self, lab):
         lab.change("{slurm: {conf: {KillWait: 32}}, accounts: {science: {shares: 7}}}")
         assert list(steps(lab.apply("--only", "accounts"))) == ["account science: shares 1 -> 7"]
