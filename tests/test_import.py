@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 import yaml
@@ -182,3 +183,21 @@ def test_every_public_site_imports_and_renders_unless_slurm_would_refuse_it(corp
         "hotep": {"address-count", "unknown-node"},
         "jetstream-cloud": {"unknown-option"},  # accounting_storage/filetxt is long gone
     }
+
+
+def test_an_empty_file_is_not_a_cluster(tmp_path, cli):
+    outcome = cli("import", write(tmp_path, "# nothing\n"), "-o", tmp_path, "--json", expect=1)
+    assert outcome.codes == {"cannot-import"} and not (tmp_path / "cluster.yaml").exists()
+
+
+def test_the_model_is_utf_8_in_any_locale(tmp_path, cli):
+    plain = {**os.environ, "LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    cli(
+        "import",
+        write(tmp_path, CLEAN + "DownNodes=r1n1 Reason=Lüfter"),
+        "-o",
+        tmp_path,
+        env=plain,
+        expect=0,
+    )
+    assert load(tmp_path).nodes["r1n1"].conf["Reason"] == "Lüfter"

@@ -49,6 +49,6 @@ def import_(
     source = slurm_conf / "slurm.conf" if slurm_conf.is_dir() else slurm_conf
     imported = convert(source, slurm_version, accounts, live_accounts)
     output.parent.mkdir(parents=True, exist_ok=True)
-    output.write_text(imported.text)
+    output.write_text(imported.text, encoding="utf-8")
     summary = f"wrote {output}, for Slurm {imported.release}"
     finish(imported.notes, as_json, summary, file=str(output), release=imported.release)

@@ -43,8 +43,7 @@ def restore(cluster: Cluster, number: int | None, folder: Path) -> Json:
     model["files"] = {name: name for name in names}
     folder.mkdir(parents=True, exist_ok=True)
     for name in names:
-        (folder / name).write_text(chosen["scripts"][name])
-    (folder / "cluster.yaml").write_text(
-        to_yaml({key: value for key, value in model.items() if value != {}})
-    )
+        (folder / name).write_text(chosen["scripts"][name], encoding="utf-8")
+    text = to_yaml({key: value for key, value in model.items() if value != {}})
+    (folder / "cluster.yaml").write_text(text, encoding="utf-8")
     return chosen

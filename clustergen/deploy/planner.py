@@ -22,6 +22,7 @@ from clustergen.model.loader import Site
 from clustergen.node import ledger as ledgers
 from clustergen.node.expected import DOWN_REASON, HOLD_REASON
 from clustergen.rendering import role_inputs
+from clustergen.rendering.jinja import BANNER
 from clustergen.slurm.differences import Difference, differences
 
 
@@ -60,7 +61,9 @@ class _Planner:
         head = self.seen.hosts[self.primary]
         database = self.seen.hosts.get(next(iter(self.groups["slurm_database"]), ""), HostState())
         loaded = head.loaded.get("slurmctld")
-        live = loaded or "slurmctld" in head.running
+        # A stopped controller that was set up by hand may still have jobs in its saved state.
+        by_hand = BANNER not in controller.texts.get("/etc/slurm/slurm.conf", BANNER)
+        live = loaded or by_hand or "slurmctld" in head.running
         plan.old = (
             running_config(controller, config.release, database.texts.get(DBD_CONF))
             if live

@@ -64,6 +64,11 @@ def convert(
     config, notes = read_config(path, handwritten.known_release(release))
     if incomplete := [note for note in notes if note.code in handwritten.INCOMPLETE]:
         raise Refused(*incomplete)
+    if not (config.settings or config.nodes or config.partitions):
+        message = "there is no setting, node or partition in this file"
+        raise Refused(
+            error("cannot-import", message, "check that it is a slurm.conf", config.place)
+        )
     notes = [
         dropped("this text", n.message, n.place) if n.severity == "error" else n for n in notes
     ]

@@ -128,7 +128,7 @@ def _claim_folder(folder: Path) -> None:
 def _write_model(folder: Path, data: Json) -> Site:
     site = open_site(Cluster.model_validate(data, context={"folder": folder}))
     text = to_yaml({**as_data(site.cluster), "ssh": data["ssh"]})
-    (folder / "cluster.yaml").write_text(_HEADER + text)
+    (folder / "cluster.yaml").write_text(_HEADER + text, encoding="utf-8")
     return site
 
 

@@ -27,7 +27,13 @@ class Changes:
             yield lab
 
     @pytest.fixture(autouse=True)
-    def nothing_is_lost(self, lab):
+    def nothing_is_lost(self, lab, request):
+        if request.node.get_closest_marker("further") and not lab.answer("s1", "ls /dev/nvidia4"):
+            cli(
+                "lab", "break", lab.folder, "s1", "gpu-extra", expect=0
+            )  # as the node changes leave it
+            lab.change("nodes: {spare: {gpus: {a100: 5}}}")
+            lab.apply()
         yield
         assert_nothing_lost(lab)
         assert lab.clustergen("plan", "--exit-code").json["steps"] == []
@@ -247,6 +253,7 @@ class Changes:
     @further
     def test_a_killed_apply_is_finished_by_the_next(self, lab, moment):
         shards = len(moment) % 7 + 2
+        lab.change("gpu_types: {big: {product: A100}}")
         lab.change({"nodes": {"spare": {"gpus": [{"type": "big", "count": 5, "shards": shards}]}}})
         if "Restart" in moment:
             lab.change("slurm: {conf: {SlurmdPidFile: /run/other.pid}}")
