@@ -106,6 +106,11 @@ def test_a_node_set_by_feature(tmp_path):
         ({"slurm": CLEAN + "MaxSubmitJobs=5000"}, "unknown-key", "slurm.conf:8"),
         ({"slurm": CLEAN + "GresTypes=gpu,mps"}, "repeated-key", "slurm.conf:3"),
         ({"slurm": CLEAN.replace("8192", "512G")}, "bad-value", "slurm.conf:6"),
+        (
+            {"slurm": "PartitionName=DEFAULT DisableRootJobs=YES\n" + CLEAN},
+            "default-ignored",
+            "slurm.conf:1",
+        ),
         ({"slurm": CLEAN + "KillWait=010"}, "octal-number", "slurm.conf:8"),
         ({"gres": GRES.replace("0-3", "0-2")}, "gres-count", "slurm.conf:6"),
         ({"gres": GRES.replace("a100", "v100")}, "gres-count", "slurm.conf:6"),

@@ -17,6 +17,13 @@ USUAL_RELEASE = "24.11"
 _PREFERRED = {"cpus", "feature", "oversubscribe"}
 
 
+# Slurm accepts these on a DEFAULT line, and gives them to no line below it.
+_NOT_INHERITED = {
+    "BcastAddr", "DisableRootJobs", "ExclusiveTopo", "ExclusiveUser", "NodeAddr", "NodeHostname",
+    "PowerDownOnIdle", "SelectTypeParameters", "SuspendTime",
+}  # fmt: skip
+
+
 class _Assembly:
     def __init__(self, path: Path, texts: Texts | None) -> None:
         self.lines = Lines(path.parent, texts)
@@ -58,7 +65,12 @@ class _Assembly:
         own = self._own(kind, pairs)
         if pairs[0].value.upper() == "DEFAULT":
             for setting in own:
-                self.defaults[kind].put(setting)
+                if setting.key in _NOT_INHERITED:
+                    message = f"Slurm does not take {setting.key} from a DEFAULT line"
+                    fix = "set it on each line that should have it"
+                    self.findings.append(warning("default-ignored", message, fix, setting.place))
+                else:
+                    self.defaults[kind].put(setting)
             return False
         for setting in (self.normal(kind, pairs[0]), *own):
             record.add(setting)

@@ -95,6 +95,9 @@ def test_the_account_that_used_less_ranks_higher(lab):
     finally:
         lab.clear_queue()
         lab.sh("scontrol update partitionname=gpu state=up")
+        for node in GRES:  # after a restart, 22.05 has them unknown until they register
+            lab.sh("systemctl restart slurmd", node)
+        eventually(lambda: lab.sh("sinfo -h -o %T") == "idle")
 
 
 def test_no_daemon_logs_an_error_or_a_deprecation(lab):

@@ -16,8 +16,8 @@ from tests.support.changes import (
 )
 from tests.support.labs import cli, eventually
 
-# Beyond the changes of nodes. On 22.05 and 26.05 these are in the slow suite.
-further = pytest.mark.further
+# Except on 24.11, tests with either mark are in the slow suite. `further` ones need s1's fifth GPU.
+further, further_for_nodes = pytest.mark.further("five GPUs"), pytest.mark.further
 
 
 class Changes:
@@ -28,7 +28,8 @@ class Changes:
 
     @pytest.fixture(autouse=True)
     def nothing_is_lost(self, lab, request):
-        if request.node.get_closest_marker("further") and not lab.answer("s1", "ls /dev/nvidia4"):
+        mark = request.node.get_closest_marker("further")
+        if mark and mark.args and not lab.answer("s1", "ls /dev/nvidia4"):
             cli(
                 "lab", "break", lab.folder, "s1", "gpu-extra", expect=0
             )  # as the node changes leave it
@@ -77,6 +78,7 @@ class Changes:
             "a1", "systemctl is-active slurmd; systemctl is-enabled slurmd"
         ).split() == ["inactive", "disabled"]
 
+    @further_for_nodes
     def test_leave_out_a_dead_gpu_under_a_job_that_uses_none(self, lab):
         cli("lab", "break", lab.folder, "g2", "gpu-lost", "--gpu", 1, expect=0)
         lab.sh("clustergen-health", "g2")
@@ -89,6 +91,7 @@ class Changes:
         )
         assert lab.output("user2", opens).split() == ["/dev/nvidia0", "/dev/nvidia2"]
 
+    @further_for_nodes
     def test_change_a_nodes_gpus(self, lab):
         with lab.changed("nodes: {gpu: {gpus: {a100: 3}}}"):
             assert lab.running[0] in lab.apply(expect=1).only("jobs-at-risk")["message"]
@@ -287,6 +290,7 @@ class Changes:
         lab.sh(f"scancel {job}")
 
     @further
+    @pytest.mark.slow
     def test_only_the_flag_accepts_the_loss_of_a_job(self, lab):
         lab.sh("scontrol create partitionname=adhoc nodes=s1")
         job = lab.start("user2", "-p adhoc")
@@ -296,6 +300,7 @@ class Changes:
         eventually(lambda: job not in lab.sh("squeue -h -t running -o %i").split())
 
     @further
+    @pytest.mark.slow
     def test_narrowed_runs_leave_no_host_on_other_files(self, lab):
         lab.change("{slurm: {conf: {KillWait: 32}}, accounts: {science: {shares: 7}}}")
         assert list(steps(lab.apply("--only", "accounts"))) == ["account science: shares 1 -> 7"]
@@ -321,5 +326,6 @@ class TestOn2411(Changes):
     release = "24.11"
 
 
+@pytest.mark.slow
 class TestOn2605(Changes):
     release = "26.05"

@@ -42,7 +42,9 @@ def as_case(files, names):
 def view(shown):
     def tidy(record):
         lists = {
-            key: sorted(value.split(",")) for key, value in record.items() if key not in VARYING
+            key: sorted(set(value.split(",")))
+            for key, value in record.items()
+            if key not in VARYING
         }
         state = (
             {"State": sorted(set(record["State"].split("+")) - {"NOT_RESPONDING"})}
