@@ -95,9 +95,6 @@ def test_the_account_that_used_less_ranks_higher(lab):
     finally:
         lab.clear_queue()
         lab.sh("scontrol update partitionname=gpu state=up")
-        for node in GRES:  # after a restart, 22.05 has them unknown until they register
-            lab.sh("systemctl restart slurmd", node)
-        eventually(lambda: lab.sh("sinfo -h -o %T") == "idle")
 
 
 def test_no_daemon_logs_an_error_or_a_deprecation(lab):
@@ -115,6 +112,9 @@ def test_a_second_apply_changes_and_restarts_nothing(lab):
         command = "systemctl show -p InvocationID munge mariadb slurmdbd slurmctld slurmd"
         return [lab.sh(command, host) for host in lab.hosts]
 
+    for node in GRES:  # since its restart above, slurmctld 22.05 has them as unknown
+        lab.sh("systemctl restart slurmd", node)
+    eventually(lambda: set(lab.sh("sinfo -h -N -o %T").split()) == {"idle"})
     before = starts()
     assert lab.apply().json["changes"] == []
     assert starts() == before
