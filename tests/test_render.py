@@ -2,7 +2,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,7 @@ import pytest
 from clustergen import Refused, load, render
 from clustergen.model.loader import open_site
 from clustergen.rendering.folder import write_folder
-from tests.support.sites import INVENTORIES, TUTORIAL, write_model
+from tests.support.sites import INVENTORIES, TUTORIAL, run_ansible, write_model
 
 HOSTILE = [
     "a\nSlurmUser=root",
@@ -37,16 +36,7 @@ def snapshot(folder):
 
 
 def ansible(folder, tool, *arguments):
-    command = [sys.executable, "-m", f"ansible.cli.{tool}", *arguments]
-    environment = {**os.environ, "LC_ALL": "C.UTF-8"}
-    done = subprocess.run(
-        command,
-        cwd=folder,
-        env=environment,
-        capture_output=True,
-        text=True,
-        stdin=subprocess.DEVNULL,
-    )
+    done = run_ansible(folder, tool, *arguments)
     assert done.returncode == 0 and "[WARNING]" not in done.stderr, done.stderr
     return done.stdout
 

@@ -7,6 +7,7 @@ from pydantic_core import ErrorDetails
 
 from clustergen.findings import Finding, closest, did_you_mean, error
 from clustergen.model.cluster import Cluster
+from clustergen.model.schema import FILE_KEYS
 from clustergen.model.source import Source, Step
 from clustergen.model.values import Mistake, Section
 from clustergen.slurm import keys
@@ -59,7 +60,7 @@ def explain(details: ErrorDetails, source: Source) -> Finding:
 
 
 def _right_field(name: str, section: type[Section]) -> str:
-    fields = [*section.model_fields, *(("include", "users_file") if section is Cluster else ())]
+    fields = [*section.model_fields, *(FILE_KEYS if section is Cluster else ())]
     kind = _CONF_KINDS.get(section.__name__)
     if not closest(name, fields, 0.8):
         if kind and keys.find(kind, name):

@@ -4,15 +4,13 @@ import contextlib
 import os
 import re
 import shlex
-import subprocess
-import sys
 import time
 from pathlib import Path
 
 import testinfra
 import yaml
 
-from tests.support.sites import Runner, merged
+from tests.support.sites import Runner, merged, run_ansible
 
 cli = Runner()
 
@@ -97,16 +95,7 @@ class Lab:
         # OpenSSH cannot pass a path with a space on to its connection to a jump host.
         folder = self.folder / ("rendered" if name == "site.yml" else "my rendered")
         cli("render", self.folder, "-o", folder, expect=0)
-        command = [sys.executable, "-m", "ansible.cli.playbook", name, *options]
-        environment = {**os.environ, "LC_ALL": "C.UTF-8", **environment}
-        return subprocess.run(
-            command,
-            cwd=folder,
-            env=environment,
-            capture_output=True,
-            text=True,
-            stdin=subprocess.DEVNULL,
-        )
+        return run_ansible(folder, "playbook", name, *options, **environment)
 
     def change(self, change):
         change = yaml.safe_load(change) if isinstance(change, str) else change

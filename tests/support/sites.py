@@ -1,6 +1,7 @@
 """The example sites, small variations of a model, and the command line."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -77,3 +78,14 @@ class Runner:
         assert "Traceback" not in done.stderr and "internal-error" not in done.stdout, done
         assert expect in (None, done.returncode), f"{done.stdout[:1500]}\n{done.stderr[-700:]}"
         return Outcome(done.returncode, done.stdout, done.stderr)
+
+
+def run_ansible(folder, tool, *arguments, **environment):
+    return subprocess.run(
+        [sys.executable, "-m", f"ansible.cli.{tool}", *arguments],
+        cwd=folder,
+        env={**os.environ, "LC_ALL": "C.UTF-8", **environment},
+        capture_output=True,
+        text=True,
+        stdin=subprocess.DEVNULL,
+    )
