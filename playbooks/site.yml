@@ -20,6 +20,8 @@
   vars:
     # Slurm's parts share libraries, so an upgrade replaces them all at once, further down.
     __slurm_base_awaits_upgrade: "{{ 'due_to_upgrade' in group_names }}"
+    # Each run of the package manager takes seconds, so this spares slurm_logs its own.
+    __slurm_base_install_with_them: "{{ ['logrotate'] if 'due_slurm_logs' in group_names else [] }}"
   roles: [clustergen.slurm.slurm_base]
 
 - name: Install the NVIDIA driver

@@ -7,3 +7,4 @@ slurm_base_repositories: []
 
 # `clustergen apply` sets these from its plan.
 __slurm_base_awaits_upgrade: false
+__slurm_base_install_with_them: []

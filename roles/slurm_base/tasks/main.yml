@@ -38,7 +38,7 @@
 
 - name: Install Slurm's commands
   ansible.builtin.package:
-    name: "{{ __slurm_base_packages }}"
+    name: "{{ __slurm_base_packages + __slurm_base_install_with_them }}"
   when:
     - __slurm_base_packages is not subset(__clustergen_host_packages)
     - not __slurm_base_awaits_upgrade
