@@ -100,7 +100,20 @@ MODELS = (
     ),
 )
 
-PRODUCTS = {model.type: model.product for model in MODELS}
+# The names are those that host/hardware/amd.py gives them, and the sizes are from the data sheets.
+# An MI250 or MI250X is two GPUs.
+AMD_MODELS = (
+    Model("mi100", "MI100", "AMD Instinct MI100", 32768),
+    Model("mi210", "MI210", "AMD Instinct MI210", 65536),
+    Model("mi250", "MI250", "AMD Instinct MI250X / MI250", 65536),
+    Model("mi250x", "MI250X", "AMD Instinct MI250X", 65536),
+    Model("mi300a", "MI300A", "AMD Instinct MI300A", 131072),
+    Model("mi300x", "MI300X", "AMD Instinct MI300X", 196608),
+    Model("mi325x", "MI325X", "AMD Instinct MI325X", 262144),
+    Model("mi350x", "MI350X", "AMD Instinct MI350X", 294912),
+    Model("mi355x", "MI355X", "AMD Instinct MI355X", 294912),
+)
+PRODUCTS = {model.type: model.product for model in (*MODELS, *AMD_MODELS)}
 
 FIRST_OPEN_BRANCH = 515
 # A first branch is the architecture's, unless the card came much later: a driver often runs a
@@ -164,11 +177,15 @@ def candidates(product: str | None, memory: int | None) -> list[Model]:
     """The known cards that a declaration could mean."""
     return [
         model
-        for model in MODELS
+        for model in (*MODELS, *AMD_MODELS)
         if product
         and is_product(product, model.nvml_name)
         and (memory is None or is_memory(memory, model.memory))
     ]
+
+
+def is_instinct(product: str | None) -> bool:
+    return bool(re.search(r"(?i)\b(instinct|mi ?[0-9]{2,3}[ax]?)\b", product or ""))
 
 
 def product_named(type_: str) -> str | None:

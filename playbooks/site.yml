@@ -341,6 +341,11 @@
   gather_facts: false
   roles: [clustergen.slurm.slurm_backup]
 
+- name: Schedule the deep tests
+  hosts: due_deep_validation
+  gather_facts: false
+  roles: [clustergen.slurm.deep_validation]
+
 - name: Start the node exporter
   hosts: due_node_exporter
   gather_facts: false

@@ -7,6 +7,8 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support.sites import Runner  # noqa: E402
 
+BOOT_NO_HOST = ("test_hardware_faults.py", "test_node_fitness.py")
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
@@ -15,7 +17,7 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
         if item.path.parent.name == "lab":
             item.add_marker(pytest.mark.lab)
-            if item.path.name != "test_hardware_faults.py":  # which boots no host
+            if item.path.name not in BOOT_NO_HOST:
                 item.add_marker(pytest.mark.xdist_group("lab"))  # one lab at a time
 
 

@@ -7,7 +7,7 @@ import pytest
 from clustergen import check, load, render
 from clustergen.host.spec.finding_codes import CODES
 from clustergen.host.spec.job_summary import summaries_in
-from clustergen.lab.host.machine import FAULTS, MIG_FAULTS
+from clustergen.lab.host.machine import ALL_FAULTS
 from tests.support.sites import ROOT, TUTORIAL, write_model
 
 GENERATOR = runpy.run_path(ROOT / "docs/generate.py")
@@ -89,6 +89,4 @@ def test_the_python_example_works(monkeypatch, capsys):
 
 def test_every_code_of_validate_is_injected_or_met_in_some_test():
     tests = "".join(path.read_text() for path in ROOT.glob("tests/**/test_*.py"))
-    assert [
-        code for code in CODES if f'"{code}"' not in tests and code not in (*FAULTS, *MIG_FAULTS)
-    ] == []
+    assert [code for code in CODES if f'"{code}"' not in tests and code not in ALL_FAULTS] == []

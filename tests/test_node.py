@@ -7,7 +7,7 @@ import pytest
 
 from clustergen import catalog, host_bundle, hostlist
 from clustergen.host.core import programs
-from clustergen.host.hardware.nvidia import nvml
+from clustergen.host.hardware.nvidia import nvml_calls
 from clustergen.host.services import sampler, summary_queue
 from clustergen.host.services.health import decide
 from clustergen.host.slurm import allocations
@@ -48,7 +48,7 @@ def test_the_catalog_agrees_with_public_captures(corpus):
 
 
 def test_an_old_binding_that_returns_bytes():
-    assert nvml.text(b"NVIDIA L4") == "NVIDIA L4"
+    assert nvml_calls.text(b"NVIDIA L4") == "NVIDIA L4"
 
 
 OURS = f"{HEALTH_REASON}gpu-lost: it"

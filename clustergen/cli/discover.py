@@ -9,7 +9,9 @@ from clustergen.findings import BadUsage, error, has_errors
 
 
 def discover(
-    hosts: Annotated[str, typer.Argument(metavar="HOSTLIST", help="Such as 'gpu[01-08]'.")],
+    hosts: Annotated[
+        str | None, typer.Argument(metavar="[HOSTLIST]", help="Such as 'gpu[01-08]'.")
+    ] = None,
     cluster: Annotated[
         Path | None,
         typer.Option(
@@ -17,13 +19,25 @@ def discover(
             help="The model whose ssh settings to use. Default: ./cluster.yaml, if any.",
         ),
     ] = None,
+    topology: Annotated[
+        bool,
+        typer.Option("--topology", help="Print the InfiniBand switches or NVLink domains instead."),
+    ] = False,
+    fabric: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            readable=False,
+            help="Print the switches of a saved `ibnetdiscover`; no host is asked.",
+        ),
+    ] = None,
     add: Annotated[
-        bool, typer.Option("--add", help="Add the groups to that model's file.")
+        bool, typer.Option("--add", help="Add the result to that model's file.")
     ] = False,
     timeout: Timeout = 20,
     as_json: AsJson = False,
 ) -> None:
-    """Probe hosts over SSH, and print node groups that describe them.
+    """Probe hosts over SSH, and print the node groups or the topology that describe them.
 
     Example: clustergen discover 'gpu[01-08]' --add
     """
@@ -35,14 +49,28 @@ def discover(
     if add and not cluster and not path.exists():
         raise BadUsage(error("bad-usage", "there is no model to add to", "name it with --cluster"))
     model = add_hosts.read_model(path) if cluster or path.exists() else None
+    shapes = topology or fabric is not None
+    if shapes and add and model and (model.topology.kinds or model.topologies):
+        fix = "remove it first; or leave --add out, and compare the two"
+        raise BadUsage(
+            error("bad-usage", "the model has a topology already", fix, model.place("topology"))
+        )
     with progress_bar("probing") as progress:
-        found = add_hosts.discover_hosts(hosts, model, add, timeout, progress)
+        if shapes:
+            found = add_hosts.discover_topology(hosts, fabric, model, timeout, progress)
+        else:
+            found = add_hosts.discover_hosts(hosts, model, add, timeout, progress)
     if add and found.model:
         add_hosts.add_to_file(path, found.model)
-    groups = ", ".join(found.model.get("nodes", ())) or "nothing"
+    added = "the topology" if shapes and found.model else ", ".join(found.model.get("nodes", ()))
     if add or as_json:
-        hint = "; list them in a partition" if found.model else ""
-        finish(found.findings, as_json, f"added {groups} to {path}{hint}", model=found.model)
+        hint = "; list them in a partition" if "nodes" in found.model else ""
+        finish(
+            found.findings,
+            as_json,
+            f"added {added or 'nothing'} to {path}{hint}",
+            model=found.model,
+        )
     print(to_yaml(found.model), end="")
     for finding in found.findings:  # stdout stays a piece of a model
         say(str(finding))

@@ -23,6 +23,9 @@ SlurmVersion = Annotated[
         help="For a slurm.conf. Default: 24.11, unless its keys suit another better.",
     ),
 ]
+SshConfig = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="For a slurm.conf, in place of your own.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Timeout = Annotated[
     float, typer.Option(min=0.1, max=3600, metavar="SECONDS", help="How long NVML may take.")

@@ -3,17 +3,18 @@ from typing import Annotated
 
 import typer
 
-from clustergen.cli.options import AsJson, ClusterOrConf, SlurmVersion, Timeout
-from clustergen.cli.results import counted, finish, progress_bar
+from clustergen.cli.options import AsJson, ClusterOrConf, SlurmVersion, SshConfig, Timeout
+from clustergen.cli.results import counted, finish, progress_bar, say
 from clustergen.findings import BadUsage, error
 
 
-def _captures(arguments: list[str]) -> dict[str, Path]:
-    pairs = [argument.partition("=") for argument in arguments]
-    files = {node: Path(file).expanduser() for node, _, file in pairs if node and file}
-    if len(files) < len(pairs):
-        message = "--capture takes NODE=FILE, once for each node"
-        raise BadUsage(error("bad-usage", message, "write it like --capture gpu01=gpu01.xml"))
+def _captures(arguments: list[str]) -> dict[str, list[Path]]:
+    files: dict[str, list[Path]] = {}
+    for node, _, file in (argument.partition("=") for argument in arguments):
+        if not (node and file):
+            fix = "write it like --capture gpu01=gpu01.xml"
+            raise BadUsage(error("bad-usage", "--capture takes NODE=FILE", fix))
+        files.setdefault(node, []).append(Path(file).expanduser())
     return files
 
 
@@ -28,16 +29,33 @@ def validate(
         typer.Option("--as", metavar="NODE", help="With --local: the node that it stands for."),
     ] = None,
     capture: Annotated[
-        list[str] | None, typer.Option(metavar="NODE=FILE", help="A saved `nvidia-smi -q -x`.")
+        list[str] | None,
+        typer.Option(
+            metavar="NODE=FILE",
+            help="A saved `nvidia-smi -q -x` or kernel log. Repeat it for more.",
+        ),
     ] = None,
     jobs: Annotated[
         bool, typer.Option("--jobs", help="Also try GPU confinement and limits with jobs.")
     ] = False,
+    deep: Annotated[
+        bool,
+        typer.Option("--deep", help="Also run dcgmi, NCCL, copy and burn tests on the idle nodes."),
+    ] = False,
+    drain: Annotated[
+        bool, typer.Option("--drain", help="Drain the nodes whose faults call for it.")
+    ] = False,
+    fabric: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            readable=False,
+            help="Compare only the topology, with a saved `ibnetdiscover`.",
+        ),
+    ] = None,
     timeout: Timeout = 20,
     slurm_version: SlurmVersion = None,
-    ssh_config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="For a slurm.conf, in place of your own.")
-    ] = None,
+    ssh_config: SshConfig = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare the declaration with the hardware.
@@ -45,20 +63,41 @@ def validate(
     Example: clustergen validate --nodes 'gpu[01-04]'
     """
     from clustergen.fleet import validate as work
+    from clustergen.fleet.deep import run_deep
+    from clustergen.fleet.exceptions import exceptions_in_force
     from clustergen.importer.handwritten import open_either
 
-    if sum(map(bool, (local, capture, nodes is not None or jobs))) > 1 or (as_node and not local):
-        message = "--local (with --as), --capture and --nodes (with --jobs) exclude each other"
+    over_ssh = jobs or deep or drain or (nodes is not None and not fabric)
+    if sum(map(bool, (local, capture, fabric, over_ssh))) > 1 or (as_node and not local):
+        message = "--local (with --as), --capture, --fabric and those for SSH exclude each other"
         raise BadUsage(error("bad-usage", message, "choose one way to look"))
-    site = open_either(cluster, slurm_version, ssh_config)
+    site, more = open_either(cluster, slurm_version, ssh_config), {}
     if capture:
         verdict = work.validate_captures(site, _captures(capture))
+    elif fabric:
+        verdict = work.validate_fabric(site, fabric, nodes)
     elif local:
         verdict = work.validate_local(site, as_node, timeout)
     else:
         with progress_bar("probing") as progress:
-            verdict = work.validate(site, nodes, timeout, jobs, progress)
-    what = "the GPUs of " if capture else ""
+            extras = work.Extras(cabling=True, drain=drain)
+            verdict = work.validate(site, nodes, timeout, jobs, progress, extras)
+    what = "the saved files of " if capture else "the cabling of " if fabric else ""
     summary = f"compared {what}{counted(len(verdict.nodes), 'node')} with the declaration"
-    summary += "" if verdict.findings else ": all as declared"
-    finish(verdict.findings, as_json, summary, nodes=verdict.nodes)
+    findings = verdict.findings
+    if deep:
+        tested = run_deep(site, verdict.nodes, drain, say)
+        findings, more = [*findings, *tested.findings], {"tests": tested.tests}
+        count = len({node for test in tested.tests for node in test["nodes"]})
+        summary += f", and ran {counted(len(tested.tests), 'test')} on {count:,}"
+        for line in () if as_json else tested.figures():
+            print(line)
+    exceptions = exceptions_in_force(
+        site, verdict.nodes if local or capture else work.chosen_hosts(site, nodes)
+    )
+    for exception in () if as_json else exceptions:
+        print(f"exception for {exception}")
+    apart = f", with {counted(len(exceptions), 'exception')} in force" if exceptions else ""
+    summary += apart if findings else f": all as declared{apart}"
+    more["exceptions"] = [exception._asdict() for exception in exceptions]
+    finish(findings, as_json, summary, nodes=verdict.nodes, **more)

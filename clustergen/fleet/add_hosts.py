@@ -5,11 +5,11 @@ from pathlib import Path
 
 from clustergen import hostlist
 from clustergen.findings import BadUsage, Json, Refused, error, has_errors, warning
-from clustergen.fleet import hardware
+from clustergen.fleet import hardware, topology
 from clustergen.fleet.discover import Discovery, discover
 from clustergen.fleet.remote import Connection, Progress
 from clustergen.fleet.survey import Questions, survey
-from clustergen.host.hardware import sysfs
+from clustergen.host.hardware.probe import probe
 from clustergen.model.amend import amended
 from clustergen.model.cluster import Cluster
 from clustergen.model.loader import read_fields
@@ -26,14 +26,27 @@ def read_model(path: Path, content: bytes | None = None) -> Cluster:
     return cluster
 
 
-def discover_hosts(
-    hosts: str, model: Cluster | None, only_new: bool, timeout: float, progress: Progress | None
-) -> Discovery:
+def _host_names(hosts: str | None) -> list[str]:
+    if hosts is None:
+        raise BadUsage(error("bad-usage", "HOSTLIST is missing", "write it like 'gpu[01-08]'"))
     try:
-        names = list(dict.fromkeys(Hostlist.parse(hosts).names))
+        return list(dict.fromkeys(Hostlist.parse(hosts).names))
     except Mistake as mistake:
         raise BadUsage(error("bad-hostlist", f"HOSTLIST {mistake.problem}", mistake.fix)) from None
-    connection = Connection.to(model) if model else Connection(Ssh(sudo=False))
+
+
+def _connection(model: Cluster | None) -> Connection:
+    return Connection.to(model) if model else Connection(Ssh(sudo=False))
+
+
+def discover_hosts(
+    hosts: str | None,
+    model: Cluster | None,
+    only_new: bool,
+    timeout: float,
+    progress: Progress | None,
+) -> Discovery:
+    names, connection = _host_names(hosts), _connection(model)
     present = (
         {h for g in model.nodes for h in model.hosts_of(g).names} if model and only_new else set()
     )
@@ -49,9 +62,25 @@ def discover_hosts(
     return Discovery(found.model, hardware.folded([*findings, *found.findings]))
 
 
+def discover_topology(
+    hosts: str | None,
+    saved: Path | None,
+    model: Cluster | None,
+    timeout: float,
+    progress: Progress | None,
+) -> Discovery:
+    if saved:
+        found = topology.from_file(saved, None if hosts is None else _host_names(hosts), model)
+    else:
+        declared = [h for g in model.nodes for h in model.hosts_of(g).names] if model else []
+        names = declared if hosts is None and declared else _host_names(hosts)
+        found = topology.from_hosts(_connection(model), names, model, timeout, progress)
+    return Discovery(found.model, hardware.folded(found.findings))
+
+
 def discover_this_machine(timeout: float) -> tuple[str, Discovery]:
     name = os.uname().nodename.partition(".")[0]
-    return name, discover({name: sysfs.probe(timeout)})
+    return name, discover({name: probe(timeout)})
 
 
 def add_to_file(path: Path, additions: Json) -> None:

@@ -10,6 +10,7 @@ from clustergen.host.spec.hardware_facts import (
     LOST,
     RECOVERY_ACTIONS,
     RESET_REQUIRED,
+    SLOWDOWNS,
     Gpu,
     HardwareFacts,
     Nvml,
@@ -88,6 +89,39 @@ def _errors(gpu: Element) -> dict[str, str]:
     return {"recovery": action} if re.search("Error|Permissions", action) else {}
 
 
+def _slowdown(gpu: Element) -> list[str] | None:
+    states = {
+        name: _text(
+            gpu, *(f"clocks_{k}_reasons/clocks_{k}_reason_{name}" for k in ("event", "throttle"))
+        )
+        for name in SLOWDOWNS.values()
+    }
+    return [name for name in states if states[name] == "Active"] if any(states.values()) else None
+
+
+def _temperature(gpu: Element) -> list[int] | None:
+    now = _number(gpu, "temperature/gpu_temp")
+    margin = re.match(r"-?[0-9]{1,3} C", _text(gpu, "temperature/gpu_temp_tlimit") or "")
+    limit = _number(
+        gpu, *(f"temperature/gpu_temp_{kind}_threshold" for kind in ("max_gpu", "slow"))
+    )
+    limit = now + int(margin[0][:-2]) if margin and now is not None else limit
+    return [now, limit] if now is not None and limit else None
+
+
+def _power_limit(gpu: Element) -> list[int] | None:
+    now = _number(
+        gpu, "gpu_power_readings/current_power_limit", "power_readings/enforced_power_limit"
+    )
+    default = _number(gpu, *(f"{p}power_readings/default_power_limit" for p in ("gpu_", "")))
+    return [now, default] if now and default else None
+
+
+def _domain(gpu: Element) -> str | None:
+    cluster = (_text(gpu, "fabric/clusterUuid") or "").replace("-", "")
+    return f"{cluster}.{_text(gpu, 'fabric/cliqueId')}" if cluster.strip("0") else None
+
+
 def _gpu(index: int, gpu: Element) -> Gpu:
     widths = [
         _number(gpu, f"pci/pci_gpu_link_info/link_widths/{which}_link_width")
@@ -117,6 +151,12 @@ def _gpu(index: int, gpu: Element) -> Gpu:
         pcie_width=[widths[0], widths[1]] if widths[0] and widths[1] else None,
         fabric="failed" if failed else fabric,
         errors=_errors(gpu),
+        slowdown=_slowdown(gpu),
+        temperature=_temperature(gpu),
+        power_limit=_power_limit(gpu),
+        persistence=_is_yes(gpu, "persistence_mode"),
+        vbios=_text(gpu, "vbios_version"),
+        domain=_domain(gpu),
     )
 
 
@@ -140,7 +180,10 @@ def _parse(text: str, start: int, path: Path) -> tuple[Element, bool]:
 
 
 def read(path: Path) -> HardwareFacts:
-    text = read_text(path)
+    return parse(read_text(path), path)
+
+
+def parse(text: str, path: Path) -> HardwareFacts:
     lost = [Gpu(-1, pci_address(pci), errors={"handle": LOST}) for pci in _NO_HANDLE.findall(text)]
     start = re.search(r"<nvidia_smi_log[\s>]", text)
     if not start:
@@ -149,7 +192,8 @@ def read(path: Path) -> HardwareFacts:
                 return HardwareFacts(Nvml(error=cause))
         if lost or "No devices were found" in text:
             return HardwareFacts(Nvml(lost, error=LOST) if lost else Nvml(total=0))
-        message, fix = "this is not nvidia-smi's XML", "save `nvidia-smi -q -x` to a file"
+        message = "this is neither nvidia-smi's XML nor a kernel log"
+        fix = "save `nvidia-smi -q -x` or `dmesg` to a file"
         raise Refused(error("bad-capture", message, fix, Place(str(path), 1)))
     log, whole = _parse(text, start.start(), path)
     gpus = [_gpu(index, gpu) for index, gpu in enumerate(log.findall("gpu"))]

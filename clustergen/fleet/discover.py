@@ -11,11 +11,18 @@ from clustergen.findings import Finding, Json, error, warning
 from clustergen.host.hardware.checks.compare import compare
 from clustergen.host.hardware.checks.compare_gpus import all_gpus, link_counts, sockets_of
 from clustergen.host.spec.hardware_facts import Gpu, HardwareFacts, Host
-from clustergen.host.spec.node_spec import Card, NodeSpec, is_memory, is_product
+from clustergen.host.spec.node_spec import (
+    AMD,
+    FIRST_RENDER_MINOR,
+    Card,
+    NodeSpec,
+    is_memory,
+    is_product,
+)
 from clustergen.model.hardware import GpuType
 from clustergen.model.values import Mebibytes
 
-_MAKERS = re.compile(r"\b(simulated|nvidia|tesla|geforce|quadro|generation)\b", re.I)
+_MAKERS = re.compile(r"\b(simulated|amd|instinct|nvidia|tesla|geforce|quadro|generation)\b", re.I)
 _SAME_MEMORY = 0.98  # firmware and kernel versions move the total a little
 
 
@@ -28,6 +35,7 @@ class Found(NamedTuple):
     mig: tuple[str, ...]
     minor: int | None
     links: tuple[int, ...]
+    vendor: str
 
 
 class Shape(NamedTuple):
@@ -49,7 +57,11 @@ class Discovery(NamedTuple):
 
 
 def _product(name: str) -> str:
-    known = [model.product for model in catalog.MODELS if is_product(model.product, name)]
+    known = [
+        model.product
+        for model in (*catalog.MODELS, *catalog.AMD_MODELS)
+        if is_product(model.product, name)
+    ]
     rest = _MAKERS.sub("", name).split()
     # An RTX 3080 Ti or Laptop GPU is not the RTX 3080 that its name contains.
     variant = {"ti", "super", "laptop"} & {word.lower() for word in rest}
@@ -67,11 +79,17 @@ def _found(gpu: Gpu, gpus: Sequence[Gpu], host: Host) -> Found:
         tuple(sorted(gpu.mig or ())),
         gpu.minor,
         links,
+        gpu.vendor,
     )
 
 
+def _amd_gpus(seen: HardwareFacts) -> list[Gpu]:
+    """The graphics in a CPU have no name, and are not for jobs."""
+    return [] if seen.nvml.gpus else [gpu for gpu in seen.amd.gpus if gpu.name]
+
+
 def _shape(seen: HardwareFacts, host: Host) -> Shape:
-    gpus, cores = seen.nvml.gpus, host.cores or host.cpus
+    gpus, cores = seen.nvml.gpus or _amd_gpus(seen), host.cores or host.cpus
     return Shape(
         (len(host.sockets), cores // len(host.sockets), host.cpus // cores),
         host.cpus,
@@ -82,6 +100,10 @@ def _shape(seen: HardwareFacts, host: Host) -> Shape:
 
 def _faults(name: str, seen: HardwareFacts) -> list[Finding]:
     """What `validate` would say even if the node were declared just as it is."""
+    if amd := _amd_gpus(seen):
+        return compare(
+            name, NodeSpec(tuple(Card(gpu.minor or 0) for gpu in amd), vendor=AMD), seen, ""
+        )
     on_bus = seen.host.pci_gpus if seen.host and seen.nvml.error else {}
     minors = [gpu.minor for gpu in all_gpus(seen)] or list(range(len(on_bus)))
     layouts = [tuple(gpu.mig or ()) for gpu in all_gpus(seen)] or [()] * len(minors)
@@ -135,7 +157,7 @@ def _type_names(
     groups: list[Group], declared: Mapping[str, GpuType]
 ) -> tuple[dict[tuple[str, int | None], str], Json]:
     """A name for each product and size, and the gpu_types that the model does not have yet."""
-    kinds = dict.fromkeys((gpu.product, gpu.memory) for group in groups for gpu in group.shape.gpus)
+    kinds = {(gpu.product, gpu.memory): gpu.vendor for group in groups for gpu in group.shape.gpus}
     names: dict[tuple[str, int | None], str] = {}
     new: Json = {}
     for product, memory in kinds:
@@ -154,11 +176,14 @@ def _type_names(
             name = f"{name}_{(memory or 0) // 1024}g"
         names[product, memory] = name
         new[name] = {"product": product} | ({"memory": Mebibytes(memory).text} if memory else {})
+        if kinds[product, memory] == AMD and not catalog.is_instinct(product):
+            new[name]["vendor"] = AMD
     return names, new
 
 
 def _gpu_sets(gpus: Sequence[Found], names: Mapping[tuple[str, int | None], str]) -> Iterator[Json]:
-    in_order = [gpu.minor for gpu in gpus] == list(range(len(gpus)))
+    first = FIRST_RENDER_MINOR if gpus and gpus[0].vendor == AMD else 0
+    in_order = [gpu.minor for gpu in gpus] == list(range(first, first + len(gpus)))
     for (product, memory, socket, mig), run in itertools.groupby(gpus, lambda gpu: gpu[:4]):
         minors = [gpu.minor for gpu in run]
         entry: Json = {"type": names[product, memory]}
@@ -193,7 +218,12 @@ def discover(
     for name, one in seen.items():
         findings += (faults := _faults(name, one))
         blind = any(not gpu.answers or not gpu.name for gpu in all_gpus(one))
-        if not one.host or not one.host.sockets or blind or (faults and one.nvml.error):
+        if (
+            not one.host
+            or not one.host.sockets
+            or blind
+            or (faults and one.nvml.error and not _amd_gpus(one))
+        ):
             message = "left out, as what it has could not all be read"
             findings.append(error("not-discovered", message, "fix it first", nodes=[name]))
         else:

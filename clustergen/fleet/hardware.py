@@ -6,16 +6,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from clustergen.findings import Finding, fold_nodes
+from clustergen.host.hardware.checks import vbios
 from clustergen.host.hardware.checks.compare import compare, for_node
 from clustergen.host.spec.finding_codes import found
-from clustergen.host.spec.hardware_facts import HardwareFacts
+from clustergen.host.spec.hardware_facts import Gpu, HardwareFacts
 from clustergen.slurm.expectations import IdenticalNodes
 
-_UUID = re.compile(r"(, )?GPU-[0-9a-f-]{36}")
+_UUID = re.compile(r" \(GPU-[0-9a-f-]{36}\)|(, )?GPU-[0-9a-f-]{36}")
 
 
 def _usual_pci(identical: IdenticalNodes, seen: Iterable[HardwareFacts]) -> Sequence[str]:
-    layouts = Counter(tuple(gpu.pci or "" for gpu in one.nvml.gpus) for one in seen)
+    layouts = Counter(tuple(gpu.pci or "" for gpu in one.nvml.gpus or one.amd.gpus) for one in seen)
     whole = (pci for pci, _ in layouts.most_common() if len(pci) == len(identical.expected.cards))
     return next(whole, ())
 
@@ -35,15 +36,23 @@ def compare_nodes(
 ) -> Iterator[Finding]:
     today = datetime.date.today().isoformat()
     drivers: dict[str, Counter[str]] = {}
+    gpus: dict[str, list[Gpu]] = {}
     for identical in node_sets:
-        versions = (seen[node].nvml.driver for node in identical.nodes if node in seen)
+        probed = [seen[node] for node in identical.nodes if node in seen]
+        gpus.setdefault(identical.group, []).extend(
+            g for one in probed for g in (*one.nvml.gpus, *one.amd.gpus)
+        )
+        versions = (one.nvml.driver for one in probed)
         drivers.setdefault(identical.group, Counter()).update(filter(None, versions))
+    firmware = {group: vbios.usual(own) for group, own in gpus.items()}
     for identical in node_sets:
         there = {node: seen[node] for node in identical.nodes if node in seen}
         usual, versions_in_group = _usual_pci(identical, there.values()), drivers[identical.group]
         labels = list(_labels(identical))
         for node, one in there.items():
-            yield from compare(node, identical.expected, one, today, usual)
+            yield from compare(
+                node, identical.expected, one, today, usual, firmware[identical.group]
+            )
             yield from for_node(node, identical.expected, labels)
             if one.nvml.driver and len(versions_in_group) > 1:
                 version, count = versions_in_group.most_common(1)[0]

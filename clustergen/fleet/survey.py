@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from clustergen.findings import Finding
+from clustergen.findings import Finding, Json
 from clustergen.fleet.remote import Connection, Progress, Reply, ask
 from clustergen.host.spec.hardware_facts import HardwareFacts
+from clustergen.host.spec.node_spec import NodeSpec
 from clustergen.host.spec.slurm_state import NodeView
 from clustergen.host.system.membership import Membership
 
@@ -38,17 +39,20 @@ class Questions(NamedTuple):
     slurm_user: str = "slurm"
     controllers: Collection[str] = ()
     peers: Sequence[str] = ()  # names that every host must resolve
-    nvswitch: Collection[str] = ()
+    expected: Mapping[str, NodeSpec] = {}  # of the compute nodes
 
 
 def survey(
     connection: Connection, hosts: Iterable[str], asked: Questions, progress: Progress | None
 ) -> tuple[dict[str, Report], list[Finding]]:
     """The reports, and a finding for each host that gave none."""
+    specs: dict[NodeSpec | None, Json] = {
+        one: one.to_json() for one in set(asked.expected.values())
+    }
     requests = {
         host: {
             "timeout": asked.timeout,
-            "nvswitch": host in asked.nvswitch,
+            "expected": specs.get(asked.expected.get(host)),
             "slurm_user": asked.slurm_user,
             "peers": list(asked.peers),
             "controller": host in asked.controllers,

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from clustergen.findings import Finding
 from clustergen.fleet.remote import Connection, Reply, ask
 from clustergen.host.spec.finding_codes import found
+from clustergen.host.spec.node_spec import NVIDIA, gpu_file
 from clustergen.model.accounts import ANY_GPU, JobLimits, Limits
 from clustergen.model.loader import Site
 from clustergen.model.lowering.gpus import slurm_type
@@ -17,12 +18,14 @@ def _one_gpu_jobs(site: Site, nodes: Sequence[str]) -> Iterator[list[str]]:
     config, chosen = site.config, set(nodes)
     for line in config.nodes:
         gpu = next((gres for gres in line.gres if gres.name == "gpu"), None)
+        vendor = line.declared.vendor if line.declared else NVIDIA
+        stem = gpu_file(vendor, 0).removesuffix("0")
         for partition in config.partitions if gpu else ():
             members = config.nodes_of(partition)
             node = next((n for n in members if n in chosen and config.line_of[n] is line), None)
             closed = any(key in partition for key in ("AllowAccounts", "AllowQos"))
             if gpu and node and not closed:
-                yield [node, partition.name, str(gpu._replace(amount=1))]
+                yield [node, partition.name, str(gpu._replace(amount=1)), stem]
                 break
 
 

@@ -1,16 +1,25 @@
 """`validate`: over SSH, on this machine, or on saved captures."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from clustergen import hostlist
 from clustergen.findings import BadUsage, Finding, did_you_mean, error, warning
-from clustergen.fleet import capture, hardware, membership_checks, trials
+from clustergen.fleet import (
+    faulty_nodes,
+    hardware,
+    membership_checks,
+    saved_files,
+    topology,
+    trials,
+)
 from clustergen.fleet.remote import Connection, Progress, Reply, ask
 from clustergen.fleet.survey import Questions, Report, survey
-from clustergen.host.hardware import sysfs
+from clustergen.host.hardware.checks.compare import for_node
+from clustergen.host.hardware.probe import probe
+from clustergen.host.slurm import holders
 from clustergen.host.spec.finding_codes import CODES, found
 from clustergen.model.cluster import paired
 from clustergen.model.loader import Site
@@ -44,11 +53,15 @@ def chosen_hosts(site: Site, nodes: str | None) -> list[str]:
     return list(dict.fromkeys(hosts))
 
 
-def validate_captures(site: Site, files: Mapping[str, Path]) -> Verdict:
+def validate_captures(site: Site, files: Mapping[str, Sequence[Path]]) -> Verdict:
     _require_known(files, site.config.line_of, "a compute node")
-    seen = {node: capture.read(path) for node, path in files.items()}
-    findings = hardware.compare_nodes(list(expectations(site.config)), seen)
-    return Verdict(hardware.folded(findings), list(seen))
+    findings = saved_files.findings_of(list(expectations(site.config)), files)
+    return Verdict(hardware.folded(findings), list(files))
+
+
+def validate_fabric(site: Site, saved: Path, nodes: str | None) -> Verdict:
+    chosen = [host for host in chosen_hosts(site, nodes) if host in site.config.line_of]
+    return Verdict(hardware.folded(topology.compare_saved(site, saved, set(chosen))), chosen)
 
 
 def validate_local(site: Site, node: str | None, timeout: float) -> Verdict:
@@ -59,11 +72,17 @@ def validate_local(site: Site, node: str | None, timeout: float) -> Verdict:
         message = f"this machine, {own}, is no compute node of the cluster"
         raise BadUsage(error("unknown-node", message, "say which it stands for, with --as NODE"))
     _require_known([node], site.config.line_of, "a compute node")
-    nvswitch = any(
-        identical.expected.nvswitch for identical in node_sets if node in identical.nodes
-    )
-    findings = hardware.compare_nodes(node_sets, {node: sysfs.probe(timeout, nvswitch)})
-    return Verdict(hardware.folded(findings), [node])
+    expected = next(identical.expected for identical in node_sets if node in identical.nodes)
+    findings = list(hardware.compare_nodes(node_sets, {node: probe(timeout, expected)}))
+    jobs = holders.of_node(node, expected) if any(map(holders.bears_on_jobs, findings)) else []
+    return Verdict(hardware.folded(holders.named_in(f, jobs) for f in findings), [node])
+
+
+class Extras(NamedTuple):
+    """What only the command does, and `apply` does not."""
+
+    cabling: bool = False  # sweep the InfiniBand fabric
+    drain: bool = False
 
 
 def validate(
@@ -72,6 +91,7 @@ def validate(
     timeout: float = 20,
     jobs: bool = False,
     progress: Progress | None = None,
+    extras: Extras = Extras(),  # noqa: B008
 ) -> Verdict:
     """The controllers are always asked: the other hosts are compared with them."""
     cluster, config, connection = site.cluster, site.config, Connection.to(site.cluster)
@@ -86,12 +106,21 @@ def validate(
         config.settings.text("SlurmUser", "root"),
         controllers,
         addresses,
-        {node for node in expected if expected[node].nvswitch},
+        expected,
     )
     reports, findings = survey(connection, hosts, asked, progress)
     findings += _unread(site)
     compared = [host for host in chosen if host in reports and host in expected]
-    findings += hardware.compare_nodes(node_sets, {node: reports[node].seen for node in compared})
+    seen = {node: reports[node].seen for node in compared}
+    faults = list(hardware.compare_nodes(node_sets, seen))
+    findings += faulty_nodes.drain(connection, faults, expected) if extras.drain else ()
+    findings += faulty_nodes.with_jobs(connection, faults, expected)
+    for finding in topology.compare_live(site, connection, seen) if extras.cabling else ():
+        findings += (
+            [finding]
+            if not finding.nodes
+            else for_node(finding.nodes[0], expected[finding.nodes[0]], [finding])
+        )
     head = _head(reports, controllers)
     findings = _of_the_controllers(findings, reports, controllers)
     for host, finding in _membership(site, reports, head, addresses):

@@ -17,7 +17,7 @@ from clustergen.findings import BadUsage, Json, Place, Refused, did_you_mean, er
 from clustergen.lab import access, cgroups, image, registry, requirements
 from clustergen.lab.fit import fit
 from clustergen.lab.hardware import machine_for
-from clustergen.lab.host.machine import FAULTS, MIG_FAULTS
+from clustergen.lab.host.machine import ALL_FAULTS
 from clustergen.lab.host_setup import GATEWAY, Host
 from clustergen.model.cluster import Cluster, address_table, paired
 from clustergen.model.dump import as_data, to_yaml
@@ -71,9 +71,14 @@ def _hosts(site: Site, folder: Path, root: Path) -> Iterator[Host]:
     cluster, (users, groups) = site.cluster, _people(site.cluster)
     hostnames, library = paired(cluster.hostnames), image.library()
     state = [cluster.slurm.state_dir] if cluster.slurm.state_dir else []
+    blocks = [record for record in site.config.topology if "BlockName" in record]
+    block_of = {host: n for n, record in enumerate(blocks) for host in record.hostlist("Nodes")}
     for name, address in paired(cluster.addresses).items():
         line = site.config.line_of.get(name)
-        machine = machine_for(name, line, line.declared) if line and line.declared else None
+        declared = line and line.declared
+        machine = (
+            machine_for(name, line, declared, block_of.get(name)) if line and declared else None
+        )
         yield Host(
             name=name,
             hostname=hostnames.get(name, name),
@@ -186,7 +191,7 @@ def wipe(folder: Path, host: str) -> None:
 
 def simulate(folder: Path, host: str, fault: str | None, minor: int = 0) -> None:
     """Gives a host a fault, or without one, removes all of its faults."""
-    known = [*FAULTS, *MIG_FAULTS]
+    known = ALL_FAULTS
     if fault is not None and fault not in known:
         fix = did_you_mean(fault, known, f"use one of {', '.join(known)}")
         raise BadUsage(error("bad-value", f"{fault} is no fault that the lab knows", fix))

@@ -88,6 +88,13 @@ def _beside_slurm(data: Json) -> Iterator[str]:
     drivers = [section.pop("driver", None) for section in (data, *data.get("nodes", {}).values())]
     if any(drivers):
         yield "driver is left out: the driver is simulated"
+    sized = [group for group in data.get("nodes", {}).values() if group.get("free_disk")]
+    for group in sized:
+        group["free_disk"] = dict.fromkeys(group["free_disk"], "16M")
+    if sized:
+        yield "free_disk asks for 16M, as the hosts' disks are memory"
+    if data.get("health", {}).get("deep", {}).pop("programs", None):
+        yield "the programs of the deep tests are the lab's stand-ins"
     if data.pop("packages", None):
         yield "packages is left out: the hosts reach only Debian's mirror"
     if data.pop("notices", None):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from clustergen.findings import Json
 from clustergen.lab import cgroups, mirror
+from clustergen.lab.host import burn_in
 from clustergen.lab.host.machine import DRIVER, Machine
 from clustergen.lab.image import LIBRARY
 
@@ -132,7 +133,9 @@ def _hardware(root: Path, host: Host, description: Json) -> None:
     _put(root, "etc/simulated/machine.json", json.dumps(description, indent=1))
     for source in Path(__file__).with_name("host").glob("*.py"):
         _put(root, f"{_SIMULATOR}/clustergen/lab/host/{source.name}", source.read_text())
-    for program, module in (("sbin/simulate", "simulate"), ("bin/gpu-load", "load")):
+    programs = {"sbin/simulate": "simulate", "bin/gpu-load": "load"}
+    programs |= {f"bin/{name}": f"burn_in {name}" for name in burn_in.PROGRAMS if machine.cards}
+    for program, module in programs.items():
         start = f'PYTHONPATH=/{_SIMULATOR} exec python3 -PS -m clustergen.lab.host.{module} "$@"'
         _put(root, f"usr/local/{program}", f"#!/bin/sh\n{start}\n", 0o755)
     _put(root, "etc/systemd/system/simulate.service", _UNIT)
@@ -141,7 +144,7 @@ def _hardware(root: Path, host: Host, description: Json) -> None:
     # Slurm tells which daemon it is by its name, hence the second link.
     (root / _SIMULATOR / "slurmd").symlink_to("/usr/sbin/slurmd-wlm")
     _put(root, "usr/sbin/slurmd", _slurmd_wrapper(machine), 0o755)
-    if machine.cards:
+    if machine.cards and not machine.amd:
         folder = next(root.glob("usr/lib/*/libc.so.6")).parent
         names = (LIBRARY, "libnvidia-ml.so.1")
         for name in names:

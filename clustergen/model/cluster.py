@@ -11,6 +11,7 @@ from clustergen.model import values as v
 from clustergen.model.accounts import Account, Qos
 from clustergen.model.elastic import DynamicNodes, PowerSaving
 from clustergen.model.hardware import GpuType, HostException, NodeGroup
+from clustergen.model.health import Health
 from clustergen.model.monitoring import Monitoring, Notices
 from clustergen.model.provisioning import (
     Backup,
@@ -102,6 +103,7 @@ class Cluster(v.Section):
     modules: dict[ModuleName, Module] = Field(
         default_factory=dict, description="Lmod's modulefiles, by name and version."
     )
+    health: Health = Field(default_factory=Health, description="What drains a node; deep tests.")
     monitoring: Monitoring = Field(default_factory=Monitoring, description="GPU use and metrics.")
     notices: Notices = Field(default_factory=Notices, description="Mail, and a webhook.")
 

@@ -5,8 +5,9 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from clustergen import hostlist
-from clustergen.host.spec.node_spec import pci_address
+from clustergen.host.spec.node_spec import AMD, NVIDIA, pci_address
 from clustergen.model import values as v
+from clustergen.model.health import MeasuredTest, Ports
 from clustergen.model.provisioning import DriverOrVersion
 from clustergen.slurm.config import parse_count
 
@@ -26,6 +27,9 @@ class GpuType(v.Section):
     memory: v.Size | None = Field(None, description="Compared with the card where it is given.")
     type: v.Name | None = Field(None, description="Slurm's Type, if it is not this type's name.")
     billing: v.Weight | None = Field(None, description="What one costs in fair-share, in CPUs.")
+    vendor: Annotated[str, *v.choice(NVIDIA, AMD)] | None = Field(
+        None, description="Default: amd for an Instinct, else nvidia."
+    )
 
 
 def _minors(value: object) -> object:
@@ -46,7 +50,10 @@ class GpuSet(v.Section):
     )
     minors: Annotated[
         list[_Minor], BeforeValidator(_minors, json_schema_input_type=str | int | list[int])
-    ] = Field(default_factory=list, description="The N of /dev/nvidiaN. Default: the next free.")
+    ] = Field(
+        default_factory=list,
+        description="The N of /dev/nvidiaN, or of AMD's /dev/dri/renderDN. Default: the next free.",
+    )
     socket: v.Whole | None = Field(None, description="The CPU socket that they hang on, from 0.")
     mig: dict[_Profile, Annotated[int, v.whole(1, 8)]] = Field(
         default_factory=dict, description="The MIG instances of each card: {1g.10gb: 7}."
@@ -131,6 +138,21 @@ class NodeGroup(v.Section):
     )
     gres: dict[v.Name, Annotated[OtherGres, _Short]] = Field(
         default_factory=dict, description="Other generic resources: {scratch: 2T}."
+    )
+    power_limit: Annotated[int, v.whole(1, 10_000)] | None = Field(
+        None, description="Of each GPU, in watts. It is checked, and not set."
+    )
+    infiniband: Ports | None = Field(None, description="Its InfiniBand ports.")
+    roce: Ports | None = Field(None, description="Its RDMA ports on Ethernet.")
+    gpudirect: v.Flag = Field(False, description="Check that GPUDirect RDMA can work.")
+    mounts: Annotated[list[v.HostPath], v.or_scalar(list[str])] = Field(
+        default_factory=list, description="Where a file system must be mounted, and answer."
+    )
+    free_disk: dict[v.HostPath, v.Size] = Field(
+        default_factory=dict, description="The least free space, by path: {/tmp: 50G}."
+    )
+    floors: dict[MeasuredTest, v.Weight] = Field(
+        default_factory=dict, description="For --deep: the least of each test, in GB/s or Gflop/s."
     )
     features: v.Names = Field(default_factory=list, description="For --constraint.")
     weight: v.Whole | None = Field(None, description="Nodes of lower weight are used first.")

@@ -222,7 +222,7 @@ def choice(*words: str) -> tuple[PlainValidator, WithJsonSchema]:
     return PlainValidator(parse), WithJsonSchema({"type": "string", "enum": list(words)})
 
 
-def _line(value: object) -> str:
+def line(value: object) -> str:
     text = scalar(value, '"some words"')
     if len(text) > MAX_LINE:
         raise Mistake(f"has {len(text):,} characters", f"shorten it to {MAX_LINE:,} or fewer")
@@ -246,7 +246,7 @@ def _date(value: object) -> datetime.date:
 
 def _local_path(value: object, info: ValidationInfo) -> Path:
     """Relative to the folder of cluster.yaml. A leading ~ is left for the reader of the file."""
-    text = _line(value)
+    text = line(value)
     if text.startswith("~"):
         return Path(text)
     return (Path((info.context or {}).get("folder", "")) / text).absolute()
@@ -280,7 +280,7 @@ Positive = Annotated[int, whole(1)]
 Port = Annotated[int, whole(1, 65535)]
 Weight = Annotated[float, parsed(_weight, "number")]
 Flag = Annotated[bool, parsed(flag, "boolean")]
-Line = Annotated[str, parsed(_line)]
+Line = Annotated[str, parsed(line)]
 Date = Annotated[datetime.date, parsed(_date), _AS_STR]
 LocalPath = Annotated[Path, PlainValidator(_local_path, json_schema_input_type=str), _AS_STR]
 HostPath = Annotated[

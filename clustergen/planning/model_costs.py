@@ -19,7 +19,7 @@ _BY_SECTION: dict[str, dict[str, str]] = {
     "Cluster": {
         NOTHING: "format ssh",
         SLURMS_KEYS: "name slurm controllers gpu_types nodes exceptions node_sets partitions "
-        "priority topology topologies dynamic_nodes power_saving licenses files",
+        "priority topology topologies dynamic_nodes power_saving licenses files health",
         ACCOUNTS: "qos accounts",
         WRITE: "addresses hostnames packages backup users node_login modules",
         INSTALL: "login accounting",
@@ -40,13 +40,17 @@ _BY_SECTION: dict[str, dict[str, str]] = {
     },
     "Ssh": {NOTHING: "local user port key jump sudo host_keys known_hosts config"},
     "Files": {SLURMS_KEYS: "prolog epilog task_prolog task_epilog health_check job_submit"},
-    "GpuType": {SLURMS_KEYS: "type billing", WRITE: "product memory"},
+    "GpuType": {SLURMS_KEYS: "type billing vendor", WRITE: "product memory"},
     "NodeGroup": {
         SLURMS_KEYS: "hosts sockets cores_per_socket threads_per_core cpus memory real_memory gpus "
         "links autodetect reserved_cores_per_gpu gres features weight conf gres_conf",
+        WRITE: "power_limit infiniband roce gpudirect mounts free_disk floors",
         INSTALL: "nvswitch managed",
         REBOOT: "driver",
     },
+    "Ports": {WRITE: "ports rate adapters"},
+    "Health": {SLURMS_KEYS: "stray_processes", WRITE: "drain_for deep"},
+    "Deep": {WRITE: "schedule tests programs tolerance dcgm_level burn_time mpi partition"},
     "GpuSet": {SLURMS_KEYS: "type count minors socket mig shards mps"},
     "OtherGres": {SLURMS_KEYS: "count type files"},
     "HostException": {SLURMS_KEYS: "real_memory down dead_gpus", WRITE: "reason until waive"},

@@ -35,6 +35,7 @@ def hardware(site: Site) -> str:
         "health": site.cluster.slurm.health_mode,
         "own_check": site.config.own_health_check,
         "conf_server": server and server.partition(",")[0],
+        **({"own_prologs": site.config.own_prologs} if site.config.own_prologs else {}),
         "lines": [identical.to_json() for identical in expectations(site.config)],
     }
     return json.dumps(data) + "\n"

@@ -268,6 +268,7 @@ class SlurmConfig:
     dbd: Settings = field(default_factory=Settings)
     topology: list[Record] = field(default_factory=list)
     own_health_check: str | None = None  # the site's, where HealthCheckProgram is ours
+    own_prologs: list[str] = field(default_factory=list)  # likewise, for Prolog
     topologies: list[Topology] = field(default_factory=list)  # topology.yaml
     power_actions: list[Record] = field(default_factory=list)
     # The texts of the files that plugins read beside slurm.conf, by name; None for a model.

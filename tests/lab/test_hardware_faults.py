@@ -9,9 +9,14 @@ from tests.support.machines import as_slurmd_would, healthy, on_machine
 from tests.support.sites import INVENTORIES, SITES, write_model
 
 HGX, BRIDGED, MIG = ("h100-pair", "hgx1"), ("department", "amp01"), ("institute", "mig01")
+# These need more of a declaration, a history or a running cluster.
+ELSEWHERE = (
+    *("port-", "mount-", "disk-", "deep-", "acs-", "cabling-", "gpudirect-", "gpu-stray"),
+    *("source-", "kernel-log", "pcie-replays", "nvlink-errors"),
+)
 # The node, the GPU's minor, and every code that must follow if it is not the fault's own name.
 CASES = {
-    **dict.fromkeys(FAULTS, (HGX, 5)),
+    **dict.fromkeys((fault for fault in FAULTS if not fault.startswith(ELSEWHERE)), (HGX, 5)),
     **dict.fromkeys(MIG_FAULTS, (MIG, 1)),
     "gpu-missing-at-boot": (HGX, 5, "gpu-missing"),
     "gpu-missing-nvml-down": (HGX, 5, "gpu-missing", "nvml-failed"),

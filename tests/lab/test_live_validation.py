@@ -87,6 +87,35 @@ def test_a_lost_gpu_drains_its_node_until_it_returns(lab):
     lab.clear_queue()
 
 
+def test_an_xid_names_the_job_and_drains_until_the_gpu_is_reset(lab):
+    job = lab.start("user1", "-w g2 --gres=gpu:1")
+    off = 'sed -i \'s/"health": "[a-z]*"/"health": "{}"/\' /etc/clustergen/hardware.json'
+    with lab.broken("g2", "xid-fatal"):
+        eventually(lambda: "xid-fatal" in lab.node("g2", "%E"))
+        assert f"jobs: {job} (user1" in cli("status", lab.folder, expect=0).out
+        with lab.meddled("g2", off.format("off"), off.format("drain")):
+            lab.sh("scontrol update node=g2 state=undrain")
+            outcome = lab.clustergen("validate", "--drain", expect=1)
+            assert lab.node("g2") == "draining"
+        assert outcome.only("xid-fatal")["message"].endswith(f"held by job {job} of user1")
+    eventually(lambda: lab.node("g2") == "mixed")
+    lab.clear_queue()
+
+
+def test_drain_status_and_resume(lab):
+    def on_g2(command, *options, expect=0):
+        return cli(command, "g2", "--cluster", lab.folder, "--json", *options, expect=expect)
+
+    reason = """"fan" $(id) it's state=resume"""
+    on_g2("drain", "--reason", reason, "--wait")
+    status = lab.clustergen("status").json
+    assert status["gpus"] == [{"type": "a100", "free": 8, "busy": 0, "out": 4}]
+    assert [(one["node"], one["reason"]) for one in status["out"]] == [("g2", reason)]
+    with lab.broken("g2", "ecc-errors"):
+        assert on_g2("resume", expect=1).codes == {"ecc-errors", "not-resumed"}
+    assert on_g2("resume").json["nodes"] == ["g2"] and lab.node("g2") == "idle"
+
+
 def test_an_admins_drain_is_neither_replaced_nor_lifted(lab):
     with lab.meddled(
         "head",

@@ -15,7 +15,8 @@ from clustergen.model.values import Section
 from clustergen.slurm.times import parse_time
 from tests.support.judge import courtroom, records, settings
 from tests.support.labs import unexpected
-from tests.support.models import BESIDE_SLURM, KEY, SCRIPTS, examples, models
+from tests.support.models import BESIDE_SLURM, FITNESS, KEY, SCRIPTS, examples, models
+from tests.support.sites import merged
 
 # The judge's MariaDB is not tuned, and no node, backup or health check program is there.
 OF_THE_JUDGE = (
@@ -59,6 +60,7 @@ def verdicts(judge, tmp_path_factory):
     (folder / "key.asc").write_text(KEY)
     one, other = [model for model in drawn if "accounts" in model][-2:]
     one |= yaml.safe_load(BESIDE_SLURM)
+    other |= merged(other, yaml.safe_load(FITNESS))
     other |= {"notices": {"webhook_env": "HOOK"}, "ssh": {"local": False}}
     one["notices"]["mail"] |= {"verify_certificate": True, "ca_file": "/etc/ssl/site.pem"}
     other["notices"]["webhook_proxy"] = "http://proxy.example:3128"

@@ -9,10 +9,10 @@ import zipfile
 
 import pytest
 
-from clustergen.host.hardware import sysfs
 from clustergen.host.hardware.driver import installation
+from clustergen.host.hardware.nvidia import nvml
 from clustergen.host.spec.driver import DriverFacts
-from clustergen.host.spec.hardware_facts import HardwareFacts, Nvml
+from clustergen.host.spec.hardware_facts import Nvml
 from clustergen.host.system import apt, job_guard, logrotate, membership, pam, users
 from clustergen.model.loader import open_site
 from clustergen.rendering.roles import preflight
@@ -86,9 +86,7 @@ def test_clustergen_preflight_names_all_problems_at_once(host):
 
 
 def test_clustergen_validate_fails_on_a_node_without_its_gpus(host, monkeypatch):
-    monkeypatch.setattr(
-        sysfs, "probe", lambda *_: HardwareFacts(Nvml(error="DriverNotLoaded"), sysfs.read_host())
-    )
+    monkeypatch.setattr(nvml, "read", lambda *_: Nvml(error="DriverNotLoaded"))
     result = host.module(
         "clustergen_validate", node="g1", declaration={"cards": [{"minor": 0, "product": "A100"}]}
     )

@@ -28,6 +28,7 @@ def on_machine(machine, folder, *steps):
         f"mount -t overlay -o lowerdir=/etc,upperdir={folder}/etc,workdir={folder}/work overlay /etc",
         "mount -t tmpfs tmpfs /run",
         "mount -t tmpfs tmpfs /dev",
+        "mount -t tmpfs tmpfs /var/lib",
         "mknod -m 666 /dev/null c 1 3",
         *(
             step[1:] if step[0] == "!" else f"{python} -m clustergen.lab.host.simulate {step}"
@@ -45,5 +46,14 @@ def as_slurmd_would(model, node):
     code = (
         "from clustergen.host.spec.node_spec import NodeSpec; from clustergen.host.services.prepare import prepare;"
         f"list(prepare(NodeSpec.from_json({open_site(model).config.line_of[node].declared.to_json()!r})))"
+    )
+    return "!" + shlex.join([sys.executable, "-c", code])
+
+
+def as_the_health_check_would(model, node):
+    """A step that looks at the machine and keeps the history, so that later changes show."""
+    code = (
+        "from clustergen.host.spec.node_spec import NodeSpec; from clustergen.host.hardware import history_files, probe;"
+        f"history_files.save(probe.probe(5, NodeSpec.from_json({json.loads(json.dumps(open_site(model).config.line_of[node].declared.to_json()))!r})).history)"
     )
     return "!" + shlex.join([sys.executable, "-c", code])

@@ -341,4 +341,19 @@ notices:
   mail: {relay: smtp.example, port: 587, sender: slurm@example.org, domain: example.org}
   webhook_file: /run/webhook
 """
+FITNESS = """
+health:
+  drain_for: all
+  stray_processes: true
+  deep: {schedule: Sun 03:00, tests: nccl, programs: {nccl: /opt/n}, tolerance: 5, dcgm_level: 1,
+         burn_time: 5m, mpi: pmi2, partition: fit}
+gpu_types: {radeon: {product: W7900, vendor: amd}}
+nodes:
+  fit:
+    {hosts: fit1, cpus: 4, memory: 8G, gpus: {a100: 1}, power_limit: 300, gpudirect: true,
+     infiniband: {ports: 2, rate: 200, adapters: [mlx5_0, mlx5_1]}, roce: {ports: 1},
+     mounts: /scratch, free_disk: {/tmp: 1G}, floors: {burn: 9000}}
+  amd: {hosts: amd1, cpus: 4, memory: 8G, gpus: {radeon: 2}}
+partitions: {fit: {nodes: [fit, amd]}}
+"""
 KEY = "-----BEGIN PGP PUBLIC KEY BLOCK-----\n\nmDMEZ\n-----END PGP PUBLIC KEY BLOCK-----\n"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 
 def read_file(path: str) -> str:
     """The text, or "" if there is none. pathlib would add a fifth to the health check's time."""
@@ -19,3 +21,11 @@ def text_of(path: str) -> str | None:
             return stream.read().decode(errors="surrogateescape")
     except OSError:
         return None
+
+
+def names_in(folder: str) -> list[str]:
+    """In order; none if there is no such folder."""
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []

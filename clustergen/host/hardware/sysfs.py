@@ -5,27 +5,20 @@ from __future__ import annotations
 import os
 import re
 import stat
+from collections.abc import Iterable, Iterator
 
 from clustergen import hostlist
-from clustergen.host.core.text_files import read_file
-from clustergen.host.hardware.nvidia import nvml
-from clustergen.host.spec.hardware_facts import HardwareFacts, Host
+from clustergen.host.core.text_files import names_in, read_file
+from clustergen.host.spec.hardware_facts import Host
 from clustergen.host.spec.node_spec import STABLE_DEVICES
 
 _CPUS = "/sys/devices/system/cpu"
-_PCI = "/sys/bus/pci/devices"
+PCI = "/sys/bus/pci/devices"
 _DRIVER = "/proc/driver/nvidia"
 _NVIDIA_VENDOR = "0x10de"
 
 
-def _names(folder: str) -> list[str]:
-    try:
-        return sorted(os.listdir(folder))
-    except OSError:
-        return []
-
-
-def _cpu_list(path: str) -> list[int]:
+def cpu_list(path: str) -> list[int]:
     text = read_file(path)
     return [int(cpu) for cpu in hostlist.expand(f"[{text}]")] if text else []
 
@@ -35,17 +28,16 @@ def _siblings(online: list[int], kind: str) -> list[list[int]]:
     left = set(online)
     for cpu in online:
         if cpu in left:
-            group = _cpu_list(f"{_CPUS}/cpu{cpu}/topology/{kind}_siblings_list")
+            group = cpu_list(f"{_CPUS}/cpu{cpu}/topology/{kind}_siblings_list")
             groups.append([sibling for sibling in group if sibling in left] or [cpu])
             left.difference_update(groups[-1])
     return groups
 
 
-def _device_files() -> dict[str, int]:
-    paths = [f"/dev/{name}" for name in _names("/dev") if name.startswith("nvidia")]
-    paths += [f"{STABLE_DEVICES}/{name}" for name in _names(STABLE_DEVICES)]
+def device_files(paths: Iterable[str]) -> dict[str, int]:
+    """The minor that each of these opens, and each of the links around a dead card."""
     files = {}
-    for path in paths:
+    for path in (*paths, *(f"{STABLE_DEVICES}/{name}" for name in names_in(STABLE_DEVICES))):
         try:
             status = os.stat(path)
         except OSError:
@@ -55,20 +47,27 @@ def _device_files() -> dict[str, int]:
     return files
 
 
-def _pci() -> tuple[dict[str, str], int]:
-    """Display-class functions only: a card's audio and USB functions are no GPUs."""
-    gpus, switches = {}, 0
-    for address in _names(_PCI):
-        folder = f"{_PCI}/{address}"
-        if read_file(f"{folder}/vendor") != _NVIDIA_VENDOR:
-            continue
-        kind = read_file(f"{folder}/class")
-        switches += kind.startswith("0x0680")
-        if kind.startswith("0x03") and not os.path.lexists(f"{folder}/physfn"):
+def _functions(vendor: str) -> Iterator[tuple[str, str]]:
+    """The address and the class of each of a vendor's PCI functions."""
+    for address in names_in(PCI):
+        if read_file(f"{PCI}/{address}/vendor") == vendor:
+            yield address, read_file(f"{PCI}/{address}/class")
+
+
+def _gpus_among(functions: Iterable[tuple[str, str]], classes: tuple[str, ...]) -> dict[str, str]:
+    """A card's audio and USB functions are no GPUs, and neither are its virtual ones."""
+    gpus = {}
+    for address, kind in functions:
+        folder = f"{PCI}/{address}"
+        if kind.startswith(classes) and not os.path.lexists(f"{folder}/physfn"):
             link = f"{folder}/driver"
             driver = os.readlink(link).rpartition("/")[2] if os.path.islink(link) else ""
             gpus[address] = "gone" if _is_mute(folder) else driver
-    return gpus, switches
+    return gpus
+
+
+def pci_gpus(vendor: str, classes: tuple[str, ...]) -> dict[str, str]:
+    return _gpus_among(_functions(vendor), classes)
 
 
 def _is_mute(folder: str) -> bool:
@@ -82,7 +81,7 @@ def _is_mute(folder: str) -> bool:
 
 def driver_gpus() -> dict[str, list[object]]:
     gpus: dict[str, list[object]] = {}
-    for address in _names(f"{_DRIVER}/gpus"):
+    for address in names_in(f"{_DRIVER}/gpus"):
         text = read_file(f"{_DRIVER}/gpus/{address}/information")
         minor, uuid = (
             re.search(r"Device Minor:\s*(\d+)", text),
@@ -93,7 +92,7 @@ def driver_gpus() -> dict[str, list[object]]:
 
 
 def _runs(command: str) -> bool:
-    pids = (name for name in _names("/proc") if name.isdigit())
+    pids = (name for name in names_in("/proc") if name.isdigit())
     return any(read_file(f"/proc/{pid}/comm") == command[:15] for pid in pids)
 
 
@@ -105,25 +104,21 @@ def loaded_module() -> tuple[str, str] | None:
 
 
 def read_host(nvswitch: bool = False) -> Host:
-    online = _cpu_list(f"{_CPUS}/online")
+    online = cpu_list(f"{_CPUS}/online")
     memory = re.search(r"MemTotal:\s*(\d+)", read_file("/proc/meminfo"))
     module = loaded_module()
-    gpus, switches = _pci()
+    functions = list(_functions(_NVIDIA_VENDOR))
+    switches = sum(kind.startswith("0x0680") for _, kind in functions)
     return Host(
         hostname=os.uname().nodename,
         sockets=_siblings(online, "core"),
         cores=len(_siblings(online, "thread")),
         memory=int(memory[1]) // 1024 if memory else None,
-        device_files=_device_files(),
-        pci_gpus=gpus,
+        device_files=device_files(f"/dev/{n}" for n in names_in("/dev") if n.startswith("nvidia")),
+        pci_gpus=_gpus_among(functions, ("0x03",)),
         nvswitches=switches,
         driver_gpus=driver_gpus(),
         module=module[0] if module else None,
         uvm_loaded=os.path.isdir(f"{_DRIVER}-uvm") or os.path.isdir("/sys/module/nvidia_uvm"),
         fabric_manager=_runs("nv-fabricmanager") if nvswitch or switches else None,
     )
-
-
-def probe(timeout: float, nvswitch: bool = False) -> HardwareFacts:
-    host = read_host(nvswitch)  # first: starting NVML may create the missing device files
-    return HardwareFacts(nvml.read(timeout), host)

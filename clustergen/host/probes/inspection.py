@@ -7,17 +7,19 @@ import time
 from collections.abc import Sequence
 
 from clustergen.findings import Json, Refused, has_errors
-from clustergen.host.hardware import sysfs
+from clustergen.host.core.programs import run
+from clustergen.host.hardware import probe as hardware
 from clustergen.host.hardware.checks import compare
-from clustergen.host.slurm import scontrol
+from clustergen.host.slurm import holders, scontrol
 from clustergen.host.spec.node_spec import NodeSpec
 from clustergen.host.system import membership
 
 
 def probe(
-    timeout: float, nvswitch: bool, slurm_user: str, peers: Sequence[str], controller: bool
+    timeout: float, expected: Json | None, slurm_user: str, peers: Sequence[str], controller: bool
 ) -> Json:
-    seen, member = sysfs.probe(timeout, nvswitch), membership.read(slurm_user, peers)
+    seen = hardware.probe(timeout, NodeSpec.from_json(expected) if expected else None)
+    member = membership.read(slurm_user, peers)
     reply: Json = {"seen": seen.to_json(), "membership": member._asdict()}
     if controller and member.has_slurm:
         views = scontrol.nodes(timeout=timeout)
@@ -29,8 +31,18 @@ def probe(
 
 def validate(node: str, expected: str, timeout: float) -> Json:
     declared = NodeSpec.from_json(json.loads(expected))
-    seen = sysfs.probe(timeout, declared.nvswitch)
+    seen = hardware.probe(timeout, declared)
     findings = compare.compare(node, declared, seen, time.strftime("%Y-%m-%d"))
     if has_errors(findings):
         raise Refused(*findings)
     return {"findings": [finding.to_json() for finding in findings]}
+
+
+def jobs_on(node: str, expected: Json) -> Json:
+    return {"holders": holders.of_node(node, NodeSpec.from_json(expected))}
+
+
+def fabric(adapter: str, port: int, timeout: float) -> Json:
+    """The InfiniBand subnet, as it is seen from one port."""
+    result = run("ibnetdiscover", "--Ca", adapter, "--Port", str(port), timeout=timeout)
+    return {"text": result.out if result.ok else "", "complaint": result.complaint}

@@ -12,12 +12,13 @@ from typing import NamedTuple
 
 from clustergen.findings import Finding, Json
 from clustergen.host.core.programs import run
-from clustergen.host.hardware import sysfs
+from clustergen.host.hardware import history_files
 from clustergen.host.hardware.checks.compare import compare
+from clustergen.host.hardware.probe import probe
 from clustergen.host.services import metrics
-from clustergen.host.slurm import scontrol
+from clustergen.host.slurm import holders, scontrol
 from clustergen.host.spec.declaration import Declared, for_this_host
-from clustergen.host.spec.finding_codes import CODES, DRAINS, NEVER, REPEATED
+from clustergen.host.spec.finding_codes import CODES, REPEATED, drains
 from clustergen.host.spec.node_spec import HEALTH_REASON, REFUSED_REGISTRATION
 from clustergen.host.spec.slurm_state import NodeView
 
@@ -30,6 +31,7 @@ _DRAINED = "/var/lib/clustergen/drained-by-health-check"
 
 # Slurm kills the check after 60 s. These add up to less, even if each one runs out.
 _NVML_SECONDS, _SCONTROL_SECONDS, _OWN_CHECK_SECONDS = 20, 10, 55
+_UNKNOWN = ("nvml-timeout", "nvml-failed", "source-unreadable")
 
 
 class Action(NamedTuple):
@@ -48,15 +50,19 @@ def decide(
     view: NodeView,
     timed_out_before: bool,
     we_drained: bool = False,
+    drain_for: Sequence[str] = (),
 ) -> Action | None:
     """A drain lets running jobs finish. Another's reason is never replaced or lifted."""
-    draining = (DRAINS, REPEATED) if timed_out_before else (DRAINS,)
-    faults = [finding for finding in findings if CODES[finding.code].drains in draining]
+    faults = [
+        f
+        for f in findings
+        if drains(f.code, drain_for) or (timed_out_before and CODES[f.code].drains == REPEATED)
+    ]
     ours = _is_ours(view.reason, we_drained)
     if ours and "INVALID_REG" in view.flags:  # Slurm lifts nothing before a valid registration
         return None
     if not faults:
-        unknown = any(finding.code in ("nvml-timeout", "nvml-failed") for finding in findings)
+        unknown = any(finding.code in _UNKNOWN for finding in findings)
         lift = Action("resume" if "DOWN" in view.flags else "undrain")  # down after a reboot
         return lift if ours and "DRAIN" in view.flags and not unknown else None
     more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
@@ -79,38 +85,56 @@ def _note(path: str, holds: bool) -> bool:
     return before
 
 
+def log_lines(findings: Sequence[Finding]) -> list[str]:
+    return [f"{finding.severity}[{finding.code}]: {finding.message}" for finding in findings]
+
+
+def act(
+    node: str, findings: Sequence[Finding], drain_for: Sequence[str], timed_out_before: bool = False
+) -> list[str]:
+    """Drains or resumes the node, and returns the lines to log."""
+    sound = not any(drains(f.code, drain_for) or f.code == "nvml-timeout" for f in findings)
+    if sound and os.path.exists(_NOT_DRAINED):
+        return []
+    view = (scontrol.nodes(node, timeout=_SCONTROL_SECONDS) or {}).get(node)
+    if view is None:
+        return ["slurmctld does not answer; the node's state is left as it is"]
+    we_drained = os.path.exists(_DRAINED)
+    action = decide(findings, view, timed_out_before, we_drained, drain_for)
+    ours = _is_ours(view.reason, we_drained)
+    _note(_NOT_DRAINED, sound and not ours)
+    _note(_DRAINED, ours or action is not None)
+    if not action:
+        return []
+    reason = [f"reason={action.reason}"] if action.reason else []
+    command = ("scontrol", "update", f"nodename={node}", f"state={action.state}", *reason)
+    result = run(*command, timeout=_SCONTROL_SECONDS)
+    if result.ok and action.state != "drain":
+        _note(_DRAINED, False)
+    return [f"{action.state} {node}" + ("" if result.ok else f" failed: {result.complaint}")]
+
+
 def check(declared: Declared) -> list[str]:
     """Returns the lines to log."""
     node, expected = declared.node, declared.expected
     if declared.health == "off":
         return []
-    seen = sysfs.probe(_NVML_SECONDS, expected.nvswitch)
+    seen, log = probe(_NVML_SECONDS, expected), []
+    try:
+        history_files.save(seen.history)
+    except OSError as problem:  # a full disk must not keep the node from being drained
+        log.append(f"cannot keep the history of faults: {problem}")
     findings = compare(node, expected, seen, time.strftime("%Y-%m-%d"))
-    log = [f"{finding.severity}[{finding.code}]: {finding.message}" for finding in findings]
     errors = sorted({finding.code for finding in findings if finding.severity == "error"})
     metrics.write("health", metrics.of_health(node, errors))
     timed_out_before = _note(_TIMED_OUT, any(f.code == "nvml-timeout" for f in findings))
-    sound = all(CODES[finding.code].drains == NEVER for finding in findings)
-    if declared.health == "report" or (sound and os.path.exists(_NOT_DRAINED)):
-        return log
     if declared.conf_server:
         os.environ["SLURM_CONF_SERVER"] = declared.conf_server
-    view = (scontrol.nodes(node, timeout=_SCONTROL_SECONDS) or {}).get(node)
-    if view is None:
-        return [*log, "slurmctld does not answer; the node's state is left as it is"]
-    we_drained = os.path.exists(_DRAINED)
-    action = decide(findings, view, timed_out_before, we_drained)
-    ours = _is_ours(view.reason, we_drained)
-    _note(_NOT_DRAINED, sound and not ours)
-    _note(_DRAINED, ours or action is not None)
-    if action:
-        reason = [f"reason={action.reason}"] if action.reason else []
-        command = ("scontrol", "update", f"nodename={node}", f"state={action.state}", *reason)
-        result = run(*command, timeout=_SCONTROL_SECONDS)
-        log.append(f"{action.state} {node}" + ("" if result.ok else f" failed: {result.complaint}"))
-        if result.ok and action.state != "drain":
-            _note(_DRAINED, False)
-    return log
+    if declared.health != "report":
+        log += act(node, findings, expected.drain_for, timed_out_before)
+    # Last, so that a slow controller cannot hold the drain up.
+    jobs = holders.of_node(node, expected) if any(map(holders.bears_on_jobs, findings)) else []
+    return [*log_lines([holders.named_in(finding, jobs) for finding in findings]), *log]
 
 
 def check_with_the_sites(declared: Declared) -> list[str]:

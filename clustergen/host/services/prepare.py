@@ -8,14 +8,14 @@ from pathlib import Path
 
 from clustergen.findings import Json, Refused
 from clustergen.host.core.programs import run
-from clustergen.host.hardware import sysfs
+from clustergen.host.hardware import amd, sysfs
 from clustergen.host.hardware.checks.compare_gpus import all_gpus, pair
-from clustergen.host.hardware.nvidia import mig
-from clustergen.host.hardware.nvidia.nvml import error_name
+from clustergen.host.hardware.nvidia import mig, nvml
+from clustergen.host.hardware.nvidia.nvml_calls import error_name
 from clustergen.host.services import health
 from clustergen.host.spec import declaration
-from clustergen.host.spec.hardware_facts import RESET_REQUIRED, TIMEOUT, Gpu
-from clustergen.host.spec.node_spec import STABLE_DEVICES, Card, NodeSpec
+from clustergen.host.spec.hardware_facts import RESET_REQUIRED, TIMEOUT, Gpu, HardwareFacts
+from clustergen.host.spec.node_spec import AMD, STABLE_DEVICES, Card, NodeSpec, gpu_file
 
 _NVML_SECONDS = 60  # the first start after a boot initialises every GPU
 
@@ -29,9 +29,12 @@ def before_slurmd() -> Json:
 def prepare(expected: NodeSpec) -> Iterator[str]:
     """Yields the lines to log. What cannot be fixed is left for the health check to name."""
     gpus: list[Gpu] = []
-    if expected.cards or expected.dead_gpus:
+    if expected.vendor == AMD:
+        gpus = _open_amd_devices(expected)
+    elif expected.cards or expected.dead_gpus:
         run("nvidia-modprobe", "-c", "0", "-u")  # nvidia-uvm otherwise loads on first use
-        gpus = all_gpus(sysfs.probe(_NVML_SECONDS))  # starting NVML creates /dev/nvidiaN
+        # Starting NVML creates /dev/nvidiaN.
+        gpus = all_gpus(HardwareFacts(nvml.read(_NVML_SECONDS), sysfs.read_host()))
     live = [gpu for gpu in gpus if gpu.pci not in expected.dead_gpus]
     _link(expected, live, [gpu for gpu in gpus if gpu not in live])
     for gpu in gpus if expected.autodetect else ():
@@ -40,6 +43,17 @@ def prepare(expected: NodeSpec) -> Iterator[str]:
     for card, gpu in pair(expected, live)[0]:
         if _can_arrange(gpu) and (card.mig or (gpu.mig_enabled and expected.owns_mig)):
             yield from _arrange(card, gpu)
+
+
+def _open_amd_devices(expected: NodeSpec) -> list[Gpu]:
+    """As NVIDIA's are: only the group render could open them, and the job's cgroup confines."""
+    gpus: list[Gpu] = []
+    with contextlib.suppress(OSError):  # the health check names what is wrong
+        gpus += amd.read().gpus
+    for file in ("/dev/kfd", *(gpu.file for gpu in gpus if gpu.pci not in expected.dead_gpus)):
+        with contextlib.suppress(FileNotFoundError):
+            Path(str(file)).chmod(0o666)
+    return gpus
 
 
 def _can_arrange(gpu: Gpu) -> bool:
@@ -56,7 +70,10 @@ def _link(expected: NodeSpec, live: list[Gpu], dead: list[Gpu]) -> None:
     if expected.dead_gpus:
         cards = sorted(expected.cards, key=lambda card: card.minor)
         minors = sorted(gpu.minor for gpu in live if gpu.minor is not None)
-        wanted = {Path(expected.device_file(c)): f"/dev/nvidia{m}" for c, m in zip(cards, minors)}
+        wanted = {
+            Path(expected.device_file(c)): gpu_file(expected.vendor, m)
+            for c, m in zip(cards, minors)
+        }
     # Slurm confines only the devices in gres.conf, so a dead one is closed by its mode.
     wanted.update({folder / f"dead{gpu.minor}": gpu.file for gpu in dead if gpu.file})
     for link in folder.glob("*"):

@@ -7,11 +7,13 @@ import time
 
 from clustergen.findings import Json
 from clustergen.host.core import atomic
-from clustergen.host.core.programs import run
+from clustergen.host.core.programs import output, run
 from clustergen.host.core.state import STATE, write_json
+from clustergen.host.core.text_files import read_file
 from clustergen.host.services import health
 from clustergen.host.slurm import scontrol
 from clustergen.host.spec import declaration
+from clustergen.host.system import job_guard
 
 _CLEAN = STATE / "clean-shutdown.json"
 _SLURMS_REASON = "Node unexpectedly rebooted"
@@ -43,3 +45,21 @@ def rejoin() -> Json:
             return health.logged(["resumed after a clean reboot"])
         time.sleep(5)
     return {}
+
+
+def boot_id() -> Json:
+    return {"boot_id": read_file("/proc/sys/kernel/random/boot_id")}
+
+
+def reboot() -> Json:
+    """In a moment, so that the answer still gets out. A job that is here after all stops it."""
+    job_guard.refuse_under_jobs("a reboot", spared=())
+    output(
+        "systemd-run",
+        "--collect",
+        "--on-active=1",
+        "--timer-property=AccuracySec=1",
+        "systemctl",
+        "reboot",
+    )
+    return boot_id()

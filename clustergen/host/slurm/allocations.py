@@ -57,7 +57,7 @@ def _devices(files: str, instances: Mapping[int, Device]) -> Iterator[Device]:
         yield from (Device(_minor(path)) for path in paths)
 
 
-def read_layout(node: str, configless: bool = False) -> Layout:
+def read_layout(node: str, configless: bool = False, seconds: float = 60) -> Layout:
     """From slurmd itself: detection, types and MIG all bear on the order."""
     minors = re.findall(
         r"gpu(\d+)/gi(\d+)/access (\d+)", read_file("/proc/driver/nvidia-caps/mig-minors")
@@ -65,7 +65,7 @@ def read_layout(node: str, configless: bool = False) -> Layout:
     instances = {int(cap): Device(int(gpu), int(instance)) for gpu, instance, cap in minors}
     # Unlike the client commands, slurmd does not look for the files that it fetched.
     conf = ("env", "SLURM_CONF=/run/slurm/conf/slurm.conf") if configless else ()
-    said = run(*conf, "slurmd", "-G", "-N", node)
+    said = run(*conf, "slurmd", "-G", "-N", node, timeout=seconds)
     lines = re.findall(
         r"Gres Name=(gpu|shard|mps) .*?Count=(\d+).*? File=(\S+)", said.out + said.err
     )
@@ -109,6 +109,18 @@ def output_path(pattern: str, values: Mapping[str, str]) -> str:
     return pattern.replace("\\", "") if "\\" in pattern else re.sub(r"%(\d*)(.)", filled, pattern)
 
 
+def shown_job(job: str, seconds: float) -> str:
+    """What scontrol says of it. For an array's own id, scontrol lists every task."""
+    shown = run("scontrol", "--all", "--details", "show", "job", job, timeout=seconds).out
+    parts = re.split(r"(?m)^(?=JobId=)", shown)
+    return next((part for part in parts if part.startswith(f"JobId={job} ")), "")
+
+
+def gres_on(node: str, shown: str) -> str:
+    lines = re.findall(r"(?m)^ +Nodes=(\S+) CPU_IDs=\S+ Mem=\d+ GRES=(\S*)$", shown)
+    return next((gres for names, gres in lines if node in hostlist.expand(names)), "")
+
+
 _FIELDS = ("UserName", "Account", "StartTime", "NodeList", "BatchHost", "ArrayJobID", "ArrayTaskID")
 
 
@@ -116,26 +128,21 @@ def look_up(job: str, node: str, layout: Layout) -> Allocation | None:
     """None if the controller does not say. Its name comes last, as it may hold anything."""
     columns = ",".join(f"{field}:|" for field in (*_FIELDS, "Name"))
     command = ("env", "SLURM_TIME_FORMAT=%s", "squeue", "--all", "-h", "--states=all", "-O")
-    # For an array's own id, these list every task.
+    # For an array's own id, this lists every task.
     rows = run(*command, f"JobID:|,{columns}", "-j", job, timeout=15).out
     row = re.search(rf"(?m)^{job}\|((?:[^|\n]*\|){{{len(_FIELDS)}}})(.*)\|$", rows)
-    shown = run("scontrol", "--all", "--details", "show", "job", job, timeout=15).out
-    text = next(
-        (p for p in re.split(r"(?m)^(?=JobId=)", shown) if p.startswith(f"JobId={job} ")), ""
-    )
+    text = shown_job(job, 15)
     if not row or not text:
         return None
     user, account, start, nodes, batch_host, array, task = row[1].split("|")[:-1]
     hosts = hostlist.expand(nodes)
-    lines = re.findall(r"(?m)^ +Nodes=(\S+) CPU_IDs=\S+ Mem=\d+ GRES=(\S*)$", text)
-    gres = next((gres for names, gres in lines if node in hostlist.expand(names)), "")
     if node not in hosts or not start.isdigit():
         return None
     pattern = re.findall(r"(?m)^   StdOut=(/.*)$", text)[-1:] if batch_host == node else []
     values = {"j": job, "J": job, "A": array, "a": task if task.isdigit() else "4294967294"}
     values.update({"u": user, "x": row[2], "N": node, "n": "0", "t": "0", "s": "batch", "%": "%"})
     output = output_path(pattern[0], values) if pattern else None
-    parts = parts_of(gres, layout)
+    parts = parts_of(gres_on(node, text), layout)
     return Allocation(job, user, account, int(start), hosts.index(node), len(hosts), output, parts)
 
 

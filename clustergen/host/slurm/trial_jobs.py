@@ -11,15 +11,15 @@ from clustergen.host.spec.finding_codes import found
 
 # Prints each GPU that the job may open. A device with no driver behind it is open to it too.
 _LIST_DEVICES = (
-    'for f in /dev/nvidia[0-9]*; do case $( (: <"$f") 2>&1) in '
+    'for f in $1[0-9]*; do case $( (: <"$f") 2>&1) in '
     '*"not permitted"*|*"denied"*) ;; *) echo "$f";; esac; done'
 )
 
 
-def _confined(node: str, partition: str, gres: str) -> Iterator[Finding]:
+def _confined(node: str, partition: str, gres: str, stem: str) -> Iterator[Finding]:
     request = (f"--nodelist={node}", f"--partition={partition}", f"--gres={gres}")
     options = ("--job-name=clustergen-validate", "--time=1", "--immediate=10", "--chdir=/")
-    job = run("srun", *request, *options, "sh", "-c", _LIST_DEVICES, timeout=60)
+    job = run("srun", *request, *options, "sh", "-c", _LIST_DEVICES, "sh", stem, timeout=60)
     devices = job.out.split()
     if not job.ok and "are busy" in job.err:
         finding = found("not-judged", "no GPU was free for the trial job", fix="try again later")
@@ -39,7 +39,7 @@ def _limited(what: str, options: Sequence[str]) -> Iterator[Finding]:
 
 
 def attempt(nodes: Sequence[Sequence[str]], over_limits: Mapping[str, Sequence[str]]) -> Json:
-    """`nodes` has a node, its partition and a one-GPU request."""
+    """`nodes` has a node, its partition, a one-GPU request and the stem of its GPUs' files."""
     os.chdir("/")
     findings = [finding for trial in nodes for finding in _confined(*trial)]
     findings += [f for what, options in over_limits.items() for f in _limited(what, options)]

@@ -7,7 +7,7 @@ import os
 from typing import NamedTuple
 
 from clustergen import hostlist
-from clustergen.findings import Refused, error
+from clustergen.findings import Json, Refused, error
 from clustergen.host.core.text_files import read_file
 from clustergen.host.spec.node_spec import NodeSpec
 
@@ -22,11 +22,20 @@ class Declared(NamedTuple):
     conf_server: str | None  # in configless mode
 
 
-def for_this_host() -> Declared:
+def _read() -> Json:
     try:
-        data = json.loads(read_file(PATH))
+        return dict(json.loads(read_file(PATH)))
     except ValueError:  # absent or damaged
-        data = {"lines": []}
+        return {"lines": []}
+
+
+def own_prologs() -> list[str]:
+    """The site's, where Slurm's Prolog is ours."""
+    return list(_read().get("own_prologs", ()))
+
+
+def for_this_host() -> Declared:
+    data = _read()
     node, hostname = os.environ.get("SLURMD_NODENAME"), os.uname().nodename
     for line in data["lines"]:
         names = hostlist.expand(line["nodes"])

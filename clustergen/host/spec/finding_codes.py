@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from clustergen.findings import Finding
 
 ERROR, WARNING = "error", "warning"
 DRAINS, REPEATED, NEVER = "yes", "if seen twice running", "no"
+ON_REQUEST = "on request"  # if the model lists it under health.drain_for, which makes it an error
 
 
 class Code(NamedTuple):
@@ -19,6 +21,7 @@ class Code(NamedTuple):
 
 _LEAVE_OUT = "to run without it meanwhile, list its PCI address under exceptions, dead_gpus"
 _RESET = "drain the node, then reset the GPU (`nvidia-smi -r`) or reboot"
+_RESEAT = "reseat or replace the cable, and read the switch's counters for that port"
 
 # fmt: off
 CODES = {
@@ -106,6 +109,109 @@ CODES = {
     "pcie-narrow": Code(
         WARNING, NEVER, "A GPU's PCIe link is narrower than it can be.",
         "reseat the card; if the slot is that narrow, waive pcie-narrow"),
+    "xid-fatal": Code(
+        ERROR, DRAINS, "The kernel log has an Xid or SXid after which the device cannot be used.",
+        _RESET),
+    "xid-serious": Code(
+        WARNING, ON_REQUEST, "The kernel log has another Xid or SXid that calls for a reset, a "
+        "reboot or an inspection.", _RESET),
+    "xid-recurring": Code(
+        ERROR, DRAINS, "A fatal Xid or SXid has come back after two resets or reboots in 3 days.",
+        "run `nvidia-bug-report.sh`, and have the device inspected or replaced; to go on using it, "
+        "run `clustergen resume --forget-faults`"),
+    "xid-earlier": Code(
+        WARNING, NEVER, "An Xid was over an hour old at the first health check, so a reset may "
+        "have cleared it since.",
+        "if the GPU has not been reset, reset it; `clustergen resume --forget-faults` clears this"),
+    "xid-job": Code(
+        WARNING, NEVER, "In the last hour, the driver stopped a job's program with an Xid.",
+        "tell the job's user: the usual cause is a bug in the program, and the GPU needs nothing"),
+    "xid-minor": Code(
+        WARNING, NEVER, "In the last hour, the kernel log had an Xid or SXid that is not fatal, or "
+        "that clustergen does not know.",
+        "look the code up in NVIDIA's Xid catalogue, and watch whether it returns"),
+    "gpu-slowdown": Code(
+        WARNING, ON_REQUEST, "The hardware has cut a GPU's clocks, for heat or for lack of power.",
+        "check the node's fans, the air that reaches it, and its power supplies"),
+    "gpu-hot": Code(
+        WARNING, ON_REQUEST, "A GPU has reached its highest operating temperature.",
+        "check the node's fans, the card's heat sink, and the air that reaches it"),
+    "gpu-power-limit": Code(
+        WARNING, ON_REQUEST, "A GPU's power limit is not the declared one, or with none declared, "
+        "is below the card's default.",
+        "set it with `nvidia-smi -pl WATTS`; if it is meant, declare the group's power_limit"),
+    "pcie-replays": Code(
+        WARNING, ON_REQUEST, "In the last hour, a GPU's PCIe link resent too many packets.",
+        "reseat the card, and check its riser"),
+    "nvlink-errors": Code(
+        WARNING, ON_REQUEST, "In the last hour, a GPU's NVLinks had errors.",
+        f"{_RESET}; `nvidia-smi nvlink -e` shows the link"),
+    "persistence-off": Code(
+        WARNING, NEVER, "Persistence mode is off, so each job waits for the driver to start.",
+        "run `systemctl enable --now nvidia-persistenced`, or `nvidia-smi -pm 1`"),
+    "vbios-skew": Code(
+        WARNING, NEVER, "A GPU has another VBIOS than most cards of its kind in its group.",
+        "ask the vendor for the firmware of the others, or waive vbios-skew"),
+    "gpu-stray-process": Code(
+        ERROR, DRAINS, "With health.stray_processes: a process on a GPU belongs to no job.",
+        "end the process; if it cannot be killed, reboot the node"),
+    "port-down": Code(
+        ERROR, ON_REQUEST, "Fewer InfiniBand or RoCE ports are active than declared.",
+        "check the cable and the switch's port; `ibstat` shows the state"),
+    "port-slow": Code(
+        ERROR, ON_REQUEST, "An InfiniBand or RoCE port runs below the declared rate.", _RESEAT),
+    "port-flapping": Code(
+        WARNING, ON_REQUEST, "In the last hour, a port's link went down more than once.", _RESEAT),
+    "port-errors": Code(
+        WARNING, ON_REQUEST, "In the last hour, a port counted errors of its physical link.",
+        _RESEAT),
+    "port-degraded": Code(
+        WARNING, NEVER, "In the last hour, a port dropped or resent many packets, which congestion "
+        "or a job can cause too.", "look for congestion, and read the switch's counters"),
+    "cabling-differs": Code(
+        WARNING, NEVER, "A node is on another leaf switch or NVLink domain than declared.",
+        "move its cables, or correct topology; `clustergen discover --topology` prints it"),
+    "gpudirect-missing": Code(
+        ERROR, ON_REQUEST, "GPUDirect RDMA is declared, and the driver has no way to do it.",
+        "run `modprobe nvidia-peermem`, or use the open kernel modules on Linux 5.12 or later"),
+    "acs-on": Code(
+        ERROR, ON_REQUEST, "GPUDirect RDMA is declared, and ACS on a bridge above a GPU or an "
+        "adapter sends their traffic through the CPU.",
+        "turn ACS off in the firmware, or run `setpci -s BRIDGE ECAP_ACS+0x6.w=0000` at boot"),
+    "mount-missing": Code(
+        ERROR, ON_REQUEST, "A declared file system is not mounted.",
+        "mount it; `journalctl -b -u '*.mount'` shows why it failed"),
+    "mount-unusable": Code(
+        ERROR, ON_REQUEST, "A declared file system hangs or gives an error.",
+        "check its server and the network, then mount it again"),
+    "disk-full": Code(
+        ERROR, ON_REQUEST, "A file system has less free space than declared, or no free inode.",
+        "remove what ended jobs have left there, or lower free_disk"),
+    "kernel-log-unreadable": Code(
+        WARNING, NEVER, "Unknown: the kernel log cannot be read, so no Xid is seen.",
+        "run as root, outside any container, or save `dmesg` to a file and pass --capture"),
+    "source-unreadable": Code(
+        ERROR, NEVER, "Unknown: a file of the kernel's that a declared check needs cannot be read.",
+        "run as root, outside any job or container"),
+    "deep-failed": Code(
+        ERROR, ON_REQUEST, "With --deep: a test found a fault, crashed or hung.",
+        "reset or reboot the node and run the test again; if it fails again, replace the part"),
+    "deep-slow": Code(
+        ERROR, ON_REQUEST, "With --deep: a node is below its group's median or its floor.",
+        "run `clustergen validate` for a slowdown or a narrow link; then reseat the part"),
+    "deep-pair-slow": Code(
+        ERROR, NEVER, "With --deep: two nodes are slow or fail together, and neither is to blame.",
+        "check the switches and cables between them, and test again with more idle nodes"),
+    "deep-warning": Code(
+        WARNING, NEVER, "With --deep: dcgmi warns of something, or objects to a setting.",
+        "do what dcgmi says"),
+    "deep-not-run": Code(
+        ERROR, NEVER, "Unknown, with --deep: a test's program is missing or gave no result.",
+        "install the program on the nodes, give its path under health.deep.programs, or take the "
+        "test out of health.deep.tests"),
+    "deep-skipped": Code(
+        WARNING, NEVER, "With --deep: a node was not tested, as it is busy, out or unsuited.",
+        "run the tests again when the node is idle"),
     "nvml-timeout": Code(
         ERROR, REPEATED, "Unknown: an NVML call did not return.",
         "read `dmesg | grep -i -e xid -e nvrm`; on a slow node, raise --timeout"),
@@ -157,10 +263,10 @@ CODES = {
         "run `clustergen apply`"),
     "node-unavailable": Code(
         ERROR, NEVER, "The controller has the node as invalid, down or not responding.",
-        "fix the cause, then `scontrol update nodename=NODE state=resume`"),
+        "fix the cause, then run `clustergen resume NODE`"),
     "node-drained": Code(
         WARNING, NEVER, "The node is drained.",
-        "when the reason is dealt with, `scontrol update nodename=NODE state=resume`"),
+        "when the reason is dealt with, run `clustergen resume NODE`"),
     "job-not-confined": Code(
         ERROR, NEVER, "With --jobs: a one-GPU job could not run, or reached other GPUs.",
         "list task/cgroup in TaskPlugin, set ConstrainDevices=yes, and restart slurmd"),
@@ -193,7 +299,13 @@ CODES = {
         "if it was replaced or repaired, remove it from dead_gpus"),
 }
 # fmt: on
+OPTIONAL_DRAINS = tuple(name for name, code in CODES.items() if code.drains == ON_REQUEST)
 
 
 def found(code: str, message: str, device: str | None = None, fix: str | None = None) -> Finding:
     return Finding(CODES[code].severity, code, message, fix or CODES[code].fix, device=device)
+
+
+def drains(code: str, drain_for: Sequence[str]) -> bool:
+    """Whether one sighting drains a node whose model asks for `drain_for`."""
+    return code in drain_for or CODES[code].drains == DRAINS

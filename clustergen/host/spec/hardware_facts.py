@@ -5,16 +5,28 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from clustergen.host.spec.history import History
+from clustergen.host.spec.node_spec import AMD, NVIDIA, gpu_file
+
 TIMEOUT = "Timeout"
 LOST = "GpuIsLost"
 RESET_REQUIRED = "ResetRequired"
+KERNEL_LOG = "/dev/kmsg"
+# The other sources that can be unreadable.
+AMD_SOURCE, PORTS_SOURCE, ACS_SOURCE = "the AMD GPUs", "the RDMA ports", "the PCI bridges"
+INFINIBAND, ETHERNET = "InfiniBand", "Ethernet"
 # By their numbers in nvmlDeviceGpuRecoveryAction_t.
 RECOVERY_ACTIONS = (
     "none", "reset", "reboot", "drain P2P", "drain and reset", "recover IMEX domain",
     "bus reset", "system reboot",
 )  # fmt: skip
 # The first release refuses a GPU with these keys, so they travel beside its JSON.
-_LATER_FIELDS = ("recovery",)
+_LATER_FIELDS = (
+    "recovery", "vendor", "slowdown", "temperature", "power_limit", "pcie_generation", "counters",
+    "energy", "persistence", "vbios", "domain", "strays", "unread",
+)  # fmt: skip
+# The hardware's reasons to cut the clocks, by their bits in nvmlClocksEventReasons.
+SLOWDOWNS = {0x40: "hw_thermal_slowdown", 0x80: "hw_power_brake_slowdown", 0x8: "hw_slowdown"}
 
 
 class Gpu(NamedTuple):
@@ -35,6 +47,18 @@ class Gpu(NamedTuple):
     fabric: str | None = None
     errors: Mapping[str, str] = {}  # by field: NVML's error, or TIMEOUT
     recovery: str | None = None  # what the driver says must be done: see RECOVERY_ACTIONS
+    vendor: str = NVIDIA
+    slowdown: Sequence[str] | None = None  # of SLOWDOWNS
+    temperature: Sequence[int] | None = None  # now, and the card's limit, in degrees Celsius
+    power_limit: Sequence[int] | None = None  # in force, and the card's default, in watts
+    pcie_generation: int | None = None  # the highest that the card and its slot can do
+    counters: Mapping[str, int] | None = None  # of errors on its PCIe link and its NVLinks
+    energy: int | None = None  # only rises until the driver sets the card up anew
+    persistence: bool | None = None
+    vbios: str | None = None
+    domain: str | None = None  # the NVLink domain that it shares with other nodes
+    strays: Sequence[str] | None = None  # the processes on it that belong to no job
+    unread: Mapping[str, str] = {}  # as `errors`, for the readings that a job can do without
 
     @property
     def answers(self) -> bool:
@@ -42,10 +66,16 @@ class Gpu(NamedTuple):
 
     @property
     def file(self) -> str | None:
-        return None if self.minor is None else f"/dev/nvidia{self.minor}"
+        return None if self.minor is None else gpu_file(self.vendor, self.minor)
+
+    @property
+    def device(self) -> str | None:
+        """What a finding calls it."""
+        return self.file or self.pci
 
     def __str__(self) -> str:
-        index = f"index {self.number}" if self.number not in (self.minor, -1) else None
+        is_plain = self.vendor == AMD or self.number in (self.minor, -1)
+        index = None if is_plain else f"index {self.number}"
         details = ", ".join(filter(None, (self.pci and f"PCI {self.pci}", index, self.uuid)))
         return f"{self.file or 'a GPU'}" + (f" ({details})" if details else "")
 
@@ -76,19 +106,76 @@ class Host(NamedTuple):
         return sum(map(len, self.sockets))
 
 
+class Amd(NamedTuple):
+    gpus: Sequence[Gpu] = ()  # one for each render node, of which a partitioned card has several
+    on_bus: Mapping[str, str] = {}  # as `Host.pci_gpus`
+    device_files: Mapping[str, int] = {}
+    loaded: bool = False  # the module amdgpu
+
+
+class Port(NamedTuple):
+    """A port of an InfiniBand or RoCE adapter."""
+
+    adapter: str  # such as mlx5_0
+    number: int
+    link_layer: str  # InfiniBand or Ethernet
+    state: str  # ACTIVE if it can carry traffic
+    physical: str  # such as LinkUp or Polling
+    rate: float  # Gb/s
+    guid: str | None = None  # the adapter's, as 16 hexadecimal digits
+    pci: str | None = None
+    counters: Mapping[str, int] = {}
+
+    def __str__(self) -> str:
+        return f"{self.adapter}:{self.number}"
+
+
+class GpuDirect(NamedTuple):
+    means: str | None  # nvidia-peermem or dma-buf
+    redirecting: Mapping[str, Sequence[str]]  # each bridge that has ACS on, with what is below it
+
+
+class Mount(NamedTuple):
+    mounted: bool
+    problem: str | None = None  # why it cannot be used, or TIMEOUT
+    free: int = 0  # MiB
+    has_inodes: bool = True
+
+
 class HardwareFacts(NamedTuple):
     nvml: Nvml
     host: Host | None = None  # a capture has none
+    amd: Amd = Amd()
+    ports: Sequence[Port] = ()
+    gpudirect: GpuDirect | None = None
+    mounts: Mapping[str, Mount] = {}
+    history: History = History()
+    unreadable: Mapping[str, str] = {}  # each source that could not be read, with the cause
 
     def to_json(self) -> dict[str, Any]:
         gpus = [gpu._asdict() for gpu in self.nvml.gpus]
         later = [{field: gpu.pop(field) for field in _LATER_FIELDS} for gpu in gpus]
-        nvml = {**self.nvml._asdict(), "gpus": gpus}
-        return {"nvml": nvml, "host": self.host and self.host._asdict(), "gpu_details": later}
+        return {
+            **self._asdict(),  # JSON has each typed value that is not named here as a list
+            "nvml": {**self.nvml._asdict(), "gpus": gpus},
+            "host": self.host and self.host._asdict(),
+            "gpu_details": later,
+            "history": self.history.to_json(),
+        }
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> HardwareFacts:
         gpus = [Gpu(**gpu) for gpu in data["nvml"]["gpus"]]
         for index, later in enumerate(data.get("gpu_details", ())):
-            gpus[index] = gpus[index]._replace(**{f: later.get(f) for f in _LATER_FIELDS})
-        return cls(Nvml(**{**data["nvml"], "gpus": gpus}), data["host"] and Host(**data["host"]))
+            gpus[index] = gpus[index]._replace(**later)
+        amd_gpus, *rest = data.get("amd", Amd())
+        return cls(
+            Nvml(**{**data["nvml"], "gpus": gpus}),
+            data["host"] and Host(**data["host"]),
+            Amd([Gpu(*gpu) for gpu in amd_gpus], *rest),
+            [Port(*port) for port in data.get("ports", ())],
+            GpuDirect(*data["gpudirect"]) if data.get("gpudirect") else None,
+            {path: Mount(*mount) for path, mount in data.get("mounts", {}).items()},
+            History.from_json(data.get("history", {})),
+            data.get("unreadable", {}),
+        )

@@ -5,9 +5,13 @@ from __future__ import annotations
 import re
 from typing import Any, NamedTuple
 
+NVIDIA, AMD = "nvidia", "amd"
+FIRST_RENDER_MINOR = 128  # an AMD GPU is /dev/dri/renderD128 or later
 STABLE_DEVICES = "/dev/clustergen"
 HOLD_REASON = "clustergen apply: "  # marks a drain for the time of a change
 HEALTH_REASON = "clustergen health: "  # marks a drain by the health check
+DEEP_REASON = "clustergen deep: "  # marks a drain for a failed test of `validate --deep`
+REBOOT_REASON = "clustergen reboot: "
 DOWN_REASON = "clustergen: "  # marks the drain of a host that the model has as down
 # The reasons that Slurm gives a node whose registration it refuses.
 REFUSED_REGISTRATION = (
@@ -16,6 +20,19 @@ REFUSED_REGISTRATION = (
     r"|gres/\S+ (count|type) changed and jobs are using them( \(\d+ != \d+\))?"
     r"|gres/\S+ type \(\S+\) reported but not configured)(, )?)+"
 )
+
+
+def gpu_file(vendor: str, minor: int) -> str:
+    return f"/dev/dri/renderD{minor}" if vendor == AMD else f"/dev/nvidia{minor}"
+
+
+class Ports(NamedTuple):
+    """The RDMA ports of one link layer that must be up."""
+
+    link_layer: str
+    number: int
+    rate: int | None = None  # Gb/s
+    adapters: tuple[str, ...] = ()  # without them, any will do
 
 
 class Card(NamedTuple):
@@ -47,12 +64,25 @@ class NodeSpec(NamedTuple):
     nvswitch: bool = False
     owns_mig: bool = True  # false: MIG was set up by other means, and is never changed
     mig_pool: tuple[str, ...] = ()  # instances that are declared without their cards
-    foreign_gpus: bool = False  # its GPUs are not NVIDIA's, so NVML knows nothing of them
+    foreign_gpus: bool = False  # gres.conf is written by hand for GPUs that are not NVIDIA's
     dead_gpus: tuple[str, ...] = ()  # PCI addresses; `cards` already leaves them out
     waive: tuple[str, ...] = ()
     down: bool = False
     reason: str | None = None
     until: str | None = None  # ISO date
+    # These are written only where they are set, so that older host code reads the others' JSON.
+    vendor: str = NVIDIA
+    ports: tuple[Ports, ...] = ()
+    gpudirect: bool = False
+    power_limit: int | None = None  # watts
+    mounts: tuple[str, ...] = ()
+    free_disk: tuple[tuple[str, int], ...] = ()  # paths, each with MiB
+    strays: bool = False  # look for processes on the GPUs that belong to no job
+    drain_for: tuple[str, ...] = ()  # codes that would otherwise only be reported
+
+    @property
+    def has_nvidia_gpus(self) -> bool:
+        return self.vendor == NVIDIA and bool(self.cards or self.mig_pool)
 
     @property
     def summary(self) -> str:
@@ -64,19 +94,28 @@ class NodeSpec(NamedTuple):
         """Minors shift when a dead card leaves the bus, so such a node goes through links."""
         if self.dead_gpus:
             return f"{STABLE_DEVICES}/gpu{card.minor}"
-        return f"/dev/nvidia{card.minor}"
+        return gpu_file(self.vendor, card.minor)
 
     def to_json(self) -> dict[str, Any]:
-        return {**self._asdict(), "cards": [card._asdict() for card in self.cards]}
+        later = self._fields[self._fields.index("vendor") :]
+        unset = [name for name in later if getattr(self, name) == self._field_defaults[name]]
+        data = {name: value for name, value in self._asdict().items() if name not in unset}
+        return {**data, "cards": [card._asdict() for card in self.cards]}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> NodeSpec:
-        cards = tuple(Card(**_frozen(card)) for card in data["cards"])
-        return cls(**{**_frozen(data), "cards": cards})
+        return cls(**_frozen(data))._replace(
+            cards=tuple(Card(**_frozen(card)) for card in data["cards"]),
+            ports=tuple(Ports(*_tuples(ports)) for ports in data.get("ports", ())),
+        )
+
+
+def _tuples(value: Any) -> Any:
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value
 
 
 def _frozen(data: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(v) if isinstance(v, list) else v for key, v in data.items()}
+    return {key: _tuples(value) for key, value in data.items()}
 
 
 def is_product(product: str, name: str) -> bool:

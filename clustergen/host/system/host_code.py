@@ -21,6 +21,7 @@ _LAUNCHERS = {
     "clustergen-node": "sys.argv[1:]",
     "clustergen-health": '["health"]',
     "clustergen-mail": '["mail"]',
+    "clustergen-prolog": '["prolog"]',
 }
 
 

@@ -32,6 +32,21 @@ class Card:
     off_bus: bool = False
     has_file: bool = True
     near_part_of_socket: bool = False
+    vbios: str = "96.00.74.00.01"
+    acs: bool = False  # on the bridge above it
+    has_stray: bool = False
+    speed: float = 1  # what the stand-ins for the deep tests measure, as a part of the usual
+    computes_wrongly: bool = False
+
+
+@dataclass
+class Port:
+    adapter: str
+    link_layer: str
+    rate: int
+    guid: str
+    state: str = "4: ACTIVE"
+    counters: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass
@@ -46,10 +61,19 @@ class Machine:
     failing: dict[str, str] = field(default_factory=dict)
     uvm: bool = True
     fabric_manager: bool = True
+    amd: bool = False
+    ports: list[Port] = field(default_factory=list)
+    open_modules: bool = False
+    network_speed: float = 1
+    mounts: dict[str, str] = field(
+        default_factory=dict
+    )  # each path's state: see lab/host/mounts.py
+    has_kernel_log: bool = True
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Machine":
-        return cls(**{**data, "cards": [Card(**card) for card in data["cards"]]})
+        cards = [Card(**card) for card in data["cards"]]
+        return cls(**{**data, "cards": cards, "ports": [Port(**p) for p in data.get("ports", ())]})
 
 
 def _card(**changes: object) -> Callable[[Machine, Card], None]:
@@ -135,6 +159,32 @@ def _other_layout(machine: Machine, card: Card) -> None:
     machine.cores, machine.threads = machine.cores * machine.threads, 1
 
 
+def _port_of(machine: Machine, card: Card | None) -> Port:
+    """The port that has the GPU's place among the GPUs."""
+    if not machine.ports:
+        raise LookupError("this host's group declares no infiniband or roce")
+    return machine.ports[machine.cards.index(card) % len(machine.ports) if card else 0]
+
+
+def _port(**changes: object) -> Callable[[Machine, Card], None]:
+    return lambda machine, card: vars(_port_of(machine, card)).update(changes)
+
+
+def _mount(state: str) -> Callable[[Machine, Card], None]:
+    def change(machine: Machine, card: Card) -> None:
+        paths = [path for path in machine.mounts if path not in ("/", "/home", "/tmp")]
+        if not paths:
+            raise LookupError("this host's group declares no mounts or free_disk to break")
+        machine.mounts[paths[0]] = state
+
+    return change
+
+
+def _other_domain(machine: Machine, card: Card) -> None:
+    for each in machine.cards:
+        each.values["clique"] = 999
+
+
 # Each is named for the finding that it should cause.
 FAULTS: dict[str, Callable[[Machine, Card], None]] = {
     "gpu-missing": _removed,
@@ -170,6 +220,31 @@ FAULTS: dict[str, Callable[[Machine, Card], None]] = {
     "nvlink-down": _link_down,
     "nvlink-down-all": _all_links_down,
     "pcie-narrow": _reads(pcie_width=8),
+    "gpu-slowdown": _reads(clock_reasons=0x48),
+    "gpu-hot": _reads(temperature=91),
+    "gpu-power-limit": _reads(power_limit=100_000),
+    "pcie-replays": _reads(field94=5000),
+    "nvlink-errors": _reads(field59=2),
+    "persistence-off": _reads(persistence=0),
+    "vbios-skew": _card(vbios="96.00.30.00.01"),
+    "gpu-stray-process": _card(has_stray=True),
+    "port-down": _port(state="1: DOWN"),
+    "port-down-adapter-gone": lambda machine, card: machine.ports.remove(_port_of(machine, card)),
+    "port-slow": _port(rate=10),
+    "port-flapping": _port(counters={"counters/link_downed": 3}),
+    "port-errors": _port(counters={"counters/symbol_error": 500}),
+    "port-degraded": _port(counters={"counters/port_xmit_discards": 10**7}),
+    "source-unreadable": _port(state=""),
+    "cabling-differs": _other_domain,
+    "gpudirect-missing": _machine(open_modules=False),
+    "acs-on": _card(acs=True),
+    "mount-missing": _mount("unmounted"),
+    "mount-unusable": _mount("unusable"),
+    "disk-full": _mount("full"),
+    "kernel-log-unreadable": _machine(has_kernel_log=False),
+    "deep-slow": _card(speed=0.6),
+    "deep-slow-network": _machine(network_speed=0.5),
+    "deep-failed": _card(computes_wrongly=True),
     "nvml-timeout": _card(failing={"nvmlDeviceGetMemoryInfo": "hang"}),
     "nvml-timeout-at-start": _machine(failing={"nvmlInit_v2": "hang"}),
     "nvml-failed": _card(failing={"nvmlDeviceGetMemoryInfo": _NO_PERMISSION}),
@@ -180,3 +255,14 @@ FAULTS: dict[str, Callable[[Machine, Card], None]] = {
 }
 # These are events, not states: they undo what slurmd's unit made, and a restart mends them.
 MIG_FAULTS = ("mig-no-instances", "mig-layout")
+# These are lines for the kernel log, about a GPU. `mend` leaves them there, and resets the GPUs.
+XID_FAULTS = {
+    "xid-fatal": "NVRM: Xid (PCI:{gpu}): 119, pid=4242, name=python3, Timeout after 6s of waiting "
+    "for RPC response from GPU0 GSP!",
+    "xid-fatal-nvswitch": "nvidia-nvswitch0: SXid (PCI:0000:f0:00.0): 23001, Fatal, Link 00 egress",
+    "xid-serious": "NVRM: Xid (PCI:{gpu}): 74, pid='<unknown>', name=<unknown>, NVLink: fatal "
+    "error detected on link 2",
+    "xid-job": "NVRM: Xid (PCI:{gpu}): 31, pid=4242, name=python3, Ch 00000008, MMU Fault",
+    "xid-minor": "NVRM: Xid (PCI:{gpu}): 145, RLW_RXPIPE Nonfatal XC0 i0 Link 00 (0x6 0x1)",
+}
+ALL_FAULTS = (*FAULTS, *MIG_FAULTS, *XID_FAULTS)

@@ -283,6 +283,7 @@ int nvmlDeviceGetGpuFabricInfo(Handle h, Fabric *fabric) {
     ENTER(h);
     TRY(number(gpu_of(h), "fabric", &state));
     *fabric = (Fabric){.state = state};
+    fabric->cluster[15] = !number(gpu_of(h), "clique", &fabric->clique);
     return OK;
 }
 
@@ -308,6 +309,42 @@ NUMBER(nvmlDeviceGetCurrPcieLinkWidth, "pcie_width")
 NUMBER(nvmlDeviceGetMaxPcieLinkWidth, "pcie_max_width")
 NUMBER(nvmlDeviceGetRetiredPagesPendingStatus, "remap_pending")
 NUMBER(nvmlDeviceGetMaxMigDeviceCount, "mig_slices")
+NUMBER(nvmlDeviceGetMaxPcieLinkGeneration, "pcie_generation")
+NUMBER(nvmlDeviceGetEnforcedPowerLimit, "power_limit")
+NUMBER(nvmlDeviceGetPowerManagementDefaultLimit, "default_power_limit")
+NUMBER(nvmlDeviceGetPersistenceMode, "persistence")
+
+#define WIDE(function, key) \
+    int function(Handle h, ull *out) { \
+        uint value; \
+        ENTER(h); \
+        TRY(number(gpu_of(h), key, &value)); \
+        *out = value; \
+        return OK; \
+    }
+WIDE(nvmlDeviceGetCurrentClocksEventReasons, "clock_reasons")
+WIDE(nvmlDeviceGetCurrentClocksThrottleReasons, "clock_reasons")
+WIDE(nvmlDeviceGetTotalEnergyConsumption, "energy")
+
+int nvmlDeviceGetVbiosVersion(Handle h, char *out, uint size) {
+    ENTER(h);
+    return text(gpu_of(h), "vbios", out, size);
+}
+
+int nvmlDeviceGetTemperature(Handle h, int sensor, uint *out) {
+    ENTER(h);
+    return sensor ? UNSUPPORTED : number(gpu_of(h), "temperature", out);
+}
+
+int nvmlDeviceGetTemperatureThreshold(Handle h, int kind, uint *out) {
+    ENTER(h);
+    return number(gpu_of(h), kind == 3 ? "temperature_limit" : "temperature_slowdown", out);
+}
+
+int nvmlDeviceGetMarginTemperature(Handle h, uint margin[2]) {
+    ENTER(h);
+    return number(gpu_of(h), "temperature_margin", &margin[1]);
+}
 
 /* MIG */
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from clustergen.lab.host.machine import Card, Machine
+from clustergen.lab.host.machine import Card, Machine, Port
 
 LINK = "-> "  # content that starts so stands for a symbolic link
 SWITCHES = ("0000:f0:00.0", "0000:f1:00.0")
@@ -14,7 +14,9 @@ MOUNTS = {
     "pci": "/sys/bus/pci/devices",
 }
 # Majors that Linux keeps for local use, so that no file can open a real GPU.
-GPU_MAJOR, CAPS_MAJOR, UVM_MAJOR = 60, 61, 62
+GPU_MAJOR, CAPS_MAJOR, UVM_MAJOR, AMD_MAJOR = 60, 61, 62, 63
+CLASSES = ("infiniband", "kfd")  # these are added to /sys/class
+_AMD_DEVICES = {"MI100": 0x738C, "MI210": 0x740F, "MI300X": 0x74A1}
 
 
 def _ranges(machine: Machine, first_core: int, cores: int) -> list[str]:
@@ -43,10 +45,61 @@ def _pci(address: str, kind: str, driver: str, off_bus: bool = False) -> dict[st
     }
 
 
+def _behind_a_bridge(card: Card) -> dict[str, str]:
+    """As in sysfs, the card's folder is inside its bridge's, and a link leads there."""
+    bridge = f"{card.pci[:5]}{int(card.pci[5:7], 16) - 1:02x}:00.0"
+    acs = "\x0d\x00\x01\x00\x5f\x00" + ("\x1d\x00" if card.acs else "\x00\x00")
+    own = _pci(f"{bridge}/{card.pci}", "0x030200", card.bound_to, card.off_bus)
+    return own | {
+        f"pci/{bridge}/config": ("\x00" * 0x100 + acs).ljust(4095, "\x00"),
+        f"pci/{card.pci}": f"{LINK}{bridge}/{card.pci}",
+    }
+
+
+def _port(port: Port) -> dict[str, str]:
+    guid = ":".join(port.guid[n : n + 4] for n in range(0, 16, 4))
+    names = ("link_downed", "symbol_error", "port_xmit_discards")
+    own = {
+        "link_layer": port.link_layer,
+        "rate": f"{port.rate} Gb/sec (4X)",
+        "phys_state": "5: LinkUp" if "ACTIVE" in port.state else "2: Polling",
+        **({"state": port.state} if port.state else {}),
+        **{f"counters/{name}": 0 for name in names},
+        **port.counters,
+    }
+    folder = f"infiniband/{port.adapter}"
+    return {f"{folder}/node_guid": guid, **{f"{folder}/ports/1/{k}": str(own[k]) for k in own}}
+
+
+def _amd(machine: Machine, number: int, card: Card) -> dict[str, str]:
+    folder, bus = f"pci/{card.pci}", int(card.pci[5:7], 16)
+    tree = _pci(card.pci, "0x120000", "amdgpu", card.off_bus) | {
+        f"{folder}/vendor": "0x1002",
+        f"{folder}/product_name": card.name,
+        f"{folder}/vbios_version": card.vbios,
+        f"{folder}/local_cpulist": ",".join(
+            _ranges(machine, card.socket * machine.cores, machine.cores)
+        ),
+        f"{folder}/current_link_width": str(card.values["pcie_width"]),
+        f"{folder}/max_link_width": str(card.values["pcie_max_width"]),
+        f"{folder}/ras/umc_err_count": f"ue: {card.values['ecc_errors']}\nce: 0",
+    }
+    if machine.driver and (card.off_bus or not card.failing):
+        device = _AMD_DEVICES.get(card.name.rpartition(" ")[2], 0xFFFF)
+        node = f"kfd/kfd/topology/nodes/{number}"
+        tree[f"{node}/mem_banks/0/properties"] = f"size_in_bytes {card.memory * 2**20}"
+        tree[f"{node}/properties"] = (
+            f"cpu_cores_count 0\nsimd_count 416\nvendor_id 4098\ndevice_id {device}\n"
+            f"location_id {bus << 8}\ndomain 0\ndrm_render_minor {card.minor}\n"
+            f"unique_id {int(card.uuid[-12:], 16)}"
+        )
+    return tree
+
+
 def _nvml(machine: Machine, card: Card) -> str:
     near = machine.cores // 2 if card.near_part_of_socket else machine.cores
     lines = {
-        **{key: getattr(card, key) for key in ("name", "memory", "pci", "minor", "uuid")},
+        **{key: getattr(card, key) for key in ("name", "memory", "pci", "minor", "uuid", "vbios")},
         "affinity": " ".join(_ranges(machine, card.socket * machine.cores, near)),
         **{f"link{index}": far for index, far in enumerate(card.links)},
         **{f"profile{index}": profile for index, profile in enumerate(card.profiles)},
@@ -71,13 +124,24 @@ def files(machine: Machine) -> dict[str, str]:
     tree = dict(_cpus(machine))
     sizes = ("MemTotal", "MemFree", "MemAvailable")
     tree["meminfo"] = "\n".join(f"{name}: {machine.memory * 1024} kB" for name in sizes)
+    for port in machine.ports:
+        tree |= _port(port)
+    if not machine.amd:
+        return tree | _nvidia(machine)
+    for number, card in enumerate(machine.cards, 1):
+        tree |= _amd(machine, number, card)
+    return tree
+
+
+def _nvidia(machine: Machine) -> dict[str, str]:
+    tree = {}
     system = {"driver": machine.driver, "count": len(machine.cards), **machine.failing}
     tree["nvml/system"] = "\n".join(f"{key} {value}" for key, value in system.items())
     for address in SWITCHES if machine.nvswitch else ():
         tree |= _pci(address, "0x068000", "nvidia-nvswitch")
     for index, card in enumerate(machine.cards):
         tree[f"nvml/{index}"] = _nvml(machine, card)
-        tree |= _pci(card.pci, "0x030200", card.bound_to, card.off_bus)
+        tree |= _behind_a_bridge(card)
         tree |= _pci(f"{card.pci[:-1]}1", "0x040300", "snd_hda_intel")
         if machine.driver:
             about = (
@@ -85,8 +149,9 @@ def files(machine: Machine) -> dict[str, str]:
             )
             tree[f"driver/nvidia/gpus/{card.pci}/information"] = about
     if machine.driver and machine.cards:
+        kind = "Open Kernel" if machine.open_modules else "Kernel"
         tree["driver/nvidia/version"] = (
-            f"NVRM version: Simulated Kernel Module  {machine.driver}  -"
+            f"NVRM version: Simulated {kind} Module  {machine.driver}  -"
         )
         minors = _capabilities(machine).items()
         tree["driver/nvidia-caps/mig-minors"] = "\n".join(f"{name} {n}" for name, n in minors)
@@ -97,6 +162,9 @@ def files(machine: Machine) -> dict[str, str]:
 def devices(machine: Machine) -> dict[str, tuple[int, int]]:
     if not (machine.driver and machine.cards):
         return {}
+    if machine.amd:
+        cards = {f"dri/renderD{c.minor}": (AMD_MAJOR, c.minor) for c in machine.cards if c.has_file}
+        return {**cards, "kfd": (AMD_MAJOR, 0)}
     nodes = {f"nvidia{c.minor}": (GPU_MAJOR, c.minor) for c in machine.cards if c.has_file}
     nodes |= {
         f"nvidia-caps/nvidia-cap{n}": (CAPS_MAJOR, n) for n in _capabilities(machine).values()

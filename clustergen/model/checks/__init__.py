@@ -1,7 +1,7 @@
 """Cross-checks of a Cluster. They are no pydantic validators, where one field error hides them."""
 
 from clustergen.findings import Finding
-from clustergen.model.checks import accounts, gpus, hosts, provisioning, site, size
+from clustergen.model.checks import accounts, gpus, health, hosts, provisioning, site, size
 from clustergen.model.cluster import Cluster
 from clustergen.model.lowering import lower
 from clustergen.slurm.checks import check_config, stops_slurm
@@ -44,7 +44,13 @@ _ECHOES: dict[str, tuple[tuple[str, ...], ...]] = {
     "needs-file": (("files",),),
     "needs-shared-state": (("slurm", "state_dir"),),
     "driver-choice": (("driver",), ("nodes", "*", "driver")),
-    "needs-other-field": (("time",), ("node_login",), ("monitoring",)),
+    "needs-other-field": (
+        ("time",),
+        ("node_login",),
+        ("monitoring",),
+        ("nodes", "*", "infiniband"),
+        ("nodes", "*", "roce"),
+    ),
     "database-password": (("accounting",),),
     "job-size-favors-large": (("priority", "favor_small"),),
     **dict.fromkeys(
@@ -58,7 +64,7 @@ def examine(cluster: Cluster) -> tuple[SlurmConfig | None, list[Finding]]:
     if oversize := list(size.limits(cluster)):
         return None, oversize
     config, findings = lower(cluster)
-    for module in (hosts, gpus, accounts, site, provisioning):
+    for module in (hosts, gpus, accounts, site, provisioning, health):
         for check in module.CHECKS:
             findings.extend(check(cluster, config))
     findings.extend(check_config(config))

@@ -24,7 +24,7 @@ def one_machine(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
 def drivers(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     products: dict[str, dict[str, None]] = {}
     for line in config.nodes:
-        for card in line.declared.cards if line.declared else ():
+        for card in line.declared.cards if line.declared and line.declared.has_nvidia_gpus else ():
             products.setdefault(line.group, {})[card.product or ""] = None
     for group, names in products.items():
         driver = cluster.driver_of(group)

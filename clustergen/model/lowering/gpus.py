@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clustergen import catalog, hostlist
-from clustergen.host.spec.node_spec import Card, NodeSpec, detected_name
+from clustergen.host.spec.node_spec import (
+    AMD,
+    FIRST_RENDER_MINOR,
+    NVIDIA,
+    Card,
+    NodeSpec,
+    detected_name,
+)
 from clustergen.model.cluster import Cluster
 from clustergen.model.hardware import GpuSet, HostException, NodeGroup
 from clustergen.slurm.config import Gres, Record, Setting
@@ -40,10 +47,22 @@ def prototype(cluster: Cluster, name: str | None) -> Card:
     return Card(0, type_, product, int(declared.memory) if declared and declared.memory else None)
 
 
+def vendor_of_type(cluster: Cluster, name: str | None) -> str:
+    declared = cluster.gpu_types.get(name or "")
+    inferred = AMD if catalog.is_instinct(prototype(cluster, name).product) else NVIDIA
+    return (declared and declared.vendor) or inferred
+
+
+def vendor_of(cluster: Cluster, group: NodeGroup) -> str:
+    """`check` refuses a group with two."""
+    return vendor_of_type(cluster, group.gpus[0].type) if group.gpus else NVIDIA
+
+
 def declared_gpus(cluster: Cluster, group: NodeGroup) -> list[Gpu]:
     """In PCI order, which is the order of declaration."""
     claimed = {minor for gpu_set in group.gpus for minor in gpu_set.minors}
-    free = (minor for minor in itertools.count() if minor not in claimed)
+    first = FIRST_RENDER_MINOR if vendor_of(cluster, group) == AMD else 0
+    free = (minor for minor in itertools.count(first) if minor not in claimed)
     gpus: list[Gpu] = []
     for index, gpu_set in enumerate(group.gpus):
         mig = tuple(name for name, count in sorted(gpu_set.mig.items()) for _ in range(count))
@@ -109,8 +128,8 @@ def gres_lines(
                 placement["Cores"] = f"{card.socket * cores}-{(card.socket + 1) * cores - 1}"
             placement["Links"] = ",".join(map(str, card.links)) if len(whole) == len(gpus) else ""
         if not expected.autodetect:
-            # Without it Slurm also sets ROCR_VISIBLE_DEVICES and two other vendors' variables.
-            placement["Flags"] = "nvidia_gpu_env" if cluster.is_production else ""
+            # Without it Slurm sets every vendor's variables, such as ROCR_VISIBLE_DEVICES.
+            placement["Flags"] = f"{expected.vendor}_gpu_env" if cluster.is_production else ""
         yield record(run[0].position, Name="gpu", Type=card.type, File=file, **placement)
     for run, file in zip(runs, files, strict=True):
         for name, count in run[0].sharing:

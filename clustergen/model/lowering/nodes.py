@@ -1,7 +1,8 @@
 """Node groups as NodeName lines. A host with an exception gets a line of its own."""
 
 from clustergen import hostlist
-from clustergen.host.spec.node_spec import DOWN_REASON, Card, NodeSpec
+from clustergen.host.spec.hardware_facts import ETHERNET, INFINIBAND
+from clustergen.host.spec.node_spec import DOWN_REASON, Card, NodeSpec, Ports
 from clustergen.model.hardware import HostException, NodeGroup
 from clustergen.model.lowering import gpus as gpu_lowering
 from clustergen.model.lowering.draft import Draft, Lowering
@@ -73,7 +74,21 @@ def _add_line(work: Lowering, name: str, hosts: list[str], exception: HostExcept
         expected = _derive_gres(work, line, gpus, _other_gres(group), exception)
     else:
         expected = _pass_gres_through(work, line, group.gres_conf)
-    line.declared = _with_exception(expected._replace(nvswitch=group.nvswitch), exception)
+    line.declared = _with_exception(_with_health(work, group, expected), exception)
+
+
+def _with_health(work: Lowering, group: NodeGroup, expected: NodeSpec) -> NodeSpec:
+    health, kinds = work.cluster.health, ((INFINIBAND, group.infiniband), (ETHERNET, group.roce))
+    return expected._replace(
+        nvswitch=group.nvswitch,
+        ports=tuple(Ports(kind, p.ports, p.rate, tuple(p.adapters)) for kind, p in kinds if p),
+        gpudirect=group.gpudirect,
+        power_limit=group.power_limit,
+        mounts=tuple(group.mounts),
+        free_disk=tuple((path, int(size)) for path, size in group.free_disk.items()),
+        strays=health.stray_processes and expected.has_nvidia_gpus,
+        drain_for=health.drained_codes,
+    )
 
 
 def _derive_gres(
@@ -91,6 +106,7 @@ def _derive_gres(
         cards=tuple(gpu.card for gpu in gpus),
         autodetect=any(gpu.card.mig for gpu in gpus) or (bool(gpus) and detects_whole_cards),
         owns_mig=work.production,
+        vendor=gpu_lowering.vendor_of(cluster, group),
     )
     size, whole = line.layout.cores_per_socket, _with_exception(expected, exception)
     if not expected.autodetect:

@@ -12,6 +12,7 @@ SCRIPT_KEYS = {
     "task_epilog": "TaskEpilog",
 }
 OUR_HEALTH_CHECK = "/usr/local/sbin/clustergen-health"
+OUR_PROLOG = "/usr/local/sbin/clustergen-prolog"
 OUR_MAIL_PROGRAM = "/usr/local/sbin/clustergen-mail"
 _LONGEST_WINDOW = 30 * 24 * 60  # minutes; the most that backfill accepts
 
@@ -53,6 +54,18 @@ def add_slurm_conf(work: Lowering) -> None:
         draft.derive("HealthCheckInterval", 120)
     draft.overlay(cluster.slurm.conf, "slurm", "conf")
     _add_health_check(work)
+    if cluster.health.stray_processes:
+        _add_prolog(work, draft)
+
+
+def _add_prolog(work: Lowering, draft: Draft) -> None:
+    """Ours runs the site's, as only late releases take several."""
+    settings = work.config.settings
+    work.config.own_prologs = [s.value for s in settings.all("Prolog") if s.value != OUR_PROLOG]
+    settings.remove("Prolog")
+    settings.put(Setting("Prolog", OUR_PROLOG))
+    # The job that finds a stray process is not at fault, and starts on another node.
+    draft.extend("SchedulerParameters", ["nohold_on_prolog_fail"])
 
 
 def _add_health_check(work: Lowering) -> None:

@@ -25,7 +25,12 @@ def _slurm_groups(site: Site) -> dict[str, list[str]]:
         "slurm_login": login,
         "slurm_services": services,
         "slurm_compute": compute,
-        "slurm_gpu": [host for line, spec in ours if spec.cards for host in line.hosts],
+        "slurm_gpu": [
+            host
+            for line, spec in ours
+            if spec.cards and spec.has_nvidia_gpus
+            for host in line.hosts
+        ],
         "slurm_autodetect": [host for line, spec in ours if spec.autodetect for host in line.hosts],
         "slurm_managed": list(dict.fromkeys((*services, *compute))),
     }

@@ -1,8 +1,10 @@
-"""The roles that rotate the daemons' logs and back the cluster up."""
+"""The roles that rotate the daemons' logs, back the cluster up and test its nodes."""
 
 import re
 
+from clustergen.host.spec import deep_plan
 from clustergen.model.loader import Site
+from clustergen.model.lowering.deep_plan import deep_plan_of
 from clustergen.rendering.roles.spec import Context, Groups, Inputs, RoleSpec, Template
 
 
@@ -44,6 +46,25 @@ def _slurm_backup(context: Context) -> Inputs:
     return Inputs(variables, units)
 
 
+def _deep_validation(context: Context) -> Inputs:
+    cluster = context.site.cluster
+    if not cluster.health.deep.schedule:
+        return Inputs()
+    plan, _ = deep_plan_of(cluster, context.site.config)
+    return Inputs(
+        {
+            "deep_validation_schedule": cluster.health.deep.schedule,
+            "deep_validation_plan": plan.to_json(),
+        },
+        [
+            Template("deep-validation.json", deep_plan.PATH, "deep-validation.json"),
+            *map(
+                own_unit, ("clustergen-deep-validation.service", "clustergen-deep-validation.timer")
+            ),
+        ],
+    )
+
+
 SPECS = (
     RoleSpec(
         "slurm_logs",
@@ -60,5 +81,15 @@ SPECS = (
         subject="the backups",
         inputs=_slurm_backup,
         hosts=_backed_up_hosts,
+    ),
+    RoleSpec(
+        "deep_validation",
+        group="slurm_deep_validation",
+        part="upkeep",
+        subject="the schedule of the deep tests",
+        inputs=_deep_validation,
+        hosts=lambda site, groups: (
+            groups["slurm_primary"] if site.cluster.health.deep.schedule else []
+        ),
     ),
 )

@@ -2,11 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from clustergen.findings import Finding
-from clustergen.host.hardware.checks import compare_gpus, gpu_health
-from clustergen.host.spec.finding_codes import found
+from clustergen.host.hardware.checks import (
+    acs,
+    amd_gpus,
+    compare_gpus,
+    file_systems,
+    gpu_health,
+    gpudirect,
+    nvlink_errors,
+    pcie_replays,
+    persistence,
+    port_counters,
+    ports,
+    power_limit,
+    slowdown,
+    stray_processes,
+    temperature,
+    unread,
+    vbios,
+    xids,
+)
+from clustergen.host.hardware.checks.subject import Subject
+from clustergen.host.spec.finding_codes import ERROR, found
 from clustergen.host.spec.hardware_facts import (
     LOST,
     RESET_REQUIRED,
@@ -15,21 +35,42 @@ from clustergen.host.spec.hardware_facts import (
     HardwareFacts,
     Host,
 )
-from clustergen.host.spec.node_spec import NodeSpec, has_switch_trays
+from clustergen.host.spec.node_spec import AMD, NodeSpec, has_switch_trays
 
 _NO_DRIVER = {
     "LibraryNotFound": "libnvidia-ml.so.1 is not installed",
     "DriverNotLoaded": "the nvidia module is not loaded",
 }
+# The checks of a node's condition. The first fault that is found becomes a drain's reason.
+CHECKS = (
+    xids, stray_processes, slowdown, temperature, power_limit, pcie_replays, nvlink_errors,
+    persistence, vbios, ports, port_counters, gpudirect, acs, file_systems, unread,
+)  # fmt: skip
+
+
+def subject_of(
+    expected: NodeSpec, seen: HardwareFacts, usual_vbios: Mapping[str, str] = {}
+) -> Subject:
+    gpus = seen.amd.gpus if expected.vendor == AMD else compare_gpus.all_gpus(seen)
+    declared = gpus if expected.cards or expected.mig_pool else ()
+    live = [gpu for gpu in declared if gpu.pci not in expected.dead_gpus]
+    return Subject(expected, seen, live, usual_vbios)
 
 
 def compare(
-    node: str, expected: NodeSpec, seen: HardwareFacts, today: str, usual_pci: Sequence[str] = ()
+    node: str,
+    expected: NodeSpec,
+    seen: HardwareFacts,
+    today: str,
+    usual_pci: Sequence[str] = (),
+    usual_vbios: Mapping[str, str] = {},
 ) -> list[Finding]:
     """`usual_pci` is where this node's like have their GPUs, to name one that left no trace."""
+    subject = subject_of(expected, seen, usual_vbios)
     findings = [
-        *_gpus(expected, seen, usual_pci),
+        *(amd_gpus.check if expected.vendor == AMD else _gpus)(expected, seen, usual_pci),
         *(_machine(expected, seen.host) if seen.host else ()),
+        *(finding for module in CHECKS for finding in module.check(subject)),
     ]
     if expected.until and expected.until < today:
         message = f"the exception ({expected.reason}) ended on {expected.until}"
@@ -38,13 +79,19 @@ def compare(
 
 
 def for_node(node: str, expected: NodeSpec, findings: Sequence[Finding]) -> list[Finding]:
-    return [f._replace(nodes=(node,)) for f in findings if f.code not in expected.waive]
+    """What the model drains for is an error, and what it waives is left out."""
+    return [
+        f._replace(nodes=(node,), severity=ERROR if f.code in expected.drain_for else f.severity)
+        for f in findings
+        if f.code not in expected.waive
+    ]
 
 
 def _gpus(expected: NodeSpec, seen: HardwareFacts, usual_pci: Sequence[str]) -> Iterator[Finding]:
     host = seen.host
     if expected.foreign_gpus:
-        yield found("not-judged", "its GPUs are not NVIDIA's", fix="check them by other means")
+        fix = "for AMD's cards, declare them under gpus in a model, with no gres_conf"
+        yield found("not-judged", "its GPUs are not NVIDIA's", fix=fix)
         return
     if expected.cards or expected.mig_pool:
         if seen.nvml.error:

@@ -15,7 +15,14 @@ from clustergen.host.spec.hardware_facts import (
     HardwareFacts,
     Host,
 )
-from clustergen.host.spec.node_spec import Card, NodeSpec, detected_name, is_memory, is_product
+from clustergen.host.spec.node_spec import (
+    Card,
+    NodeSpec,
+    detected_name,
+    gpu_file,
+    is_memory,
+    is_product,
+)
 
 
 def all_gpus(seen: HardwareFacts) -> list[Gpu]:
@@ -54,8 +61,8 @@ def on_the_bus(expected: NodeSpec, host: Host, usual_pci: Sequence[str]) -> Iter
     tally = f"{expected.summary} declared, the PCI bus has {len(gpus) - len(gone)}"
     for gpu in gone:
         message = f"{tally}; {gpu} has fallen off the PCI bus"
-        yield found("gpu-off-bus", message, gpu.file or gpu.pci)
-    yield from _absent(expected, pair(expected, gpus)[1], tally, gpus, usual_pci)
+        yield found("gpu-off-bus", message, gpu.device)
+    yield from absent_cards(expected, pair(expected, gpus)[1], tally, gpus, usual_pci)
 
 
 def _suits(card: Card, gpu: Gpu) -> bool:
@@ -63,7 +70,7 @@ def _suits(card: Card, gpu: Gpu) -> bool:
     return product and (not (card.memory and gpu.memory) or is_memory(card.memory, gpu.memory))
 
 
-def _by_minor(expected: NodeSpec, gpus: Sequence[Gpu]) -> dict[int, Gpu]:
+def by_minor(expected: NodeSpec, gpus: Sequence[Gpu]) -> dict[int, Gpu]:
     """The device that each declared minor stands for."""
     numbered = {gpu.minor: gpu for gpu in gpus if gpu.minor is not None}
     if not expected.dead_gpus:
@@ -81,7 +88,7 @@ def pair(
     A card goes with the device of its minor if that suits it; else with any other that does;
     else with whatever has its minor, or is left.
     """
-    at = _by_minor(expected, gpus) if expected.by_minor else {}
+    at = by_minor(expected, gpus) if expected.by_minor else {}
     pairs: list[tuple[Card, Gpu]] = []
     cards = sorted(expected.cards, key=lambda card: (not card.memory, not card.product))
     left = list(gpus)
@@ -117,27 +124,27 @@ def cards(
             yield found("gpu-extra", tally)
         absent = absent[unlisted:]
     if not (host and "nouveau" in host.pci_gpus.values()):
-        yield from _absent(expected, absent, tally, gpus, usual_pci)
+        yield from absent_cards(expected, absent, tally, gpus, usual_pci)
     for gpu in extra:
         if gpu.number >= 0 or expected.cards:
             message = f"{tally}; {gpu} is an undeclared {gpu.name or 'card that does not answer'}"
-            yield found("gpu-extra", message, gpu.file or gpu.pci)
-    at = _by_minor(expected, gpus)
+            yield found("gpu-extra", message, gpu.device)
+    at = by_minor(expected, gpus)
     for card, gpu in pairs:
         if not gpu.answers:
             yield _silent(gpu, tally, host)
             continue
-        yield from _identity(card, gpu)
+        yield from identity(card, gpu)
         yield from _detected_type(expected, card, gpu)
-        yield from _device_file(expected, card, gpu, at.get(card.minor), host)
+        yield from device_file(expected, card, gpu, at.get(card.minor), host)
         yield from _mig(card, gpu)
-        yield from _socket(expected, card, gpu, host)
+        yield from socket(expected, card, gpu, host)
         if not absent and all(other.answers for _, other in pairs):
             yield from _links(card, gpu, [other for _, other in pairs])
-    yield from _unjudged(expected, [both for both in pairs if both[1].answers])
+    yield from unjudged(expected, [both for both in pairs if both[1].answers])
 
 
-def _absent(
+def absent_cards(
     expected: NodeSpec, absent: list[Card], tally: str, gpus: Sequence[Gpu], usual: Sequence[str]
 ) -> Iterator[Finding]:
     empty = [pci for pci in usual if pci not in {*(gpu.pci for gpu in gpus), *expected.dead_gpus}]
@@ -149,7 +156,7 @@ def _absent(
 
 
 def _silent(gpu: Gpu, tally: str, host: Host | None) -> Finding:
-    cause, device = gpu.errors.get("handle", LOST), gpu.file or gpu.pci
+    cause, device = gpu.errors.get("handle", LOST), gpu.device
     if cause == TIMEOUT:
         return found("nvml-timeout", f"{gpu} did not answer in time; its state is unknown", device)
     if cause == RESET_REQUIRED:
@@ -170,8 +177,8 @@ def _detected_type(expected: NodeSpec, card: Card, gpu: Gpu) -> Iterator[Finding
             yield found("gpu-type-not-detected", message, gpu.file)
 
 
-def _identity(card: Card, gpu: Gpu) -> Iterator[Finding]:
-    device = gpu.file or gpu.pci
+def identity(card: Card, gpu: Gpu) -> Iterator[Finding]:
+    device = gpu.device
     if card.product and gpu.name and not is_product(card.product, gpu.name):
         yield found("gpu-wrong-model", f"{card.label} declared, {gpu} is a {gpu.name}", device)
     elif card.memory and gpu.memory and not is_memory(card.memory, gpu.memory):
@@ -179,12 +186,12 @@ def _identity(card: Card, gpu: Gpu) -> Iterator[Finding]:
         yield found("gpu-wrong-memory", message, device)
 
 
-def _device_file(
+def device_file(
     expected: NodeSpec, card: Card, gpu: Gpu, owner: Gpu | None, host: Host | None
 ) -> Iterator[Finding]:
     if gpu.minor is None:
         return
-    file = expected.device_file(card) if expected.by_minor else f"/dev/nvidia{gpu.minor}"
+    file = expected.device_file(card) if expected.by_minor else gpu_file(gpu.vendor, gpu.minor)
     if expected.by_minor and owner is not gpu:
         holder = f"belongs to a {owner.name}" if owner and owner.name else "has no such card"
         message = f"{file} is declared as {card.label} and {holder}; the {gpu.name} is {gpu}"
@@ -233,7 +240,7 @@ def sockets_of(gpu: Gpu, host: Host) -> list[int]:
     return [index for index, cpus in enumerate(host.sockets) if near.intersection(cpus)]
 
 
-def _socket(expected: NodeSpec, card: Card, gpu: Gpu, host: Host | None) -> Iterator[Finding]:
+def socket(expected: NodeSpec, card: Card, gpu: Gpu, host: Host | None) -> Iterator[Finding]:
     sockets = sockets_of(gpu, host) if host else []
     if not host or not sockets:
         return
@@ -260,7 +267,7 @@ def _links(card: Card, gpu: Gpu, gpus: Sequence[Gpu]) -> Iterator[Finding]:
         yield found("gpu-wrong-links", f"Links={declared} declared, {gpu} has {seen}", gpu.file)
 
 
-def _unjudged(expected: NodeSpec, pairs: list[tuple[Card, Gpu]]) -> Iterator[Finding]:
+def unjudged(expected: NodeSpec, pairs: list[tuple[Card, Gpu]]) -> Iterator[Finding]:
     lacking: dict[str, None] = {}
     for card, gpu in (both for both in pairs if not both[1].errors):
         for what, needed, value in (

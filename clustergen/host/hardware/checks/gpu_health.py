@@ -27,7 +27,7 @@ def faults(expected: NodeSpec, gpus: Sequence[Gpu], host: Host | None) -> Iterat
 
 
 def _recovery(gpu: Gpu) -> Iterator[Finding]:
-    device, action = gpu.file or gpu.pci, f'the driver\'s recovery action is "{gpu.recovery}"'
+    device, action = gpu.device, f'the driver\'s recovery action is "{gpu.recovery}"'
     if gpu.recovery in _REBOOTS:
         fix = "drain the node and reboot it; `dmesg | grep -i xid` shows the cause"
         yield found("gpu-needs-reset", f"{gpu} needs its node rebooted: {action}", device, fix)
@@ -40,7 +40,7 @@ def _recovery(gpu: Gpu) -> Iterator[Finding]:
 
 
 def _own_faults(gpu: Gpu) -> Iterator[Finding]:
-    device = gpu.file or gpu.pci
+    device = gpu.device
     yield from _recovery(gpu)
     refuses = RESET_REQUIRED in gpu.errors.values()  # which explains every call that fails
     for field, error in gpu.errors.items():

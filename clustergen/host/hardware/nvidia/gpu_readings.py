@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from clustergen.host.hardware.nvidia.nvml import mig_handles, text
+from clustergen.host.hardware.nvidia.nvml_calls import mig_handles, text
 from clustergen.host.slurm.allocations import Device
 
 

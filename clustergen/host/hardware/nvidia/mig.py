@@ -8,7 +8,7 @@ from typing import Any
 
 from clustergen.findings import Refused, error
 from clustergen.host.hardware.nvidia.mig_placement import Slot, place
-from clustergen.host.hardware.nvidia.nvml import mig_profiles, text
+from clustergen.host.hardware.nvidia.nvml_calls import mig_profiles, text
 
 _MOST = 16  # more instances or placements than any card has
 

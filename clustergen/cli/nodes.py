@@ -1,0 +1,113 @@
+"""The commands that take nodes out of service and return them."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clustergen import hostlist
+from clustergen.cli.options import AsJson, Timeout, seconds_of
+from clustergen.cli.results import finish, say
+from clustergen.findings import BadUsage, error
+
+_Hosts = Annotated[str, typer.Argument(metavar="HOSTLIST", help="Nodes, or node groups.")]
+_Cluster = Annotated[
+    Path, typer.Option(metavar="CLUSTER", readable=False, help="A cluster.yaml, or its folder.")
+]
+
+
+def _reason(text: str) -> str:
+    from clustergen.model.values import Mistake, line
+
+    try:
+        reason = line(text)
+    except Mistake as mistake:
+        raise BadUsage(error("bad-usage", f"--reason {mistake.problem}", mistake.fix)) from None
+    if not reason or reason.startswith("clustergen") or reason == "Not responding":
+        message = "--reason is empty, or reads like a drain that is lifted without you"
+        raise BadUsage(error("bad-usage", message, "say why in your own words"))
+    return reason
+
+
+def drain(
+    hosts: _Hosts,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. `status` and sinfo show it.")],
+    cluster: _Cluster = Path(),
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Return only when their jobs have ended.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Keep new jobs off nodes. The jobs that run there go on to their end.
+
+    Example: clustergen drain gpu03 --reason 'replacing a fan' --wait
+    """
+    from clustergen.deploy import node_service
+    from clustergen.host.spec.job_risks import described
+    from clustergen.model.loader import open_site
+
+    why = _reason(reason)
+    done = node_service.drain(open_site(cluster), hosts, why, wait, say)
+    rest = f"jobs {described(done.jobs)} run on" if done.jobs else "no job runs there"
+    summary = f"drained {hostlist.fold(done.nodes)}; {rest}" if done.nodes else "drained no node"
+    jobs = [{"id": job.id, "user": job.user, "ends": job.ends or None} for job in done.jobs]
+    finish(done.findings, as_json, summary, nodes=done.nodes, jobs=jobs)
+
+
+def resume(
+    hosts: _Hosts,
+    cluster: _Cluster = Path(),
+    forget_faults: Annotated[
+        bool,
+        typer.Option(
+            "--forget-faults",
+            help="First forget the Xids and the link errors so far, as after a repair.",
+        ),
+    ] = False,
+    timeout: Timeout = 20,
+    as_json: AsJson = False,
+) -> None:
+    """Return nodes to service, if they validate.
+
+    Example: clustergen resume gpu03
+    """
+    from clustergen.deploy import node_service
+    from clustergen.model.loader import open_site
+
+    done = node_service.resume(open_site(cluster), hosts, forget_faults, timeout)
+    nothing = "resumed no node" if done.findings else "none of these nodes is drained or down"
+    summary = f"resumed {hostlist.fold(done.nodes)}" if done.nodes else nothing
+    finish(done.findings, as_json, summary, nodes=done.nodes)
+
+
+def reboot(
+    hosts: _Hosts,
+    cluster: _Cluster = Path(),
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why.")] = "an admin asked for it",
+    batch: Annotated[
+        int, typer.Option(min=1, metavar="NODES", help="How many may be out at once.")
+    ] = 1,
+    deadline: Annotated[
+        str,
+        typer.Option(
+            metavar="TIME", help="How long to wait for a node's jobs, before it is passed over."
+        ),
+    ] = "unlimited",
+    boot_time: Annotated[
+        str, typer.Option(metavar="TIME", help="How long a node may take to come back.")
+    ] = "30m",
+    timeout: Timeout = 20,
+    as_json: AsJson = False,
+) -> None:
+    """Reboot nodes between jobs, a few at a time, and resume each once it validates.
+
+    Example: clustergen reboot 'gpu[01-04]' --batch 2 --reason 'new kernel'
+    """
+    from clustergen.deploy import rolling_reboot
+    from clustergen.model.loader import open_site
+
+    waits = seconds_of("--deadline", deadline), seconds_of("--boot-time", boot_time)
+    roll = rolling_reboot.Roll(_reason(reason), batch, *waits, timeout)
+    done = rolling_reboot.reboot(open_site(cluster), hosts, roll, say)
+    summary = f"rebooted {hostlist.fold(done.nodes) or 'no node'}"
+    finish(done.findings, as_json, summary, nodes=done.nodes)

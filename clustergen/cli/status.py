@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clustergen.cli.options import AsJson, ClusterOrConf, SlurmVersion, SshConfig
+from clustergen.cli.results import finish
+from clustergen.findings import fold_nodes
+
+
+def status(
+    cluster: ClusterOrConf = Path(),
+    nodes: Annotated[
+        str | None, typer.Option(metavar="HOSTLIST", help="Only these nodes or groups, in full.")
+    ] = None,
+    whole: Annotated[
+        bool, typer.Option("--all", help="Show everything, even if it takes more than a screen.")
+    ] = False,
+    slurm_version: SlurmVersion = None,
+    ssh_config: SshConfig = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the GPUs that are free, busy and out, and why each node that is out is.
+
+    Example: clustergen status
+    """
+    from clustergen.fleet.controller import in_charge
+    from clustergen.fleet.validate import chosen_hosts
+    from clustergen.importer.handwritten import open_either
+    from clustergen.reports.status import summarise
+    from clustergen.reports.status_text import as_text
+
+    site = open_either(cluster, slurm_version, ssh_config)
+    chosen = None if nodes is None else set(chosen_hosts(site, nodes))
+    summary = summarise(site, in_charge(site.cluster)[1], chosen)
+    if as_json:
+        findings = fold_nodes(summary.findings(site.cluster.controllers.names[0]))
+        finish(findings, True, "", **summary.to_json())
+    print(as_text(summary, whole or nodes is not None))

@@ -1,0 +1,1 @@
+"""`validate --deep`: active tests, as Slurm jobs. It runs on the controller."""

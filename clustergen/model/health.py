@@ -1,0 +1,73 @@
+"""What a node must be fit for beyond its GPUs, and which of its faults take it out of service."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from clustergen.host.spec import deep_plan
+from clustergen.host.spec.finding_codes import OPTIONAL_DRAINS
+from clustergen.model import values as v
+
+ALL = "all"
+_Test = Annotated[str, *v.choice(*deep_plan.PROGRAMS)]
+MeasuredTest = Annotated[
+    str, *v.choice(deep_plan.NCCL, deep_plan.NCCL_PAIRS, deep_plan.COPY, deep_plan.BURN)
+]
+_DAY = "(Mon|Tue|Wed|Thu|Fri|Sat|Sun)"
+_Schedule = Annotated[
+    str,
+    v.matching(
+        f"({_DAY}(,{_DAY})* )?([01][0-9]|2[0-3]):[0-5][0-9]",
+        "a time of day, with or without days of the week",
+        'write it like "03:00" or "Sat,Sun 03:00"',
+    ),
+]
+
+
+class Ports(v.Section):
+    """The ports of one kind that must be active. Further ones, as for management, are no fault."""
+
+    ports: Annotated[int, v.whole(1, 256)] = Field(description="How many.")
+    rate: Annotated[int, v.whole(1, 100_000)] | None = Field(
+        None, description="The least that each runs at, in Gb/s, as `ibstat` prints it."
+    )
+    adapters: v.Names = Field(
+        default_factory=list, description="Count only these, such as mlx5_0. Default: any."
+    )
+
+
+class Deep(v.Section):
+    """The tests of `validate --deep`."""
+
+    schedule: _Schedule | None = Field(
+        None, description='Also run them at this time, by the controller\'s clock: "Sun 03:00".'
+    )
+    tests: Annotated[list[_Test], v.or_scalar(list[str])] = Field(
+        default_factory=list, description="Of dcgm, nccl, copy, burn and nccl_pairs. Default: all."
+    )
+    programs: dict[_Test, v.HostPath] = Field(
+        default_factory=dict, description="By test, the path of a program that is not on the PATH."
+    )
+    tolerance: Annotated[int, v.whole(1, 99)] = Field(
+        10, description="How many percent below its group's median a node may be."
+    )
+    dcgm_level: Annotated[int, v.whole(1, 4)] = Field(2, description="For `dcgmi diag -r`.")
+    burn_time: v.Time = Field(v.Duration(60), description="How long gpu_burn runs.")
+    mpi: v.Name = Field("pmix", description="For `srun --mpi`, in the test of pairs.")
+    partition: v.Name | None = Field(
+        None, description="For the nodes that are in it. Default: the first that is open to all."
+    )
+
+
+class Health(v.Section):
+    drain_for: Annotated[
+        list[Annotated[str, *v.choice(*OPTIONAL_DRAINS, ALL)]], v.or_scalar(list[str])
+    ] = Field(default_factory=list, description="Codes of findings that drain on request, or all.")
+    stray_processes: v.Flag = Field(
+        False, description="Keep jobs off a node where a process of no job holds a GPU."
+    )
+    deep: Deep = Field(default_factory=Deep, description="The active tests.")
+
+    @property
+    def drained_codes(self) -> tuple[str, ...]:
+        return tuple(c for c in OPTIONAL_DRAINS if c in self.drain_for or ALL in self.drain_for)

@@ -1,0 +1,4 @@
+---
+# README.md describes these variables.
+deep_validation_schedule: Sun 03:00
+deep_validation_plan: {targets: []}

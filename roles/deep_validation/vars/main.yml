@@ -1,0 +1,5 @@
+---
+__deep_validation_files:
+  - /etc/clustergen/deep-validation.json
+  - /etc/systemd/system/clustergen-deep-validation.service
+  - /etc/systemd/system/clustergen-deep-validation.timer
