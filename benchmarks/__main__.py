@@ -10,6 +10,7 @@ from clustergen.lab import requirements
 OFFLINE = {"render": offline.render, "import": offline.import_}
 IN_THE_LAB = {
     "validate": in_the_lab.validate,
+    "health": in_the_lab.health_check,
     "apply": in_the_lab.apply,
     "report": gpu_use.report,
     "release": against_the_release.apply,

@@ -1,5 +1,6 @@
 import contextlib
 import itertools
+import json
 import os
 import subprocess
 import sys
@@ -22,11 +23,11 @@ accounts.converge(Associations.from_json(json.load(open("/tmp/accounts.json"))),
 
 
 @contextlib.contextmanager
-def lab_of(folder, hosts, change=""):
-    model = write_model(
-        folder / "site",
-        f"nodes: {{gpu: {{hosts: 'g[01-{hosts - 1:02d}]', gpus: {{a100: 8}}}}}}\n{change}",
-    )
+def lab_of(folder, hosts, change="", ports=0):
+    group = {"hosts": f"g[01-{hosts - 1:02d}]", "gpus": {"a100": 8}}
+    if ports:
+        group["infiniband"] = {"ports": ports, "rate": 400}
+    model = write_model(folder / "site", f"nodes: {json.dumps({'gpu': group})}\n{change}")
     options = ("--preinstall", "--max-hosts", hosts, "--until-exit-of", os.getpid(), "--json")
     up = cli("lab", "up", model, "-o", folder / "lab", *options, expect=0)
     try:
@@ -45,10 +46,15 @@ def ping(folder):
     )
 
 
-def health_check(lab):
+def health_check(folder):
     script = """
-import glob, statistics, subprocess, time
+import glob, os, statistics, subprocess, time
 home = glob.glob("/usr/local/lib/clustergen/*-cpython*")[0]
+with open("/dev/kmsg", "a") as log:
+    for number in range(1000, 111_000):
+        log.write(f"6,{number},{number}000,-;nvme nvme0: I/O tag {number} queue 12 timeout, completion polled again\\n")
+assert os.path.getsize("/dev/kmsg") > 10e6 and len(os.listdir("/sys/class/infiniband")) == 8
+subprocess.run("clustergen-health", check=True, stdout=subprocess.DEVNULL)
 def took(*command):
     start = time.perf_counter()
     subprocess.run(command, check=True, cwd=home, stdout=subprocess.DEVNULL)
@@ -56,8 +62,10 @@ def took(*command):
 turns = [(took("clustergen-health"), took("python3", "-c", "import pynvml")) for _ in range(31)]
 print(*map(statistics.median, zip(*turns)))
 """
-    check, imported = map(float, lab.host("g01").check_output("python3 -c %s", script).split())
-    row("one health check of 8 GPUs", check, '`python3 -c "import pynvml"`', imported, 3)
+    with lab_of(folder, 2, ports=8) as lab:
+        check, imported = map(float, lab.host("g01").check_output("python3 -c %s", script).split())
+    what = "one health check of 8 GPUs, 8 ports and a 10 MB kernel log"
+    row(what, check, '`python3 -c "import pynvml"`', imported, 3)
 
 
 def validate(folder):
@@ -73,8 +81,6 @@ def validate(folder):
                 theirs.seconds,
                 1,
             )
-            if hosts == 8:
-                health_check(lab)
 
 
 def _applying(lab, change=None):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from clustergen import hostlist
 from clustergen.host.spec.finding_codes import OPTIONAL_DRAINS
 from clustergen.lab.access import ssh_command
 from tests.support.fabrics import fabric_text
@@ -52,6 +53,11 @@ def health_check(lab, node):
     )["log"]
 
 
+def assert_back_in_service(lab, node):
+    assert health_check(lab, node) == []
+    eventually(lambda: lab.node(node) == "idle")  # it is idle* until Slurm has pinged it
+
+
 def on_nodes(lab, command, nodes, *options, expect=0):
     return cli(command, nodes, "--cluster", lab.folder, "--json", *options, expect=expect)
 
@@ -81,7 +87,7 @@ def test_a_fault_drains_its_node_until_it_is_mended(fault, lab):
         health_check(lab, "g3")
         assert lab.node("g3", "%T %E").startswith(f"drained clustergen health: {fault}: ")
     health_check(lab, "g3")
-    assert lab.node("g3") == "idle"
+    assert_back_in_service(lab, "g3")
 
 
 @pytest.mark.parametrize(
@@ -111,7 +117,7 @@ def test_a_recurring_xid_stays_out_until_an_admin_says_otherwise(lab):
     assert "xid-recurring" in lab.node("g4", "%E")
     assert on_nodes(lab, "resume", "g4", expect=1).codes == {"xid-recurring", "not-resumed"}
     assert on_nodes(lab, "resume", "g4", "--forget-faults").json["nodes"] == ["g4"]
-    assert health_check(lab, "g4") == [] and lab.node("g4") == "idle"
+    assert_back_in_service(lab, "g4")
 
 
 def test_a_stray_process_sends_the_job_to_another_node(lab):
@@ -125,7 +131,7 @@ def test_a_stray_process_sends_the_job_to_another_node(lab):
     assert health_check(lab, "g2") == [] and lab.host("g2").file(f"/run/prolog-of-{job}").exists
     lab.clear_queue()
     health_check(lab, "g1")
-    assert lab.node("g1") == "idle"
+    assert_back_in_service(lab, "g1")
 
 
 def test_the_deep_tests_pass_on_sound_nodes_and_leave_a_busy_one_alone(lab):
@@ -156,7 +162,7 @@ def test_a_slow_network_a_faulty_card_and_a_missing_program(lab):
         ("deep-slow", "g3"),
         ("deep-failed", "g5"),
         ("deep-not-run", "g7"),
-        ("node-drained", "g5", "g3"),
+        ("node-drained", "g3", "g5"),
     }
     assert "with g4 and again with" in outcome.only("deep-slow")["message"]
     health_check(lab, "g3")
@@ -227,16 +233,17 @@ def test_slurms_rsmi_plugin_agrees_with_our_gres_conf(lab, tmp_path):
     def gpus(change):
         copy = f"rm -rf /tmp/etc; cp -r /etc/slurm /tmp/etc; sed -i '{change}' /tmp/etc/gres.conf"
         said = lab.sh(f"{copy}; SLURM_CONF=/tmp/etc/slurm.conf slurmd -G 2>&1", "a1")
-        return said, re.findall(
-            r"Gres Name=gpu Type=(\S+) Count=1 .*File=(\S+).* Flags=(\S+)", said
-        )
+        lines = re.findall(r"Gres Name=gpu Type=(\S+) .*File=(\S+).* Flags=(\S+)", said)
+        return said, [
+            (kind, file, "ENV_RSMI" in flags)
+            for kind, files, flags in lines
+            for file in hostlist.expand(files)
+        ]
 
     ours = gpus("")[1]
     assert [file for _, file, _ in ours] == [f"/dev/dri/renderD{n}" for n in range(128, 132)]
-    for change in (
-        "1i AutoDetect=rsmi",
-        "/a1/c AutoDetect=rsmi",
-    ):  # beside our line, and without it
+    beside_our_line, in_its_place = "1i AutoDetect=rsmi", "/a1/c AutoDetect=rsmi"
+    for change in (beside_our_line, in_its_place):
         said, detected = gpus(change)
         assert "4 GPU system device(s) detected" in said and detected == ours, said
 

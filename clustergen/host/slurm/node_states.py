@@ -11,6 +11,7 @@ from clustergen.findings import Json, Refused
 from clustergen.host.core.programs import output, run
 from clustergen.host.core.state import STATE, read_json
 from clustergen.host.slurm import drain_reasons, scontrol
+from clustergen.host.slurm.controller import await_registration
 from clustergen.host.spec.cluster_status import ClusterStatus, NodeStatus
 from clustergen.host.spec.finding_codes import found
 
@@ -47,7 +48,7 @@ def drain(nodes: Sequence[str], reason: str) -> Json:
     """scontrol strips one pair of quotes, so this pair keeps the admin's own."""
     where = f"nodename={hostlist.fold(nodes)}"
     output("scontrol", "update", where, "state=drain", f'reason="{reason}"')
-    return {}
+    return {"drained": list(nodes)}
 
 
 def resume(reasons: dict[str, str]) -> Json:
@@ -60,6 +61,8 @@ def resume(reasons: dict[str, str]) -> Json:
     for state, names in (("resume", down), ("undrain", [n for n in same if n not in down])):
         if names:
             drain_reasons.lift(names, state)
+    # Slurm takes them for silent until it has pinged them again.
+    await_registration([node for node in same if "NOT_RESPONDING" not in views[node].flags])
     # The health check may have been quicker.
     back = [n for n in reasons if n in views and not views[n].flags & {"DRAIN", "DOWN", "FAIL"}]
     return {"resumed": list(dict.fromkeys((*same, *back)))}
