@@ -73,7 +73,7 @@ def test_a_healthy_capture_however_it_was_saved(content, cli, tmp_path):
         (re.sub(r"(?<=<minor_number>)\d", "N/A", SAMPLE), "not-judged", "no minor numbers"),
         (SAMPLE[: SAMPLE.index(LAST_GPU) + 60], "not-judged", "3 of its 4"),
         ("Failed to initialize NVML: Driver/library version mismatch\n", "driver-mismatch", "NVML"),
-        ("==============NVSMI LOG==============\n", "bad-capture", "not nvidia-smi's XML"),
+        ("==============NVSMI LOG==============\n", "bad-capture", "neither nvidia-smi's XML"),
         (SAMPLE.replace("</uuid>", "</oops>", 1), "bad-capture", "damaged"),
         ('<!DOCTYPE x [<!ENTITY a "b">]>' + SAMPLE.replace("550", "&a;"), "bad-capture", "entity"),
     ],
@@ -103,12 +103,16 @@ def test_every_public_capture_loads(corpus):
         ("nvidia-qx-h100", "{h200: 8}", {"gpu-wrong-model"}),
         ("nvidia-qx-gb200", "{b200: 4}", {"gpu-wrong-model"}),
         ("nvidia-qx-a100", "{a10: 1}", {"gpu-wrong-model"}),
-        ("pai-nvidia_smi_out_of_order", "{k80: 4}", set()),
-        ("telegraf-a100-sxm4-v12", "{a100: {count: 4, mig: {1g.20gb: 4}}}", {"not-judged"}),
+        ("pai-nvidia_smi_out_of_order", "{k80: 4}", {"persistence-off"}),
+        (
+            "telegraf-a100-sxm4-v12",
+            "{a100: {count: 4, mig: {1g.20gb: 4}}}",
+            {"not-judged", "persistence-off"},
+        ),
         (
             "telegraf-a100-sxm4-v12",
             "{a100: {count: 4, mig: {1g.10gb: 4}}}",
-            {"not-judged", "mig-layout"},
+            {"not-judged", "mig-layout", "persistence-off"},
         ),
     ],
 )

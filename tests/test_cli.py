@@ -77,7 +77,7 @@ def test_every_help_has_an_example():
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("re", ["render", "restore", "report"]),
+        ("re", ["render", "resume", "reboot", "restore", "report"]),
         ("apply --acc", ["--accept-job-loss", "--accept-access-loss"]),
         ("lab w", ["wipe"]),
     ],

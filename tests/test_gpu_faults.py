@@ -7,7 +7,7 @@ import struct
 import pytest
 
 from clustergen.host.hardware.checks.compare import compare
-from clustergen.host.hardware.nvidia import nvml as probe
+from clustergen.host.hardware.nvidia import nvml_calls
 from clustergen.host.services.health import decide
 from clustergen.host.spec.hardware_facts import (
     LOST,
@@ -182,12 +182,11 @@ def test_every_link_down_where_the_model_says_nothing_of_nvswitch(links, fabric,
 def test_readings_cross_between_releases():
     seen = HardwareFacts(four(third={"recovery": "reset"}), HOST)
     data = json.loads(json.dumps(seen.to_json()))
-    assert HardwareFacts.from_json(data) == seen
+    assert json.dumps(HardwareFacts.from_json(data).to_json()) == json.dumps(data)
     # The first release passes each key of a GPU to a constructor, and ignores other top keys.
     assert "recovery" not in data["nvml"]["gpus"][2]
-    assert HardwareFacts.from_json({key: data[key] for key in ("nvml", "host")}) == HardwareFacts(
-        four(), HOST
-    )
+    old = HardwareFacts.from_json({key: data[key] for key in ("nvml", "host")})
+    assert (old.nvml, old.host) == (four(), HOST)
 
 
 @pytest.mark.parametrize(
@@ -207,4 +206,4 @@ def test_the_fabric_state_through_a_binding_whose_structure_is_wrong(status, sta
             written = struct.pack("16sIIB", b"", status, 7, state)
             ctypes.memmove(info, written, len(written))
 
-    assert probe._fabric(Binding(), None) == fabric
+    assert nvml_calls._fabric(Binding(), None) == fabric

@@ -98,7 +98,7 @@ def test_a_user_with_capitals_keeps_them_under_slurms_defaults(tmp_path):
         assert ("PreserveCaseUser" in text) == expected
 
 
-@pytest.mark.parametrize("name", catalog.PRODUCTS)
+@pytest.mark.parametrize("name", sorted({model.type for model in catalog.MODELS}))
 def test_under_autodetect_every_type_has_its_placement_from_slurm_or_from_us(name, tmp_path):
     change = {"nodes": {"gpu": {"autodetect": True, "gpus": [{"type": name, "socket": 1}]}}}
     write_model(tmp_path, change)

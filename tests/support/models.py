@@ -340,6 +340,7 @@ monitoring:
 notices:
   mail: {relay: smtp.example, port: 587, sender: slurm@example.org, domain: example.org}
   webhook_file: /run/webhook
+health: {deep: {schedule: "03:00"}}
 """
 FITNESS = """
 health:
