@@ -141,18 +141,18 @@ _SUPPORT = {
         "Tesla": "T4",
         "Quadro": "RTX 4000, RTX 5000, RTX 6000, RTX 8000",
         "NVIDIA GeForce": "GTX 1630, GTX 1650, GTX 1660, RTX 2060, RTX 2070, RTX 2080, RTX 2080 Ti",
-        "NVIDIA": "T400, T600, T1000, TITAN RTX",
+        "NVIDIA": "T400, T400E, T600, T1000, TITAN RTX",
     },
     # Ampere
     Support(450): {
         "NVIDIA": "A2, A10, A10G, A10M, A16, A30, A40, A100, A800, RTX A400, RTX A1000, RTX A2000, "
-        "RTX A4000, RTX A4500, RTX A5000, RTX A5500, RTX A6000",
+        "RTX A4000, RTX A4000H, RTX A4500, RTX A5000, RTX A5500, RTX A6000, AX800, PG506, PG509",
         "NVIDIA GeForce": "RTX 3050, RTX 3060, RTX 3070, RTX 3080, RTX 3090",
     },
     # Ada and Hopper
     Support(520): {
         "NVIDIA": "L2, L4, L20, L40, L40S, H20, H100, H200, H800, RTX 2000 Ada, RTX 4000 Ada, "
-        "RTX 4000 SFF Ada, RTX 4500 Ada, RTX 5000 Ada, RTX 5880 Ada, RTX 6000 Ada",
+        "RTX 2000E Ada, RTX 4000 SFF Ada, RTX 4500 Ada, RTX 5000 Ada, RTX 5880 Ada, RTX 6000 Ada",
         "NVIDIA GeForce": "RTX 4060, RTX 4070, RTX 4080, RTX 4090",
     },
     # Grace Hopper

@@ -10,6 +10,7 @@ plugin_routing:
     clustergen_validate: {action_plugin: clustergen.slurm.host_code}
     clustergen_webhook: {action_plugin: clustergen.slurm.host_code}
     clustergen_withdraw: {action_plugin: clustergen.slurm.host_code}
+    firewall_info: {action_plugin: clustergen.slurm.host_code}
     logrotate_info: {action_plugin: clustergen.slurm.host_code}
     munge_key: {action_plugin: clustergen.slurm.host_code}
     nvidia_driver: {action_plugin: clustergen.slurm.host_code}

@@ -63,6 +63,14 @@
         name: clustergen.slurm.slurm_config
         tasks_from: write
 
+# A new host has to be let in before it asks any server for anything.
+- name: Set up the firewall
+  hosts: due_firewall
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [revertible]
+  roles: [clustergen.slurm.firewall]
+
 # The next four plays find their servers by name, so they come after /etc/hosts.
 - name: Set up the time server
   hosts: due_time_server

@@ -141,7 +141,7 @@ def test_a_lab_image_is_on_the_disk_before_it_counts_as_built(tmp_path, monkeypa
     steps = []
     monkeypatch.setattr(image, "CACHE", tmp_path)
     monkeypatch.setattr(image, "_run", lambda *words: steps.append((words[0], words[-1].exists())))
-    assert image._cached("name", "recipe", lambda draft: steps.append("built")).is_dir()
+    assert image.cached("name", "recipe", lambda draft: steps.append("built")).is_dir()
     assert steps == ["built", ("sync", True)]
 
 

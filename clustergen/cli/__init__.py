@@ -12,6 +12,7 @@ import typer
 
 from clustergen.cli import (
     apply,
+    build_slurm,
     check,
     discover,
     guide,
@@ -56,10 +57,11 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     restore.restore,
     report.report,
     guide.guide,
+    build_slurm.build_slurm,
     schema.schema,
 )
 for command in _COMMANDS:
-    app.command(command.__name__.rstrip("_"))(exiting(command))
+    app.command(command.__name__.rstrip("_").replace("_", "-"))(exiting(command))
 app.add_typer(lab.app, name="lab")
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from clustergen import hostlist
-from clustergen.cli.options import AsJson
+from clustergen.cli.options import SYSTEM_NAMES, AsJson
 from clustergen.cli.results import exiting, finish, say
 from clustergen.findings import BadUsage, error
 
@@ -34,6 +34,14 @@ def up(
     slurm_version: Annotated[
         str | None, typer.Option(metavar="RELEASE", help="Instead of the model's.")
     ] = None,
+    system: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help=f"{SYSTEM_NAMES} Default: a Debian with that Slurm."),
+    ] = None,
+    packages: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Install Slurm from what `build-slurm` left here."),
+    ] = None,
     preinstall: Annotated[
         bool,
         typer.Option("--preinstall", help="Hosts start with Slurm's packages, not configured."),
@@ -49,7 +57,7 @@ def up(
 
     Example: clustergen lab up sites/ml -o /tmp/lab && clustergen apply /tmp/lab
     """
-    from clustergen.lab import control
+    from clustergen.lab import control, systems
     from clustergen.model.loader import load
     from clustergen.slurm.keys import RELEASES
 
@@ -61,12 +69,14 @@ def up(
                 f"use one of {', '.join(RELEASES)}",
             )
         )
-    options = control.Options(max_hosts, slurm_version, preinstall, until_exit_of)
+    chosen = systems.named(system) if system else None
+    options = control.Options(max_hosts, slurm_version, preinstall, until_exit_of, chosen, packages)
     lab = control.up(load(cluster), output, options, say)
     lines = [f"{hostlist.fold(lab.hosts)} up, for Slurm {lab.site.config.release}"]
+    lines[0] += f" on {lab.system.title}"
     lines += [f"  {note}" for note in lab.notes]
     lines.append(f"next: clustergen apply {output}")
-    finish([], as_json, "\n".join(lines), hosts=lab.hosts, notes=lab.notes)
+    finish([], as_json, "\n".join(lines), hosts=lab.hosts, notes=lab.notes, system=lab.system.name)
 
 
 @app.command()

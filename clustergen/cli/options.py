@@ -7,6 +7,7 @@ import typer
 
 from clustergen.findings import BadUsage, error
 
+SYSTEM_NAMES = "debian-12, debian-13, debian-testing, ubuntu-22.04, ubuntu-24.04 or el-9."
 ClusterPath = Annotated[
     Path, typer.Argument(metavar="[CLUSTER]", readable=False, help="A cluster.yaml, or its folder.")
 ]

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Mapping
 
+from clustergen.deploy.port_check import blocked_ports
 from clustergen.findings import Finding, fold_nodes, has_errors, warning
 from clustergen.fleet import membership_checks
 from clustergen.fleet.observe import Questions, observe
@@ -98,10 +99,11 @@ def plan_live(desired: Desired, options: Options) -> Plan:
     seen = _observe(desired)
     plan = _plan(desired, seen, options)
     wrong_release = has_errors(f for f in plan.findings if f.code.startswith("slurm-"))
-    if not plan.checked or wrong_release:
+    if wrong_release or not plan.steps:
         return plan
-    outcomes = _preflight(desired, plan)
-    problems = fold_nodes([*_clocks(desired.site, plan, seen), *_findings(outcomes)])
+    outcomes = _preflight(desired, plan) if plan.checked else {}
+    blocked = blocked_ports(desired, plan, seen)
+    problems = fold_nodes([*_clocks(desired.site, plan, seen), *_findings(outcomes), *blocked])
     replies = {host: one.data for host, one in outcomes.items() if isinstance(one, Reply)}
     return dataclasses.replace(
         plan,

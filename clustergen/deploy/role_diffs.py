@@ -24,7 +24,7 @@ def _texts(desired: Desired, role: str, about_host: Json) -> dict[str, str | Non
         for path, name in inputs.copies.items()
         if name not in SLURM_FILES and path != DECLARATION  # the plan's own diff has these
     }
-    for template in inputs.templates:
+    for template in (t for t in inputs.templates if not t.needs or t.needs in about_host["has"]):
         path = templates.path_of(folder, template, about_host["distribution"])
         if template.name:
             texts[path] = desired.files[template.name]

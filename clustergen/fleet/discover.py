@@ -88,6 +88,12 @@ def _amd_gpus(seen: HardwareFacts) -> list[Gpu]:
     return [] if seen.nvml.gpus else [gpu for gpu in seen.amd.gpus if gpu.name]
 
 
+def _main_memory(seen: HardwareFacts, host: Host) -> int:
+    """On Grace, a node with no CPU is a GPU's memory. Elsewhere it is CXL, which jobs can use."""
+    is_grace = any(re.search(r"\bG[HB]\d{3}\b", gpu.name or "") for gpu in seen.nvml.gpus)
+    return (host.memory or 1) - (seen.memory_without_cpus if is_grace else 0)
+
+
 def _shape(seen: HardwareFacts, host: Host) -> Shape:
     gpus, cores = seen.nvml.gpus or _amd_gpus(seen), host.cores or host.cpus
     return Shape(
@@ -227,7 +233,7 @@ def discover(
             message = "left out, as what it has could not all be read"
             findings.append(error("not-discovered", message, "fix it first", nodes=[name]))
         else:
-            nodes[name] = (_shape(one, one.host), one.host.memory or 1)
+            nodes[name] = (_shape(one, one.host), _main_memory(one, one.host))
     groups = _groups(nodes)
     findings += _near_twins(groups)
     names, new_types = _type_names(groups, types)

@@ -31,6 +31,7 @@ _OVER_SSH = {
     "applied-models": "slurm.applied_models.applied",
     "backups": "services.backups.listing",
     "boot-id": "services.reboots.boot_id",
+    "connect": "probes.connections.try_all",
     "deep": "services.deep.runner.run_tests",
     "describe": "probes.file_preview.describe",
     "drain": "slurm.drains.drain",
@@ -53,6 +54,7 @@ _OVER_SSH = {
     "resume-nodes": "slurm.node_states.resume",
     "sampled": "services.sampler.running_jobs",
     "status": "slurm.node_states.status",
+    "system": "system.distribution.describe",
     "try-jobs": "slurm.trial_jobs.attempt",
     "unmunge": "slurm.munge.rejected",
 }

@@ -14,14 +14,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clustergen.findings import BadUsage, Json, Place, Refused, did_you_mean, error
-from clustergen.lab import access, cgroups, image, registry, requirements
-from clustergen.lab.fit import fit
+from clustergen.lab import access, cgroups, image, mirror, registry, requirements
+from clustergen.lab.fit import fit, system_for
 from clustergen.lab.hardware import machine_for
 from clustergen.lab.host.machine import ALL_FAULTS
 from clustergen.lab.host_setup import GATEWAY, Host
+from clustergen.lab.systems import DEBIAN, SYSTEMS, System
+from clustergen.model import slurm_build
 from clustergen.model.cluster import Cluster, address_table, paired
 from clustergen.model.dump import as_data, to_yaml
 from clustergen.model.loader import Site, open_site
+from clustergen.model.provisioning import Packages
 from clustergen.rendering.saving import save
 
 _HEADER = "# A clustergen lab's model. The GPUs of its hosts are simulated.\n"
@@ -33,12 +36,15 @@ class Options(NamedTuple):
     release: str | None = None
     preinstall: bool = False
     owner: int = 0  # a process with whose end the lab ends
+    system: System | None = None
+    packages: Path | None = None  # from `build-slurm`, in the place of the model's
 
 
 class Lab(NamedTuple):
     site: Site
     hosts: list[str]
     notes: list[str]
+    system: System
 
 
 def _room() -> int:
@@ -143,28 +149,51 @@ def _write_model(folder: Path, data: Json) -> Site:
     return site
 
 
+def _choose(cluster: Cluster, options: Options, known: str | None) -> tuple[System, str]:
+    """The hosts' system and the release of Slurm. A lab that is up keeps its system."""
+    built = cluster.packages.folder and slurm_build.read(cluster.packages.folder)
+    named = options.system or (SYSTEMS[known] if known else None)
+    system = named or system_for(cluster, options.release, built.system if built else None)
+    if built and built.system != system.name:
+        message = f"these packages are for {built.system}, and the lab is to be {system.name}"
+        fix = f"run `clustergen build-slurm --system {system.name}`"
+        raise Refused(error("slurm-build", message, fix, Place(str(cluster.packages.folder))))
+    return system, built.release if built else options.release or cluster.slurm.version
+
+
 def up(cluster: Cluster, folder: Path, options: Options, say: Callable[[str], None]) -> Lab:
     """In a lab that is up, this boots the hosts that are new or were powered off."""
     if lacking := requirements.missing():
         raise Refused(*lacking)
     folder = folder.resolve()
-    _claim_folder(folder)
     registry.sweep()
-    running = registry.is_running(registry.record_of(folder))
-    data, notes = fit(
-        cluster, options.max_hosts or _room(), options.release, cluster.folder == folder
-    )
+    running, record = registry.is_running(registry.record_of(folder)), folder / "system"
+    if options.packages:
+        own_build = Packages(slurm="schedmd", folder=options.packages)
+        cluster = cluster.model_copy(update={"packages": own_build})
+    was_chosen = running and record.exists()
+    system, release = _choose(cluster, options, record.read_text() if was_chosen else None)
+    if system.family != DEBIAN:  # even with an image, the hosts could install nothing
+        mirror.require_reachable(system)
+    most, is_its_own = options.max_hosts or _room(), cluster.folder == folder
+    data, notes = fit(cluster, most, release, system, is_its_own)
+    _claim_folder(folder)
     own = {key: value for key in ("user", "port", "sudo") if (value := getattr(cluster.ssh, key))}
     data["ssh"] = {"user": "root", **own, **access.write_access(folder, cluster.ssh.port or 22)}
     known = access.ask_init(folder, {})["addresses"] if running else {}
     data["addresses"] = address_table(_addresses(Cluster.model_validate(data).all_hosts, known))
     site = _write_model(folder, data)
-    extra = image.SLURM_PACKAGES if options.preinstall else ()
-    hosts = list(_hosts(site, folder, image.root(image.SUITES[site.config.release], extra, say)))
+    if options.system:
+        save(record, system.name.encode())
+    elif not running:
+        record.unlink(missing_ok=True)
+    extra = image.BESIDE_SLURM if cluster.packages.folder else image.slurm_packages(system)
+    root = image.root(system.suite, extra if options.preinstall else (), say)
+    hosts = list(_hosts(site, folder, root))
     say(f"booting {len(hosts)} hosts")
     with contextlib.nullcontext() if running else _started(folder, options.owner):
         access.ask_init(folder, {"boot": [host._asdict() for host in hosts]})
-    return Lab(site, [host.name for host in hosts], notes)
+    return Lab(site, [host.name for host in hosts], notes, system)
 
 
 def down(folder: Path) -> bool:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from clustergen import hostlist
-from clustergen.findings import Json
+from clustergen.findings import Json, Refused, error
 from clustergen.lab.image import SUITES
+from clustergen.lab.systems import BY_SUITE, SYSTEMS, System
 from clustergen.model.cluster import Cluster, paired
 from clustergen.model.dump import as_data
 from clustergen.model.values import Conf
@@ -95,33 +96,46 @@ def _beside_slurm(data: Json) -> Iterator[str]:
         yield "free_disk asks for 16M, as the hosts' disks are memory"
     if data.get("health", {}).get("deep", {}).pop("programs", None):
         yield "the programs of the deep tests are the lab's stand-ins"
-    if data.pop("packages", None):
-        yield "packages is left out: the hosts reach only Debian's mirror"
+    if "folder" in data.get("packages", {}):
+        if data["packages"].pop("repositories", None):
+            yield "packages.repositories is left out: the hosts reach only their system's mirror"
+    elif data.pop("packages", None):
+        yield "packages is left out: the hosts reach only their system's mirror"
     if data.pop("notices", None):
         yield "notices is left out: the hosts reach no relay or webhook"
     if data.get("monitoring", {}).pop("textfile_dir", None):
         data["monitoring"]["node_exporter"] = True
-        yield "Debian's node exporter stands in for the site's"
+        yield "the system's node exporter stands in for the site's"
+
+
+def system_for(cluster: Cluster, release: str | None, built_for: str | None) -> System:
+    """That of the site's own build of Slurm, or else the Debian with this release or the next."""
+    wanted = release or cluster.slurm.version
+    if built_for:
+        return SYSTEMS[built_for]
+    return BY_SUITE[next(SUITES[known] for known in SUITES if known >= wanted)]
 
 
 def fit(
-    cluster: Cluster, most_hosts: int, release: str | None, again: bool = False
+    cluster: Cluster, most_hosts: int, release: str, system: System, again: bool = False
 ) -> tuple[Json, list[str]]:
     """The model as data, still without the lab's addresses and SSH settings; and the changes.
 
     `again`: it is a lab's own model, and what the admin has added to it since stays.
     """
-    data, wanted = as_data(cluster), release or cluster.slurm.version
-    data["slurm"]["version"] = next(known for known in SUITES if known >= wanted)
+    data = as_data(cluster)
+    if not (cluster.packages.folder or system.slurm):
+        message = f"the Slurm of {system.title} is too old"
+        fix = f"run `clustergen build-slurm --system {system.name} -o DIR`, and pass --packages DIR"
+        raise Refused(error("lab-unavailable", message, fix))
+    data["slurm"]["version"] = release if cluster.packages.folder else system.slurm
     notes = [
         *_scale(cluster, data, most_hosts),
         *_outside_services(cluster, data),
         *(() if again else _beside_slurm(data)),
         *_simulated_sizes(data),
     ]
-    if data["slurm"]["version"] != wanted:
-        notes.append(
-            f"Slurm {data['slurm']['version']} stands in for {wanted}, which no Debian has"
-        )
+    if data["slurm"]["version"] != release:
+        notes.append(f"Slurm {system.slurm} stands in for {release}, which {system.title} lacks")
     data.pop("addresses", None)
     return data, notes

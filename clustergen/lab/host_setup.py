@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clustergen.findings import Json
-from clustergen.lab import cgroups, mirror
+from clustergen.lab import bootstrap, cgroups, mirror
 from clustergen.lab.host import burn_in
 from clustergen.lab.host.machine import DRIVER, Machine
 from clustergen.lab.image import LIBRARY
@@ -15,6 +15,11 @@ from clustergen.lab.image import LIBRARY
 GATEWAY = "10.213.0.1"
 _SIMULATOR = "usr/local/lib/simulated"
 
+# As `python -m`, which would also import from the folder that it is started in.
+_RUN_MODULE = (
+    f'import runpy, sys; sys.path.insert(0, "/{_SIMULATOR}"); '
+    'runpy.run_module("clustergen.lab.host." + sys.argv.pop(1), run_name="__main__")'
+)
 _UNIT = """\
 [Unit]
 Description=Simulated hardware
@@ -82,12 +87,22 @@ def _identity(root: Path, host: Host) -> None:
         "etc/ssh/sshd_config.d/lab.conf",
         f"{settings}AuthorizedKeysFile /etc/ssh/lab_keys .ssh/authorized_keys\n",
     )
-    proxy = f'Acquire::http::Proxy "http://{GATEWAY}:{mirror.PORT}";\n'
-    _put(root, "etc/apt/apt.conf.d/50lab", proxy)
-    sources = "etc/apt/sources.list"
-    _put(root, sources, mirror.over_http((root / sources).read_text()))
     for unit in ("systemd-logind", "console-getty", "apt-daily", "apt-daily-upgrade"):
         (root / f"etc/systemd/system/{unit}.service").symlink_to("/dev/null")
+
+
+def _has_dpkg(root: Path) -> bool:
+    return (root / "var/lib/dpkg/status").exists()
+
+
+def _package_sources(root: Path) -> None:
+    """They all go through the lab's cache."""
+    proxy = f"http://{GATEWAY}:{mirror.PORT}"
+    sources = "etc/apt/sources.list" if _has_dpkg(root) else bootstrap.REPOSITORIES
+    text = mirror.over_http((root / sources).read_text())
+    if _has_dpkg(root):
+        _put(root, "etc/apt/apt.conf.d/50lab", f'Acquire::http::Proxy "{proxy}";\n')
+    _put(root, sources, text.replace("gpgcheck=", f"proxy={proxy}\ngpgcheck="))
 
 
 def _users(root: Path, host: Host) -> None:
@@ -108,7 +123,7 @@ def _users(root: Path, host: Host) -> None:
         _put(root, "etc/sudoers.d/lab", f'"{host.admin}" ALL=(ALL) NOPASSWD: ALL\n', 0o440)
 
 
-def _slurmd_wrapper(machine: Machine) -> str:
+def _slurmd_wrapper(machine: Machine, program: str) -> str:
     """slurmd sees the simulated CPUs. It refuses hybrid cgroups, so there it is shown pure v1."""
     layout = f"pack:{machine.sockets} core:{machine.cores} pu:{machine.threads}"
     if machine.threads > 1:
@@ -121,8 +136,9 @@ def _slurmd_wrapper(machine: Machine) -> str:
     for hierarchy in cgroups.v1_hierarchies():
         options = f"none,{hierarchy}" if hierarchy.startswith("name=") else hierarchy
         for name in hierarchy.removeprefix("name=").split(","):
-            mounts.append(f"mount --mkdir -t cgroup -o {options} cgroup /sys/fs/cgroup/{name}")
-    start = f'exec /{_SIMULATOR}/slurmd "$@"'
+            place = f"/sys/fs/cgroup/{name}"
+            mounts.append(f"mkdir {place}; mount -t cgroup -o {options} cgroup {place}")
+    start = f'exec {program} "$@"'
     if len(mounts) > 1:
         start = f'exec unshare -m sh -ec {shlex.quote("; ".join([*mounts, start]))} sh "$@"'
     return f"#!/bin/sh\nexport HWLOC_SYNTHETIC='{layout}'\n{start}\n"
@@ -136,20 +152,38 @@ def _hardware(root: Path, host: Host, description: Json) -> None:
     programs = {"sbin/simulate": "simulate", "bin/gpu-load": "load"}
     programs |= {f"bin/{name}": f"burn_in {name}" for name in burn_in.PROGRAMS if machine.cards}
     for program, module in programs.items():
-        start = f'PYTHONPATH=/{_SIMULATOR} exec python3 -PS -m clustergen.lab.host.{module} "$@"'
+        start = f"exec python3 -IS -c '{_RUN_MODULE}' {module} \"$@\""
         _put(root, f"usr/local/{program}", f"#!/bin/sh\n{start}\n", 0o755)
     _put(root, "etc/systemd/system/simulate.service", _UNIT)
     _put(root, "etc/systemd/system/sysinit.target.d/lab.conf", "[Unit]\nWants=simulate.service\n")
-    # Debian's slurmd is a link to slurmd-wlm, and its package leaves a real file in place.
-    # Slurm tells which daemon it is by its name, hence the second link.
-    (root / _SIMULATOR / "slurmd").symlink_to("/usr/sbin/slurmd-wlm")
-    _put(root, "usr/sbin/slurmd", _slurmd_wrapper(machine), 0o755)
+    _wrap_slurmd(root, machine)
     if machine.cards and not machine.amd:
-        folder = next(root.glob("usr/lib/*/libc.so.6")).parent
-        names = (LIBRARY, "libnvidia-ml.so.1")
-        for name in names:
-            shutil.copy(Path(host.library, name), folder, follow_symlinks=False)
-        # As a package, it keeps apt from installing the real library beside it.
+        _add_nvml(root, host)
+
+
+def _wrap_slurmd(root: Path, machine: Machine) -> None:
+    """Slurm tells which daemon it is by its name, so the real program is called slurmd too."""
+    if _has_dpkg(root):
+        # Debian's slurmd is a link to slurmd-wlm, and its package leaves a real file in place.
+        # SchedMD's package has the program itself, which dpkg puts where this link is.
+        (root / _SIMULATOR / "slurmd").symlink_to("/usr/sbin/slurmd-wlm")
+        _append(root, "var/lib/dpkg/diversions", f"/usr/sbin/slurmd\n/{_SIMULATOR}/slurmd\n:\n")
+        _put(root, "usr/sbin/slurmd", _slurmd_wrapper(machine, f"/{_SIMULATOR}/slurmd"), 0o755)
+    else:
+        # rpm has no diversions. Commands find the wrapper first, and the unit has it mounted.
+        wrapper = "/usr/local/sbin/slurmd"
+        _put(root, wrapper[1:], _slurmd_wrapper(machine, "${REAL_SLURMD:-/usr/sbin/slurmd}"), 0o755)
+        mounts = f"/usr/sbin/slurmd:/run/real/slurmd {wrapper}:/usr/sbin/slurmd"
+        unit = f"[Service]\nEnvironment=REAL_SLURMD=/run/real/slurmd\nBindReadOnlyPaths={mounts}\n"
+        _put(root, "etc/systemd/system/slurmd.service.d/lab.conf", unit)
+
+
+def _add_nvml(root: Path, host: Host) -> None:
+    folder = next(root.glob("usr/lib/*/libc.so.6"), root / "usr/lib64/libc.so.6").parent
+    names = (LIBRARY, "libnvidia-ml.so.1")
+    for name in names:
+        shutil.copy(Path(host.library, name), folder, follow_symlinks=False)
+    if _has_dpkg(root):  # as a package, it keeps apt from installing the real library beside it
         _append(root, "var/lib/dpkg/status", _PACKAGE)
         listing = "".join(f"/{folder.relative_to(root)}/{name}\n" for name in names)
         _put(root, "var/lib/dpkg/info/simulated-nvidia.list", listing)
@@ -157,6 +191,7 @@ def _hardware(root: Path, host: Host, description: Json) -> None:
 
 def set_up_host(root: Path, host: Host) -> None:
     _identity(root, host)
+    _package_sources(root)
     _users(root, host)
     if host.machine:
         _hardware(root, host, host.machine)

@@ -1,51 +1,40 @@
-"""What the lab builds once and keeps: bare Debian roots, and the simulated NVML."""
+"""What the lab builds once and keeps: bare roots of its systems, and the simulated NVML."""
 
 import fcntl
 import hashlib
 import shutil
-import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from clustergen.findings import Refused, error
+from clustergen.lab import bootstrap
+from clustergen.lab.bootstrap import run as _run
 from clustergen.lab.host.machine import DRIVER
-from clustergen.lab.mirror import CACHE, apt_options, find_mirror
-from clustergen.lab.requirements import KEYRING
+from clustergen.lab.mirror import CACHE, apt_sources, dnf_repositories
+from clustergen.lab.systems import BY_SUITE, DEBIAN, EL, SYSTEMS, System
 
-SUITES = {"22.05": "bookworm", "24.11": "trixie", "26.05": "forky"}
+SUITES = {str(one.slurm): one.suite for one in SYSTEMS.values() if one.family == DEBIAN}
 LIBRARY = f"libnvidia-ml.so.{DRIVER}"
-# A server as Debian's installer leaves it, less the kernel.
-_BARE: tuple[str, ...] = (
-    "systemd",
-    "systemd-sysv",
-    "dbus",
-    "openssh-server",
-    "sudo",
-    "python3",
-    "python3-apt",
-)
-_BARE += ("mount", "procps", "iproute2", "login", "netbase")
+# A server as its installer leaves it, less the kernel.
+_SERVER = ("systemd", "dbus", "openssh-server", "sudo", "python3")
+_WITH_APT = ("systemd-sysv", "python3-apt", "mount", "procps", "iproute2", "login", "netbase")
+_WITH_DNF = ("rocky-release", "dnf", "util-linux", "procps-ng", "iproute", "hostname", "tar")
 # With these too, a host is as after a first `apply` of other files: tests save a minute a lab.
-SLURM_PACKAGES: tuple[str, ...] = (
-    "munge",
-    "slurm-client",
-    "slurmd",
-    "slurmctld",
-    "slurmdbd",
-    "mariadb-server",
+BESIDE_SLURM = ("munge", "mariadb-server", "logrotate")
+SLURM_PACKAGES = ("slurm-client", "slurmd", "slurmctld", "slurmdbd", *BESIDE_SLURM)
+_SLURM_RPMS = ("slurm", "slurm-slurmd", "slurm-slurmctld", "slurm-slurmdbd", *BESIDE_SLURM)
+_NOT_IN_AN_IMAGE = (
+    "etc/ssh/ssh_host_*",
+    "etc/munge/munge.key",
+    "etc/systemd/system/*.wants/slurm*",
+    "etc/systemd/system/*.wants/munge*",
 )
-SLURM_PACKAGES += ("logrotate",)
 
 
-def _run(*command: str | Path) -> None:
-    done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    if done.returncode:
-        said = "".join(f"\n    {line}" for line in done.stderr.splitlines()[-8:])
-        fix = "fix the cause that is named here, and run the command again"
-        raise Refused(error("lab-failed", f"{command[0]} failed:{said}", fix))
+def slurm_packages(system: System) -> Sequence[str]:
+    return _SLURM_RPMS if system.family == EL else SLURM_PACKAGES
 
 
-def _cached(name: str, recipe: object, build: Callable[[Path], None]) -> Path:
+def cached(name: str, recipe: object, build: Callable[[Path], None]) -> Path:
     path = CACHE / f"{name}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:10]}"
     CACHE.mkdir(parents=True, exist_ok=True)
     with (CACHE / f"{name}.lock").open("w") as lock:
@@ -62,38 +51,18 @@ def _cached(name: str, recipe: object, build: Callable[[Path], None]) -> Path:
 
 
 def root(suite: str, extra: Sequence[str] = (), say: Callable[[str], None] = print) -> Path:
-    mirror = find_mirror()
-    options = apt_options("Acquire::Check-Valid-Until", "Acquire::Check-Date")
-    arguments = [
-        "--variant=apt",
-        f"--include={','.join((*_BARE, *extra))}",
-        *(f'--aptopt={name} "{value}"' for name, value in options.items()),
-        "--dpkgopt=path-exclude=/usr/share/doc/*",
-        "--dpkgopt=path-exclude=/usr/share/man/*",
-        "--dpkgopt=force-unsafe-io",
-        "--skip=cleanup/apt",  # with its package lists, a host's first apt run takes seconds
-        '--customize-hook=rm -f "$1"/var/cache/apt/archives/*.deb "$1"/etc/ssh/ssh_host_* '
-        '"$1"/etc/munge/munge.key "$1"/etc/systemd/system/*.wants/slurm* '
-        '"$1"/etc/systemd/system/*.wants/munge*',
-    ]
+    system = BY_SUITE[suite]
+    packages = (*_SERVER, *(_WITH_DNF if system.family == EL else _WITH_APT), *extra)
+    sources = dnf_repositories(False) if system.family == EL else apt_sources(system)
 
     def build(draft: Path) -> None:
-        say(f"building the Debian {suite} image, which is then kept in {CACHE}")
-        # Testing is signed with a key that is newer than an old system's keyring.
-        keys = root("trixie", say=say) / KEYRING.relative_to("/") if suite == "forky" else KEYRING
-        keyring = f"--keyring={keys.parent}"
-        # In namespaces of its own, its mounts end with it however it ends.
-        isolated = (
-            "setpriv",
-            "--pdeathsig=KILL",
-            "unshare",
-            "-mpf",
-            "--kill-child",
-            "--mount-proc",
-        )
-        _run(*isolated, "mmdebstrap", keyring, *arguments, suite, draft, *mirror.sources(suite))
+        bootstrap.require(system)
+        say(f"building the image of {system.title}, which is then kept in {CACHE}")
+        bootstrap.install(system, packages, draft)
+        for path in [path for pattern in _NOT_IN_AN_IMAGE for path in draft.glob(pattern)]:
+            path.unlink()
 
-    return _cached(suite, (arguments, mirror), build)
+    return cached(system.name, (packages, sources), build)
 
 
 def compile_library(folder: Path) -> None:
@@ -105,4 +74,4 @@ def compile_library(folder: Path) -> None:
 
 def library() -> Path:
     source = Path(__file__).with_name("host") / "nvml.c"
-    return _cached("nvml", source.read_bytes(), compile_library)
+    return cached("nvml", source.read_bytes(), compile_library)

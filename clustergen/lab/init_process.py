@@ -66,7 +66,8 @@ class Init:
         home, own = _WORK / host.name, [folder / f"host-{host.name}" for folder in self.folders]
         joins = "".join(f"echo $$ > {shlex.quote(str(folder))}/cgroup.procs; " for folder in own)
         command = ["sh", "-ec", f'{joins}exec "$@"', "sh", "systemd-nspawn", "--boot", "--quiet"]
-        command += ["--register=no", "--keep-unit", "--settings=no", "--console=passive"]
+        # A console that nobody reads fills up, and then stops systemd.
+        command += ["--register=no", "--keep-unit", "--settings=no", "--console=read-only"]
         command += ["--resolv-conf=off", "--timezone=off", "--link-journal=no"]
         command += ["--capability=CAP_IPC_LOCK,CAP_NET_ADMIN", "--system-call-filter=bpf"]
         command += [f"--machine=host-{host.address}", f"--hostname={host.hostname}"]

@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 from clustergen.findings import Finding, error
 
@@ -18,7 +17,6 @@ _PROGRAMS = {
     "setpriv": "util-linux",
     "cc": "gcc libc6-dev",
 }
-KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
 
 def missing() -> list[Finding]:
@@ -27,7 +25,6 @@ def missing() -> list[Finding]:
     findings = []
     path = f"{os.environ.get('PATH', '')}:/usr/sbin:/sbin"
     absent = {name: pkg for name, pkg in _PROGRAMS.items() if not shutil.which(name, path=path)}
-    absent |= {} if KEYRING.exists() else {"Debian's keyring": "debian-archive-keyring"}
     if absent:
         fix = f"apt-get install {' '.join(dict.fromkeys(absent.values()))}"
         findings.append(error("lab-unavailable", f"the lab needs {', '.join(absent)}", fix))

@@ -49,7 +49,7 @@ def _run(record: Path, folders: list[Path], owner: int) -> None:
         entry_socket.close()
         theirs.close()
         listener = socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
-        arguments = (listener, mirror.find_mirror())
+        arguments = (listener, list(mirror.known_mirrors().values()))
         threading.Thread(target=mirror.serve, args=arguments, daemon=True).start()
         os.write(1, b"ready\n")
         select.select([ours.fileno(), *([os.pidfd_open(owner)] if owner else [])], [], [])

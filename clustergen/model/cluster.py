@@ -10,6 +10,7 @@ from clustergen.findings import Place
 from clustergen.model import values as v
 from clustergen.model.accounts import Account, Qos
 from clustergen.model.elastic import DynamicNodes, PowerSaving
+from clustergen.model.firewall import Firewall
 from clustergen.model.hardware import GpuType, HostException, NodeGroup
 from clustergen.model.health import Health
 from clustergen.model.monitoring import Monitoring, Notices
@@ -100,6 +101,9 @@ class Cluster(v.Section):
     node_login: NodeLogin = Field(default_factory=NodeLogin, description="SSH to compute nodes.")
     home: Home | None = Field(None, description="Homes over NFS.")
     time: Time = Field(default_factory=Time, description="The hosts' clocks.")
+    firewall: Annotated[Firewall, v.short_form(Firewall | bool)] = Field(
+        default_factory=Firewall, description="Keeps other hosts from Slurm's ports, or true."
+    )
     modules: dict[ModuleName, Module] = Field(
         default_factory=dict, description="Lmod's modulefiles, by name and version."
     )

@@ -77,6 +77,9 @@ class Packages(v.Section):
     slurm: Annotated[str, *v.choice("distribution", "schedmd")] = Field(
         "distribution", description="schedmd: built from SchedMD's source, and named slurm-smd."
     )
+    folder: v.LocalPath | None = Field(
+        None, description="What `build-slurm` left. `apply` copies it to the hosts."
+    )
     repositories: dict[v.Name, Repository] = Field(
         default_factory=dict, description="Added to the hosts' own, and preferred to them."
     )

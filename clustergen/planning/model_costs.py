@@ -19,7 +19,7 @@ _BY_SECTION: dict[str, dict[str, str]] = {
     "Cluster": {
         NOTHING: "format ssh",
         SLURMS_KEYS: "name slurm controllers gpu_types nodes exceptions node_sets partitions "
-        "priority topology topologies dynamic_nodes power_saving licenses files health",
+        "priority topology topologies dynamic_nodes power_saving licenses files health firewall",
         ACCOUNTS: "qos accounts",
         WRITE: "addresses hostnames packages backup users node_login modules",
         INSTALL: "login accounting",
@@ -80,8 +80,9 @@ _BY_SECTION: dict[str, dict[str, str]] = {
     "Limits": {ACCOUNTS: "gpus cpus memory nodes jobs submitted"},
     "JobLimits": {ACCOUNTS: "gpus cpus memory nodes time"},
     "Driver": {NOTHING: "batch", INSTALL: "cuda", REBOOT: "version modules"},
-    "Packages": {WRITE: "repositories", DRAIN: "slurm"},
+    "Packages": {WRITE: "folder repositories", DRAIN: "slurm"},
     "Repository": {WRITE: "url suite components key"},
+    "Firewall": {SLURMS_KEYS: "enabled networks"},
     "Backup": {WRITE: "enabled dir every keep"},
     "User": {WRITE: "uid ssh_keys"},
     "NodeLogin": {WRITE: "needs_job admins admin_groups"},

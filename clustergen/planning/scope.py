@@ -1,7 +1,8 @@
 """What `--nodes` and `--only` leave of the work.
 
-Slurm needs the same files on every host, so a change of those goes to all of them. Nothing else
-happens to a node that `--nodes` leaves out: a change that would need more is refused.
+Slurm needs the same files on every host, so a change of those goes to all of them, as does one
+of the firewall. Nothing else happens to a node that `--nodes` leaves out: a change that would need
+more is refused.
 """
 
 from collections.abc import Iterator, Sequence
@@ -30,6 +31,8 @@ def narrowed(due: Due, desired: Desired, seen: Observation, options: Options) ->
         state = seen.hosts[host]
         has_files = "slurm_config" in state.receipts or state.running
         follows = role == "slurm_config" and has_files and (files_change or host == desired.primary)
+        # The other hosts would turn a new node away.
+        follows = follows or (role == "firewall" and "firewall" in state.receipts)
         return ROLES[role].part in options.parts and bool(options.includes(host) or follows)
 
     return {key: work for key, work in due.items() if is_kept(*key)}

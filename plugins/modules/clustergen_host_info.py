@@ -30,6 +30,10 @@ dpkg_interrupted:
   description: Whether an installation was cut short.
   type: bool
   returned: success
+selinux:
+  description: Whether SELinux is enforcing or permissive.
+  type: bool
+  returned: success
 receipts:
   description: The digest in each role's receipt, for the roles whose files, packages
     and units are still as the receipt says.
@@ -48,6 +52,7 @@ def report(params: Params, check_mode: bool) -> Reply:
         "distribution": host.name,
         "packages": " ".join(manager.installed(["*"])),
         "dpkg_interrupted": manager.was_interrupted(),
+        "selinux": distribution.has_selinux(),
         "receipts": {role: r.digest for role, r in receipts.with_drift().items() if not r.drift},
         # With this, `ansible.builtin.package` need not gather facts.
         "ansible_facts": {"pkg_mgr": host.values["system"]["manager"]},

@@ -10,7 +10,7 @@ description:
   - A driver that fits stays, however it came. Otherwise the module picks one version
     of the whole set of packages, replaces the other kind of modules in the same transaction,
     holds the packages, checks the DKMS build and reloads the modules. It looks for jobs
-    before each of these steps.
+    before each of these steps. Under Secure Boot, Ubuntu gets its signed modules.
   - It needs the Python package C(nvidia-ml-py) on the control machine.
 options:
   version:
@@ -29,9 +29,16 @@ options:
     description: The version of a CUDA toolkit to add.
     type: str
   fabric_manager:
-    description: Add Fabric Manager at the driver's version.
+    description: Add Fabric Manager at the driver's version. A host with an NVSwitch on its bus
+      gets it in any case, and one with NVLink 5 also gets nvlsm.
     type: bool
     default: false
+  first_branch:
+    description: Without O(version), install no branch before this one.
+    type: int
+  last_branch:
+    description: Without O(version), install no branch after this one.
+    type: int
   may_install:
     description: If false, the task fails where it would have to install the driver.
     type: bool
@@ -79,6 +86,8 @@ ARGUMENTS: Params = {
     "new_modules": {"choices": ["open", "proprietary"], "default": "proprietary"},
     "cuda": {},
     "fabric_manager": {"type": "bool", "default": False},
+    "first_branch": {"type": "int"},
+    "last_branch": {"type": "int"},
     "may_install": {"type": "bool", "default": True},
     "may_reboot": {"type": "bool", "default": False},
     "rebooted": {"type": "bool", "default": False},

@@ -2,7 +2,7 @@
 
 import pytest
 
-from clustergen.lab.mirror import find_mirror, over_http
+from clustergen.lab.mirror import mirror_of, over_http
 from tests.support.changes import steps
 from tests.support.labs import eventually, lab_for
 from tests.support.sites import write_model
@@ -23,7 +23,7 @@ def test_the_upgrade_keeps_a_pending_job_and_the_history(lab):
     lab.output("user1", "srun -J before --gres=gpu:2 true")
     running = lab.start("user1", "--gres=gpu:4", "until test -e ~/go; do sleep 0.2; done")
     pending = lab.submit("user1", "--gres=gpu:1", "gpu-load 4; sinfo --version > ~/version")
-    testing = {"url": over_http(find_mirror().main), "suite": "forky"}
+    testing = {"url": over_http(mirror_of("Debian")), "suite": "forky"}
     lab.change({"slurm": {"version": "26.05"}, "packages": {"repositories": {"testing": testing}}})
     refusal = lab.apply(expect=1)
     assert refusal.codes == {"jobs-at-risk"}

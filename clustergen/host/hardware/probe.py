@@ -17,6 +17,7 @@ from clustergen.host.spec.hardware_facts import (
     PORTS_SOURCE,
     Amd,
     HardwareFacts,
+    Port,
 )
 from clustergen.host.spec.node_spec import AMD, NodeSpec
 
@@ -43,9 +44,15 @@ def probe(timeout: float, expected: NodeSpec | None = None) -> HardwareFacts:
         from clustergen.host.hardware import amd
 
         seen = seen._replace(amd=attempt(AMD_SOURCE, amd.read, Amd()))
+    if expected is None:
+        seen = seen._replace(memory_without_cpus=sysfs.memory_without_cpus())
     counted = [ports.link_layer for ports in spec.ports]
+
+    def network_ports() -> list[Port]:
+        return rdma.read_ports(counted, without=sysfs.nvlink_bridges() if host.nvswitches else ())
+
     seen = seen._replace(
-        ports=attempt(PORTS_SOURCE, lambda: rdma.read_ports(counted), []),
+        ports=attempt(PORTS_SOURCE, network_ports, []),
         mounts=mounts.read({*spec.mounts, *dict(spec.free_disk)}, _SOURCE_SECONDS),
     )
     if spec.gpudirect:

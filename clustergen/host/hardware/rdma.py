@@ -58,11 +58,12 @@ def _port(adapter: str, number: str, counted: Collection[str]) -> Port:
     )
 
 
-def read_ports(counted: Collection[str], root: str = ADAPTERS) -> list[Port]:
+def read_ports(
+    counted: Collection[str], root: str = ADAPTERS, without: Collection[str] = ()
+) -> list[Port]:
     """`counted` are the link layers whose counters are wanted. Virtual functions are left out."""
-    adapters = (
-        [f"{root}/{name}" for name in sorted(os.listdir(root))] if os.path.exists(root) else []
-    )
+    names = sorted(os.listdir(root)) if os.path.exists(root) else []
+    adapters = [f"{root}/{name}" for name in names if name not in without]
     own = [adapter for adapter in adapters if not os.path.lexists(f"{adapter}/device/physfn")]
     return [
         _port(adapter, number, counted)

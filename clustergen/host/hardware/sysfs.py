@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import stat
@@ -103,12 +104,29 @@ def loaded_module() -> tuple[str, str] | None:
     return (version[1], "open" if "Open Kernel" in text else "proprietary") if version else None
 
 
+def nvlink_bridges(root: str = "/sys/class/infiniband") -> list[str]:
+    """From NVLink 5 on, the switches are not on the PCI bus, and these adapters manage them."""
+    found = []
+    for name in names_in(root):
+        with contextlib.suppress(OSError), open(f"{root}/{name}/device/vpd", "rb") as data:
+            found += [name] if b"SW_MNG" in data.read() else []
+    return found
+
+
+def memory_without_cpus(root: str = "/sys/devices/system/node") -> int:
+    """In MiB. On Grace, Linux counts the GPUs' memory as its own, in NUMA nodes with no CPU."""
+    nodes = (f"{root}/{name}" for name in names_in(root) if re.fullmatch(r"node\d+", name))
+    texts = (read_file(f"{node}/meminfo") for node in nodes if not read_file(f"{node}/cpulist"))
+    return sum(map(int, re.findall(r"MemTotal:\s*(\d+)", "\n".join(texts)))) // 1024
+
+
 def read_host(nvswitch: bool = False) -> Host:
     online = cpu_list(f"{_CPUS}/online")
     memory = re.search(r"MemTotal:\s*(\d+)", read_file("/proc/meminfo"))
     module = loaded_module()
     functions = list(_functions(_NVIDIA_VENDOR))
     switches = sum(kind.startswith("0x0680") for _, kind in functions)
+    switches = switches or (len(nvlink_bridges()) if functions else 0)
     return Host(
         hostname=os.uname().nodename,
         sockets=_siblings(online, "core"),

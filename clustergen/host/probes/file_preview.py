@@ -6,12 +6,24 @@ from collections.abc import Mapping, Sequence
 
 from clustergen.findings import Json
 from clustergen.host.core import diffs
-from clustergen.host.system import distribution, files, hosts_file, logrotate, pam, sources
+from clustergen.host.system import (
+    distribution,
+    files,
+    firewall,
+    hosts_file,
+    logrotate,
+    pam,
+    sources,
+)
 
 
 def describe(logs: Mapping[str, str]) -> Json:
     """What the roles' templates depend on."""
-    return {"distribution": distribution.current().name, "unrotated": logrotate.unrotated(logs)}
+    return {
+        "distribution": distribution.current().name,
+        "unrotated": logrotate.unrotated(logs),
+        "has": [firewall.tool(), *(["selinux"] if distribution.has_selinux() else [])],
+    }
 
 
 def preview(

@@ -15,11 +15,18 @@ from clustergen.host.hardware.driver import installation as drivers
 from clustergen.host.spec.driver import DriverSpec
 from clustergen.host.spec.finding_codes import found
 from clustergen.host.spec.needs import Needs
-from clustergen.host.system import distribution, membership, packages, slurm_packages, sources
+from clustergen.host.system import (
+    distribution,
+    firewall,
+    membership,
+    packages,
+    slurm_packages,
+    sources,
+)
 from clustergen.host.system.slurm_packages import release_of
 
 _OLDEST_RELEASE = "22.05"
-_OWN_BUILD = "build Slurm from SchedMD's source, and serve it under packages.repositories"
+_OWN_BUILD = "build Slurm from SchedMD's source with `clustergen build-slurm`"
 
 
 def _host_name(hostname: str, needs: Needs) -> Iterator[Finding]:
@@ -48,6 +55,15 @@ def _missing(needs: Needs, groups: Sequence[str]) -> list[str]:
     there = packages.manager().installed(names)
     older = slurm_packages.to_replace(needs.slurm_packages, needs.build, needs.release)
     return list(dict.fromkeys([*(name for name in names if name not in there), *older]))
+
+
+def _foreign_build(needs: Needs) -> Iterator[Finding]:
+    own = list(distribution.describe().values())
+    for built_for in (one["built_for"] for one in needs.repositories if "built_for" in one):
+        if built_for != own:
+            message = f"packages.folder is for {', '.join(built_for)}, and this is {', '.join(own)}"
+            fix = f"on an {own[1]} machine, run `clustergen build-slurm --system {own[0]}`"
+            yield error("slurm-build", message, fix)
 
 
 def _packages(
@@ -153,9 +169,11 @@ def examine(
     findings += _cgroups() if asked.cgroups and "slurm_compute" in groups else ()
     runs_a_daemon = {"slurm_controllers", "slurm_compute"}.intersection(groups)
     findings += _slurm_key() if asked.slurm_key and runs_a_daemon else ()
+    findings += firewall.obstacles(**asked.firewall) if asked.firewall else ()
     missing = []
     try:
         missing = _missing(asked, groups)
+        findings += _foreign_build(asked)
         findings += _packages(asked, missing, DriverSpec(**driver) if driver else None, upgrading)
         if "slurm_compute" in groups and membership.has_plugin("gres_gpu"):
             comes_apart = slurm_packages.named(

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import re
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
 from clustergen.findings import Json, Refused
-from clustergen.host.core.programs import run
+from clustergen.host.core.programs import exists, run
+from clustergen.host.core.text_files import read_file
 from clustergen.host.hardware import amd, sysfs
 from clustergen.host.hardware.checks.compare_gpus import all_gpus, pair
 from clustergen.host.hardware.nvidia import mig, nvml
@@ -16,6 +20,7 @@ from clustergen.host.services import health
 from clustergen.host.spec import declaration
 from clustergen.host.spec.hardware_facts import RESET_REQUIRED, TIMEOUT, Gpu, HardwareFacts
 from clustergen.host.spec.node_spec import AMD, STABLE_DEVICES, Card, NodeSpec, gpu_file
+from clustergen.host.system import files
 
 _NVML_SECONDS = 60  # the first start after a boot initialises every GPU
 
@@ -32,7 +37,7 @@ def prepare(expected: NodeSpec) -> Iterator[str]:
     if expected.vendor == AMD:
         gpus = _open_amd_devices(expected)
     elif expected.cards or expected.dead_gpus:
-        run("nvidia-modprobe", "-c", "0", "-u")  # nvidia-uvm otherwise loads on first use
+        yield from _load_uvm()
         # Starting NVML creates /dev/nvidiaN.
         gpus = all_gpus(HardwareFacts(nvml.read(_NVML_SECONDS), sysfs.read_host()))
     live = [gpu for gpu in gpus if gpu.pci not in expected.dead_gpus]
@@ -43,6 +48,30 @@ def prepare(expected: NodeSpec) -> Iterator[str]:
     for card, gpu in pair(expected, live)[0]:
         if _can_arrange(gpu) and (card.mig or (gpu.mig_enabled and expected.owns_mig)):
             yield from _arrange(card, gpu)
+
+
+def _load_uvm() -> Iterator[str]:
+    """It would otherwise load on first use. Ubuntu's packages bring no nvidia-modprobe."""
+    if exists("nvidia-modprobe"):
+        run("nvidia-modprobe", "-c", "0", "-u")
+    elif not Path("/dev/nvidia-uvm").exists():
+        results = (run("modprobe", "nvidia-uvm"), run("ub-device-create"))
+        if failed := next((result for result in results if not result.ok), None):
+            yield f"cannot load nvidia-uvm, as there is no nvidia-modprobe: {failed.complaint}"
+
+
+def _make_capability_file(access: Path) -> None:
+    """A MIG instance's file in /dev/nvidia-caps, by which Slurm gives it to a job."""
+    if exists("nvidia-modprobe"):
+        run("nvidia-modprobe", "-f", str(access))
+        return
+    about = dict(re.findall(r"(\w+): (\d+)", access.read_text()))
+    major = re.search(r"(?m)^ *(\d+) nvidia-caps$", read_file("/proc/devices"))
+    path = Path(f"/dev/nvidia-caps/nvidia-cap{about['DeviceFileMinor']}")
+    if major and not path.exists():
+        files.make_folder(path.parent)
+        os.mknod(path, stat.S_IFCHR, os.makedev(int(major[1]), int(about["DeviceFileMinor"])))
+        path.chmod(int(about["DeviceFileMode"]))
 
 
 def _open_amd_devices(expected: NodeSpec) -> list[Gpu]:
@@ -57,11 +86,9 @@ def _open_amd_devices(expected: NodeSpec) -> list[Gpu]:
 
 
 def _can_arrange(gpu: Gpu) -> bool:
-    """A failure to read only the recovery action is no reason to leave a card without its MIG."""
-    failed = {field for field in gpu.errors if field != "recovery"}
-    return (
-        gpu.answers and not failed and gpu.errors.get("recovery") not in (TIMEOUT, RESET_REQUIRED)
-    )
+    """A reading of its health that fails is no reason to leave a card without its MIG."""
+    is_known = {"pci", "minor", "mig_enabled", "mig"}.isdisjoint(gpu.errors)
+    return gpu.answers and is_known and {TIMEOUT, RESET_REQUIRED}.isdisjoint(gpu.errors.values())
 
 
 def _link(expected: NodeSpec, live: list[Gpu], dead: list[Gpu]) -> None:
@@ -101,4 +128,4 @@ def _arrange(card: Card, gpu: Gpu) -> Iterator[str]:
     except Refused as refusal:
         yield f"{gpu}: {refusal}"
     for access in Path(f"/proc/driver/nvidia/capabilities/gpu{gpu.minor}/mig").glob("**/access"):
-        run("nvidia-modprobe", "-f", str(access))  # makes its file in /dev/nvidia-caps
+        _make_capability_file(access)

@@ -21,6 +21,20 @@ class DriverSpec(NamedTuple):
     new_modules: str = "proprietary"  # those to install
     cuda: str | None = None
     fabric_manager: bool = False
+    first_branch: int | None = None  # the first and the last that can run the node's cards
+    last_branch: int | None = None
+
+    def may_install(self, version: str) -> bool:
+        """Of a package's version, or a branch."""
+        branch = upstream(version).partition(".")[0]
+        if self.version or not branch.isdecimal():
+            return bool(self.version) and is_version(self.version, version)
+        return (self.first_branch or 0) <= int(branch) <= (self.last_branch or int(branch))
+
+    @property
+    def branches(self) -> str:
+        first, last = self.first_branch, self.last_branch
+        return f"{first or 'up'} to {last}" if last else f"{first} or later" if first else ""
 
     def accepts(self, version: str, modules: str) -> bool:
         return is_version(self.version, version) and self.modules in (None, modules)

@@ -151,6 +151,7 @@ class HardwareFacts(NamedTuple):
     mounts: Mapping[str, Mount] = {}
     history: History = History()
     unreadable: Mapping[str, str] = {}  # each source that could not be read, with the cause
+    memory_without_cpus: int = 0  # MiB of the host's memory, in NUMA nodes that have no CPU
 
     def to_json(self) -> dict[str, Any]:
         gpus = [gpu._asdict() for gpu in self.nvml.gpus]
@@ -178,4 +179,5 @@ class HardwareFacts(NamedTuple):
             {path: Mount(*mount) for path, mount in data.get("mounts", {}).items()},
             History.from_json(data.get("history", {})),
             data.get("unreadable", {}),
+            data.get("memory_without_cpus", 0),
         )

@@ -25,3 +25,4 @@ class Needs(NamedTuple):
     cgroups: bool
     home: str | None
     slurm_key: bool = False  # AuthType=auth/slurm, whose key the site provides
+    firewall: Json | None = None  # its ports, networks and peers

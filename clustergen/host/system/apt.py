@@ -111,6 +111,12 @@ class Apt:
             self.hold(list(self.installed(sorted(lifted))))
         return result
 
+    def would_bring(self, wanted: Mapping[str, str | None]) -> dict[str, str] | None:
+        """All that these need, whatever is installed now. None if they cannot go together."""
+        bare = ("-oDir::State::status=/dev/null", "-oDir::Cache::pkgcache=")
+        trial = Apt(*self.options, *bare).install(wanted, pretend=True)
+        return dict(re.findall(r"(?m)^Inst (\S+) \((\S+)", trial.out)) if trial.ok else None
+
     def was_interrupted(self) -> bool:
         return any(Path("/var/lib/dpkg/updates").glob("*"))
 

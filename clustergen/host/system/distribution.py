@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import configparser
 import functools
+import os
 import pkgutil
 import re
 from typing import NamedTuple
@@ -18,6 +19,7 @@ class Distribution(NamedTuple):
     title: str
     codename: str
     values: configparser.ConfigParser
+    system: str  # such as ubuntu-24.04 or el-9
 
     @property
     def name(self) -> str:
@@ -36,10 +38,12 @@ def _values(family: str) -> configparser.ConfigParser:
 def identify(os_release: str) -> Distribution:
     said = dict(re.findall(r'(?m)^(\w+)="?(.*?)"?$', os_release))
     title, version = said.get("PRETTY_NAME", "this system"), said.get("VERSION_ID", "testing")
-    for values in map(_values, FAMILIES):
+    for family, values in zip(FAMILIES, map(_values, FAMILIES)):
         ids, versions = (values["system"][key].split() for key in ("ids", "versions"))
-        if said.get("ID") in ids and {version, version.partition(".")[0]} & set(versions):
-            return Distribution(title, said.get("VERSION_CODENAME", ""), values)
+        known = {version, version.partition(".")[0]}.intersection(versions)
+        if said.get("ID") in ids and known:
+            codename = said.get("VERSION_CODENAME", "")
+            return Distribution(title, codename, values, f"{family}-{known.pop()}")
     fix = "use Debian 12 or 13, Ubuntu 22.04 or 24.04, or Enterprise Linux 9; or mark the group "
     fix += "managed: false and deploy the rendered files"
     raise Refused(error("unsupported-system", f"the roles cannot install on {title}", fix))
@@ -48,3 +52,13 @@ def identify(os_release: str) -> Distribution:
 @functools.cache
 def current() -> Distribution:
     return identify(read_file("/etc/os-release"))
+
+
+def describe() -> dict[str, str]:
+    """What Slurm has to be built for."""
+    return {"system": current().system, "machine": os.uname().machine}
+
+
+def has_selinux() -> bool:
+    """Permissive counts too, as it may be enforcing after the next boot."""
+    return read_file("/sys/fs/selinux/enforce") in ("0", "1")

@@ -58,6 +58,10 @@ class Dnf:
         resolved = pretend and "Operation aborted" in result.err
         return result._replace(status=0) if resolved else result
 
+    def would_bring(self, wanted: Mapping[str, str | None]) -> dict[str, str] | None:
+        """NVIDIA's rpms require each other by version, so they bring no other driver."""
+        return {name: version for name, version in wanted.items() if version}
+
     def was_interrupted(self) -> bool:
         """rpm needs no step of its own after that."""
         return False

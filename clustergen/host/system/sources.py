@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -34,14 +36,26 @@ def write(texts: Mapping[str, str | None], dry_run: bool = False) -> bool:
     return changed
 
 
+def _tried_from(repository: Json, scratch: str) -> Json:
+    """A repository that `apply` has yet to copy here is tried by its index alone."""
+    for name, content in repository.get("index", {}).items():
+        files.make_folder(Path(scratch, name).parent)
+        Path(scratch, name).write_bytes(base64.b64decode(content))
+        Path(scratch, name).chmod(0o644)
+    return {**repository, "url": f"file://{scratch}"} if "index" in repository else repository
+
+
 @contextlib.contextmanager
 def preview(
     repositories: Sequence[Json], unfree: bool, fresh: bool
 ) -> Iterator[tuple[packages.Manager, str]]:
     """The package manager as `apply` will have it, and its complaint. The host is not changed."""
-    texts = {**repository_files(repositories), **(component_files() if unfree else {})}
-    if fresh or write(texts, dry_run=True):
-        with packages.manager().with_trial_sources(texts) as manager:
-            yield manager, manager.refresh().err.strip()
-    else:
-        yield packages.manager(), ""
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch).chmod(0o755)
+        tried = [_tried_from(repository, scratch) for repository in repositories]
+        texts = {**repository_files(tried), **(component_files() if unfree else {})}
+        if fresh or write(texts, dry_run=True):
+            with packages.manager().with_trial_sources(texts) as manager:
+                yield manager, manager.refresh().err.strip()
+        else:
+            yield packages.manager(), ""

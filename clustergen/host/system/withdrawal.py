@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from clustergen.host.core import atomic
 from clustergen.host.core.programs import run
 from clustergen.host.spec.replies import Changed
-from clustergen.host.system import files, pam, receipts, users
+from clustergen.host.system import distribution, files, pam, receipts, users
 
 
 def withdraw(roles: Sequence[str], dry_run: bool) -> Changed:
@@ -17,6 +17,8 @@ def withdraw(roles: Sequence[str], dry_run: bool) -> Changed:
     for role, left in found.items():
         if role == "node_login":
             pam.converge(None, (), dry_run)
+            if distribution.has_selinux() and not dry_run:
+                run("semodule", "--remove", "clustergen_slurm_adopt", timeout=600)
         if role == "local_users":
             users.converge_homes({}, dry_run)
         units = [unit for unit in left["units"] if unit.startswith("clustergen")]

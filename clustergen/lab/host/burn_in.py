@@ -3,6 +3,8 @@
 Each prints in the real program's format what the simulated machine would measure.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import sys

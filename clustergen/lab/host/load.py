@@ -1,5 +1,7 @@
 """gpu-load: has the simulated NVML report this process on the GPUs that its job may open."""
 
+from __future__ import annotations
+
 import argparse
 import errno
 import os

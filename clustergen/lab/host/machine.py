@@ -1,5 +1,7 @@
 """A simulated machine, and the faults that it can be given."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -70,8 +72,12 @@ class Machine:
     )  # each path's state: see lab/host/mounts.py
     has_kernel_log: bool = True
 
+    @property
+    def has_nvlink_5(self) -> bool:
+        return self.nvswitch and any(" B200" in c.name or " B300" in c.name for c in self.cards)
+
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Machine":
+    def from_json(cls, data: dict[str, Any]) -> Machine:
         cards = [Card(**card) for card in data["cards"]]
         return cls(**{**data, "cards": cards, "ports": [Port(**p) for p in data.get("ports", ())]})
 

@@ -1,5 +1,7 @@
 """Gives a lab host its simulated hardware: `simulate boot`, `break FAULT GPU`, or `mend`."""
 
+from __future__ import annotations
+
 import contextlib
 import dataclasses
 import json
@@ -116,12 +118,13 @@ def _reset_gpus(machine: Machine, again: bool) -> None:
 
 def _add_classes(machine: Machine) -> None:
     """sysfs takes no new entry and no overlay, so each of its classes is mounted into a copy."""
-    if not (machine.ports or machine.amd):
+    if not (machine.ports or machine.amd or machine.has_nvlink_5):
         return
     copy = _HOME / "class"
     for real in Path("/sys/class").iterdir():
         if real.name not in tree.CLASSES:
-            subprocess.run(["mount", "--mkdir", "--bind", real, copy / real.name], check=True)
+            (copy / real.name).mkdir(parents=True)
+            subprocess.run(["mount", "--bind", real, copy / real.name], check=True)
     for name in tree.CLASSES:
         (copy / name).symlink_to(_HOME / name)
     subprocess.run(["mount", "--rbind", copy, "/sys/class"], check=True)

@@ -1,5 +1,7 @@
 """A machine as the files that the kernel and the simulated NVML would show of it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from clustergen.lab.host.machine import Card, Machine, Port
@@ -137,7 +139,10 @@ def _nvidia(machine: Machine) -> dict[str, str]:
     tree = {}
     system = {"driver": machine.driver, "count": len(machine.cards), **machine.failing}
     tree["nvml/system"] = "\n".join(f"{key} {value}" for key, value in system.items())
-    for address in SWITCHES if machine.nvswitch else ():
+    if machine.has_nvlink_5:  # an adapter that manages the switches is all that shows of them
+        tree |= _port(Port("mlx5_nvl", "InfiniBand", 100, "0" * 16))
+        tree["infiniband/mlx5_nvl/device/vpd"] = "\x82SMDL=SW_MNG"
+    for address in SWITCHES if machine.nvswitch and not machine.has_nvlink_5 else ():
         tree |= _pci(address, "0x068000", "nvidia-nvswitch")
     for index, card in enumerate(machine.cards):
         tree[f"nvml/{index}"] = _nvml(machine, card)

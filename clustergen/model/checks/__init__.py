@@ -1,7 +1,16 @@
 """Cross-checks of a Cluster. They are no pydantic validators, where one field error hides them."""
 
 from clustergen.findings import Finding
-from clustergen.model.checks import accounts, gpus, health, hosts, provisioning, site, size
+from clustergen.model.checks import (
+    accounts,
+    firewall,
+    gpus,
+    health,
+    hosts,
+    provisioning,
+    site,
+    size,
+)
 from clustergen.model.cluster import Cluster
 from clustergen.model.lowering import lower
 from clustergen.slurm.checks import check_config, stops_slurm
@@ -51,6 +60,7 @@ _ECHOES: dict[str, tuple[tuple[str, ...], ...]] = {
         ("nodes", "*", "infiniband"),
         ("nodes", "*", "roce"),
     ),
+    "firewall": (("firewall",), ("addresses",)),
     "database-password": (("accounting",),),
     "job-size-favors-large": (("priority", "favor_small"),),
     **dict.fromkeys(
@@ -64,7 +74,7 @@ def examine(cluster: Cluster) -> tuple[SlurmConfig | None, list[Finding]]:
     if oversize := list(size.limits(cluster)):
         return None, oversize
     config, findings = lower(cluster)
-    for module in (hosts, gpus, accounts, site, provisioning, health):
+    for module in (hosts, gpus, accounts, site, provisioning, health, firewall):
         for check in module.CHECKS:
             findings.extend(check(cluster, config))
     findings.extend(check_config(config))

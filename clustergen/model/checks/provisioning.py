@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from clustergen import catalog
 from clustergen.findings import Finding, Place, Refused, did_you_mean, error, warning
+from clustergen.model import slurm_build
 from clustergen.model.cluster import Cluster
 from clustergen.model.provisioning import ANY_DRIVER
 from clustergen.model.source import Step
@@ -106,6 +107,19 @@ def repository_keys(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
             yield error("bad-value", "this is no ASCII-armoured public key", fix, place)
 
 
+def package_folder(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
+    """A build that is not there yet is only a warning, as `build-slurm` reads this model too."""
+    packages, place = cluster.packages, cluster.place("packages", "folder")
+    if packages.folder and packages.slurm != "schedmd":
+        message = "the packages in folder have SchedMD's names"
+        yield error("needs-other-field", message, "set packages.slurm: schedmd too", place)
+    elif packages.folder:
+        try:
+            slurm_build.read(packages.folder, place, config.release)
+        except Refused as refusal:
+            yield refusal.findings[0]._replace(severity="warning")
+
+
 def local_users(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     holders = {cluster.slurm.uid: "slurm", cluster.slurm.munge_uid: "munge", 65534: "nobody"}
     for name, user in cluster.users.items():
@@ -179,6 +193,7 @@ CHECKS = (
     one_machine,
     drivers,
     repository_keys,
+    package_folder,
     local_users,
     folders,
     periods,

@@ -1,5 +1,6 @@
 """The cluster-wide keys of slurm.conf, cgroup.conf and slurmdbd.conf. Defaults are format 1's."""
 
+from clustergen.model.firewall import SRUN_PORTS
 from clustergen.model.lowering import elastic
 from clustergen.model.lowering.draft import Draft, Lowering
 from clustergen.slurm.config import Gres, Setting
@@ -41,6 +42,7 @@ def add_slurm_conf(work: Lowering) -> None:
     draft.default("SlurmctldLogFile", "/var/log/slurm/slurmctld.log")
     draft.default("SlurmdLogFile", "/var/log/slurm/slurmd.log")
     draft.default("ReturnToService", 1)
+    draft.derive("SrunPortRange", SRUN_PORTS if cluster.firewall.is_on else None)
     _add_jobs(work, draft)
     _add_scheduling(work, draft)
     _add_priority(work, draft)

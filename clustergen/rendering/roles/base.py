@@ -1,16 +1,21 @@
 """The roles that come first: Slurm's commands, the NVIDIA driver and Slurm's files."""
 
+import base64
 from collections.abc import Iterable
+from pathlib import Path
 
 from clustergen import catalog
 from clustergen.host.spec import declaration, settings
 from clustergen.host.spec.driver import DriverSpec
 from clustergen.host.spec.node_spec import has_switch_trays
+from clustergen.model import slurm_build
 from clustergen.model.loader import Site
 from clustergen.model.provisioning import ANY_DRIVER
 from clustergen.rendering.roles.spec import Context, Expression, Inputs, RoleSpec, rendered
 from clustergen.rendering.slurm_files import SLURM_FILES
 from clustergen.textfile import read_text
+
+_PACKAGES_ON_HOSTS = "/usr/local/share/clustergen/slurm-packages"
 
 
 def service_users(site: Site) -> dict[str, int]:
@@ -18,22 +23,42 @@ def service_users(site: Site) -> dict[str, int]:
     return {"munge": slurm.munge_uid} | {"slurm" if user == "root" else user: slurm.uid}
 
 
-def repositories(site: Site) -> list[dict[str, object]]:
-    return [
+def _own_build(site: Site, folder: Path, with_index: bool) -> dict[str, object]:
+    """With its index, preflight can try an installation before the packages are on the host."""
+    build = slurm_build.read(folder, site.cluster.place("packages", "folder"), site.config.release)
+    repository: dict[str, object] = {
+        "name": "slurm-build",
+        "url": f"file://{_PACKAGES_ON_HOSTS}",
+        "suite": "./",
+        "components": [],
+        "key": read_text(folder / slurm_build.KEY),
+    }
+    if with_index:
+        contents = {name: (folder / name).read_bytes() for name in build.index_files}
+        index = {name: base64.b64encode(content).decode() for name, content in contents.items()}
+        repository |= {"index": index, "built_for": [build.system, build.machine]}
+    return repository
+
+
+def repositories(site: Site, with_index: bool = False) -> list[dict[str, object]]:
+    folder = site.cluster.packages.folder
+    named = [
         {**one.model_dump(), "name": name, "key": one.key and read_text(one.key.expanduser())}
         for name, one in site.cluster.packages.repositories.items()
     ]
+    return [*named, _own_build(site, folder.expanduser(), with_index)] if folder else named
 
 
 def _slurm_base(context: Context) -> Inputs:
-    site = context.site
-    return Inputs(
-        {
-            "slurm_base_users": service_users(site),
-            "slurm_base_repositories": repositories(site),
-            "clustergen_host_slurm_build": site.cluster.packages.slurm,
-        }
-    )
+    site, folder = context.site, context.site.cluster.packages.folder
+    variables = {
+        "slurm_base_users": service_users(site),
+        "slurm_base_repositories": repositories(site),
+        "clustergen_host_slurm_build": site.cluster.packages.slurm,
+    }
+    # Each build has a key of its own, which makes the role due. The folder's path must not.
+    copied = {"slurm_base_package_folder": str(folder.expanduser())} if folder else {}
+    return Inputs(variables, untracked=copied)
 
 
 def drivers(site: Site, hosts: Iterable[str]) -> dict[DriverSpec, list[str]]:
@@ -49,7 +74,12 @@ def drivers(site: Site, hosts: Iterable[str]) -> dict[DriverSpec, list[str]]:
             new = modules or only or "proprietary"
             # A rack-scale system runs Fabric Manager on its switch trays.
             manager = line.declared.nvswitch and not any(map(has_switch_trays, products))
-            found.setdefault(DriverSpec(version, modules, new, cuda, manager), []).extend(own)
+            supports = [catalog.widest_support(product) for product in products]
+            first = max((support.first for support in supports), default=0) or None
+            last = min((support.last for support in supports if support.last), default=None)
+            branches = (None, None) if version else (first, last)
+            wanted = DriverSpec(version, modules, new, cuda, manager, *branches)
+            found.setdefault(wanted, []).extend(own)
     return found
 
 

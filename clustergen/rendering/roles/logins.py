@@ -12,7 +12,11 @@ def _guarded_hosts(site: Site, groups: Groups) -> list[str]:
 def _node_login(context: Context) -> Inputs:
     cluster, login = context.site.cluster, context.site.cluster.node_login
     admins = [*login.admins, *filter(None, [cluster.ssh.user])]
-    return Inputs({"node_login_admins": admins, "node_login_admin_groups": login.admin_groups})
+    variables = {"node_login_admins": admins, "node_login_admin_groups": login.admin_groups}
+    policy = Template(
+        "clustergen_slurm_adopt.cil", "{__node_login_selinux_module}", needs="selinux"
+    )
+    return Inputs(variables, [policy])
 
 
 def _lmod(context: Context) -> Inputs:

@@ -4,6 +4,7 @@ from clustergen.host.spec.needs import Needs
 from clustergen.host.system.slurm_packages import NVML_PLUGIN
 from clustergen.model.cluster import paired
 from clustergen.model.loader import Site
+from clustergen.rendering.roles import firewall
 from clustergen.rendering.roles.base import repositories, service_users
 from clustergen.rendering.roles.daemons import uses_cgroups
 from clustergen.rendering.roles.packages import DISTRIBUTIONS, packages_of, slurm_packages
@@ -26,7 +27,7 @@ def needs(site: Site) -> Needs:
     return Needs(
         release=site.config.release,
         build=build,
-        repositories=repositories(site),
+        repositories=repositories(site, with_index=True),
         packages={name: _packages_by_group(name, build) for name in DISTRIBUTIONS},
         slurm_packages=slurm_packages(),
         services=service_users(site),
@@ -35,4 +36,5 @@ def needs(site: Site) -> Needs:
         cgroups=uses_cgroups(site),
         home=cluster.home.path if cluster.home else None,
         slurm_key=site.config.uses_slurm_key,
+        firewall=firewall.rules(site),
     )

@@ -38,6 +38,7 @@ class Template(NamedTuple):
     path: str  # on the host; {name} stands for one of the role's variables for the distribution
     name: str | None = None  # in the rendered folder, unless the text depends on the host
     item: str = ""  # the loop's item
+    needs: str = ""  # only hosts with this get it: nftables, firewalld or selinux
 
 
 class Inputs(NamedTuple):

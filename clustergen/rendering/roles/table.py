@@ -2,9 +2,9 @@
 
 from clustergen.model.loader import Site
 from clustergen.rendering.host_files import has_local_database
-from clustergen.rendering.roles import base, daemons, hosts, logins, monitoring, upkeep
+from clustergen.rendering.roles import base, daemons, firewall, hosts, logins, monitoring, upkeep
 
-_SUBJECTS = (base, hosts, daemons, logins, upkeep, monitoring)
+_SUBJECTS = (base, firewall, hosts, daemons, logins, upkeep, monitoring)
 ROLES = {spec.name: spec for subject in _SUBJECTS for spec in subject.SPECS}
 
 

@@ -1,5 +1,5 @@
 ---
-# From packages.ubuntu.com. Written, and never run.
+# tests/packaging/ubuntu.yaml has the origin of each name.
 __chrony_packages: [chrony]
 __chrony_file: /etc/chrony/chrony.conf
 __chrony_unit: chrony

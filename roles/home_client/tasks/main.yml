@@ -10,6 +10,18 @@
     ansible.builtin.apt: "{{ __clustergen_host_apt_options }}"
   environment: "{{ __clustergen_host_install_environment }}"
 
+- name: Ask SELinux whether sshd may read keys in NFS homes
+  ansible.builtin.command: getsebool use_nfs_home_dirs
+  when: __clustergen_host.selinux
+  register: __home_client_boolean
+  changed_when: false
+  check_mode: false
+
+- name: Let sshd read keys in NFS homes under SELinux
+  ansible.builtin.command: setsebool -P use_nfs_home_dirs on
+  when: __clustergen_host.selinux and __home_client_boolean.stdout.endswith('off')
+  changed_when: true
+
 - name: Write the mount unit of the homes
   ansible.builtin.template:
     src: home.mount.j2

@@ -1,3 +1,3 @@
 ---
-# From packages.ubuntu.com. Written, and never run.
+# tests/packaging/ubuntu.yaml has the origin of each name.
 __home_client_packages: [nfs-common]

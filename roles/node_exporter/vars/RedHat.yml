@@ -1,3 +1,3 @@
 ---
-# From packages.fedoraproject.org, with EPEL. Written, and never run.
+# With EPEL. tests/packaging/el-9.yaml has the origin of each name.
 __node_exporter_packages: [node-exporter]

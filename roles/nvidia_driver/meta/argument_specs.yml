@@ -23,6 +23,12 @@ argument_specs:
       nvidia_driver_fabric_manager:
         type: bool
         description: Add Fabric Manager, for a node with NVSwitch.
+      nvidia_driver_first_branch:
+        type: int
+        description: Where no version is given, the first branch that can run the node's cards. 0 is any.
+      nvidia_driver_last_branch:
+        type: int
+        description: Where no version is given, the last branch that can run them, as 580 for a V100. 0 is any.
       nvidia_driver_reboot:
         type: bool
         description: Reboot a node whose new driver does not load without.

@@ -6,6 +6,8 @@
     new_modules: "{{ nvidia_driver_new_modules }}"
     cuda: "{{ nvidia_driver_cuda or omit }}"
     fabric_manager: "{{ nvidia_driver_fabric_manager }}"
+    first_branch: "{{ nvidia_driver_first_branch or omit }}"
+    last_branch: "{{ nvidia_driver_last_branch or omit }}"
     may_install: "{{ __nvidia_driver_may_install }}"
     may_reboot: "{{ nvidia_driver_reboot | bool and __nvidia_driver_may_reboot }}"
     accept_job_loss: "{{ clustergen_accept_job_loss | default(false) }}"

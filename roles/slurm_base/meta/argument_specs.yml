@@ -13,3 +13,7 @@ argument_specs:
         elements: dict
         description: The site's repositories, each with `name`, `url` and optionally `suite`, `components`
           and the text of its `key`.
+      slurm_base_package_folder:
+        type: str
+        description: A folder that `clustergen build-slurm` left on the control machine. It is copied to
+          /usr/local/share/clustergen/slurm-packages, which `slurm_base_repositories` can then name by a file URL.

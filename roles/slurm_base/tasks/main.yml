@@ -32,6 +32,14 @@
     create_home: false
   loop: "{{ __slurm_base_missing }}"
 
+- name: Copy the packages that `clustergen build-slurm` built
+  ansible.builtin.copy:
+    src: "{{ slurm_base_package_folder }}/"
+    dest: /usr/local/share/clustergen/slurm-packages/
+    mode: "0644"
+    directory_mode: "0755"
+  when: slurm_base_package_folder | length > 0
+
 - name: Add the site's repositories
   clustergen.slurm.package_sources:
     repositories: "{{ slurm_base_repositories }}"

@@ -1,5 +1,5 @@
 ---
-# From packages.ubuntu.com. Written, and never run.
+# tests/packaging/ubuntu.yaml has the origin of each name.
 # By build. SchedMD's names are those of debian/control in its source.
 __slurm_base_packages_by_build:
   distribution: [slurm-client]

@@ -7,10 +7,12 @@ from collections.abc import Iterator, Sequence
 from clustergen.findings import Finding
 from clustergen.host.spec.finding_codes import found
 from clustergen.host.spec.hardware_facts import RESET_REQUIRED, TIMEOUT, Gpu, Host
-from clustergen.host.spec.node_spec import NodeSpec
+from clustergen.host.spec.node_spec import NodeSpec, is_product
 
 _RESETS = ("reset", "drain and reset")
 _REBOOTS = ("reboot", "system reboot", "bus reset")  # `nvidia-smi -r` is not enough for these
+# The NVLinks that these have in use, whatever number NVML lists.
+_FEWER_LINKS = {"V100": 6, "A100": 12, "A800": 8, "H800": 8}
 
 
 def is_sound(gpu: Gpu) -> bool:
@@ -21,6 +23,10 @@ def faults(expected: NodeSpec, gpus: Sequence[Gpu], host: Host | None) -> Iterat
     answering = [gpu for gpu in gpus if gpu.answers]
     for gpu in answering:
         yield from _own_faults(gpu)
+        if host and gpu.mig and gpu.remap_failed is None and not gpu.errors:
+            message = "NVML does not show a GPU's remapped rows while it has MIG instances"
+            fix = "none is needed, as a failed remap also shows as Xid 64; waive not-judged"
+            yield found("not-judged", message, fix=fix)
         # A dead neighbour takes its links with it, and MIG turns them off.
         if len(answering) == len(expected.cards) and not (expected.dead_gpus or gpu.mig_enabled):
             yield from _nvlinks(gpu, answering, expected.nvswitch, bool(host and host.nvswitches))
@@ -83,7 +89,8 @@ def _nvlinks(gpu: Gpu, gpus: Sequence[Gpu], declared: bool, on_bus: bool) -> Ite
     up, peers = _links_up(gpu), [other for other in gpus if other.name == gpu.name]
     due = max(map(_links_up, peers))
     if declared:
-        due = max(due, len(gpu.nvlinks))
+        fewer = (n for product, n in _FEWER_LINKS.items() if is_product(product, gpu.name or ""))
+        due = max(due, min(len(gpu.nvlinks), next(fewer, len(gpu.nvlinks))))
     if up:
         if up < due:
             yield found("nvlink-down", f"{gpu} has {up} of {due} NVLinks up", gpu.file)

@@ -13,9 +13,8 @@ from clustergen.host.core import state
 from clustergen.host.core.programs import exists, output, run
 from clustergen.host.core.text_files import text_of
 from clustergen.host.hardware import sysfs
-from clustergen.host.hardware.driver import driver_packages
+from clustergen.host.hardware.driver import driver_packages, kernels, services
 from clustergen.host.hardware.nvidia import nvml
-from clustergen.host.slurm import daemons
 from clustergen.host.spec.driver import DriverFacts, DriverSpec, is_version, upstream
 from clustergen.host.system import distribution, files, job_guard, packages, receipts, sources
 
@@ -24,8 +23,6 @@ _NOUVEAU = {
     "/etc/modprobe.d/clustergen-nouveau.conf": "blacklist nouveau\noptions nouveau modeset=0\n"
 }
 _FAMILY = ("*nvidia*", "libcuda*", "cuda-drivers*", "libnvcuvid*", "libnvoptix*", "libnvsdm*")
-_SERVICES = ("nvidia-persistenced", "nvidia-fabricmanager")
-_MODULES = ("nvidia_peermem", "nvidia_uvm", "nvidia_drm", "nvidia_modeset", "nvidia")
 _OURS = state.STATE / "driver-installed.json"
 
 
@@ -41,17 +38,24 @@ def _is_due(wanted: DriverSpec) -> bool:
     return wanted.needs_install(present())
 
 
+def _has_nvswitch(wanted: DriverSpec) -> bool:
+    """CUDA does not start on such a node without Fabric Manager, whatever the model says."""
+    return wanted.fabric_manager or bool(sysfs.read_host().nvswitches)
+
+
 def _extras(manager: packages.Manager, wanted: DriverSpec, version: str) -> dict[str, str | None]:
     names = driver_packages.for_cuda(manager, wanted.cuda) if wanted.cuda else {}
     there = manager.installed(["nvidia-fabric*"]).values()
     of_the_site = not there and sysfs.read_host(True).fabric_manager
-    if wanted.fabric_manager and not of_the_site and not any(is_version(version, v) for v in there):
-        names.update(driver_packages.for_fabric_manager(manager, version))
+    if _has_nvswitch(wanted) and not of_the_site:
+        if not any(is_version(version, v) for v in there):
+            names.update(driver_packages.for_fabric_manager(manager, version))
+        names.update(driver_packages.for_nvlsm(manager) if sysfs.nvlink_bridges() else {})
     return names
 
 
 def needs_packages(wanted: DriverSpec) -> bool:
-    return _is_due(wanted) or bool(wanted.cuda or (wanted.version and wanted.fabric_manager))
+    return _is_due(wanted) or bool(wanted.cuda or (wanted.version and _has_nvswitch(wanted)))
 
 
 def problems(manager: packages.Manager, wanted: DriverSpec) -> Iterator[Finding]:
@@ -59,7 +63,7 @@ def problems(manager: packages.Manager, wanted: DriverSpec) -> Iterator[Finding]
     version, due = (sysfs.loaded_module() or ("",))[0], _is_due(wanted)
     yield from driver_packages.obstacles() if due else ()
     try:
-        version = driver_packages.for_driver(manager, wanted)[0] if due else version
+        version = driver_packages.for_driver(manager, wanted).version if due else version
         _extras(manager, wanted, version)
     except Refused as refusal:
         yield from refusal.findings
@@ -70,8 +74,16 @@ def _family(version: str | None) -> list[str]:
 
 
 def _is_built(version: str) -> bool:
-    built = run("dkms", "status", "-k", driver_packages.kernel()).out
+    built = run("dkms", "status", "-k", kernels.running()).out
     return bool(re.search(rf"(?m)^nvidia.*[/ ]{re.escape(version)}[,:].*installed", built))
+
+
+def _require_signed_modules(version: str) -> None:
+    kernel = kernels.running()
+    if run("modinfo", "-k", kernel, "-F", "version", "nvidia").out.strip() != version:
+        message = f"the signed modules are installed, and the kernel {kernel} has none of {version}"
+        fix = "see `modinfo nvidia`; remove a module that was built by hand"
+        raise Refused(error("driver-not-built", message, fix))
 
 
 def _compiler_errors(version: str, since: float) -> list[str]:
@@ -82,7 +94,7 @@ def _compiler_errors(version: str, since: float) -> list[str]:
 
 def _not_built(version: str, since: float) -> Refused:
     said = "".join(f"\n    {line[:200]}" for line in _compiler_errors(version, since)[:3])
-    message = f"DKMS did not build {version} on kernel {driver_packages.kernel()}{said}"
+    message = f"DKMS did not build {version} on kernel {kernels.running()}{said}"
     fix = "see make.log under /var/lib/dkms; choose a version or modules that know this kernel"
     return Refused(error("driver-not-built", message, fix))
 
@@ -95,27 +107,35 @@ def _release_holds() -> None:
     packages.manager().hold(sorted(names), held=False)
 
 
+def _add_ons() -> list[str]:
+    """The modules to load again after the change, also one that was interrupted."""
+    noted = (state.read_json(_OURS) or {}).get("add_ons", ())
+    return list(dict.fromkeys((*noted, *services.loaded_add_ons())))
+
+
 def _install(wanted: DriverSpec) -> None:
     if obstacles := list(driver_packages.obstacles()):
         raise Refused(*obstacles)
     manager = packages.manager()
     if not sources.write(sources.component_files()):
         manager.refresh()
-    version, names = driver_packages.for_driver(manager, wanted)
+    version, names, conflicting, is_signed = driver_packages.for_driver(manager, wanted)
     names.update(_extras(manager, wanted, version))
     _release_holds()
     receipts.path_of(_ROLE).unlink(missing_ok=True)  # so that an interrupted change stays due
-    state.write_json(_OURS, {"version": version})
+    state.write_json(_OURS, {"version": version, "add_ons": _add_ons()})
     files.write_all({**manager.preference(_FAMILY, version), **_NOUVEAU}, dry_run=False)
     began = time.time()
     try:
-        packages.install(names, driver_packages.conflicting(wanted.new_modules, version))
+        packages.install(names, conflicting)
     except Refused:
         if not _compiler_errors(version, began):
             raise
         raise _not_built(version, began) from None
     _hold(version)
-    if not _is_built(version):
+    if is_signed:
+        _require_signed_modules(version)
+    elif not _is_built(version):
         raise _not_built(version, began)
     initramfs = distribution.current().values["names"]["initramfs"].split()
     if exists(initramfs[0]):
@@ -130,12 +150,20 @@ def _hold(version: str) -> bool:
     return packages.manager().hold(_family(version))
 
 
-def _reload() -> None:
-    run("systemctl", "stop", "clustergen-sampler")
-    for unit in _SERVICES:
-        run("systemctl", "stop", unit)
-    for module in _MODULES:
-        run("rmmod", module)
+def _require_a_gpu() -> None:
+    """Modules of the wrong kind or branch can load, and drive no card."""
+    if nvml.read(60).total == 0:
+        message = f"the NVIDIA driver {' '.join(sysfs.loaded_module() or ())} sees no GPU"
+        fix = "see `dmesg | grep NVRM`, and set the driver.version and modules that it asks for"
+        raise Refused(error("driver-sees-no-gpu", message, fix))
+
+
+def _finish_installation() -> None:
+    _require_a_gpu()
+    noted = state.read_json(_OURS) or {}
+    if add_ons := noted.pop("add_ons", None):
+        state.write_json(_OURS, noted)  # first, as one may be gone for good
+        services.load(add_ons)
 
 
 def _refuse_to_replace(version: str, names: Mapping[str, str | None]) -> None:
@@ -152,6 +180,10 @@ def _complete(wanted: DriverSpec, digest: str) -> bool:
     """Returns whether anything changed."""
     manager, version = packages.manager(), (sysfs.loaded_module() or ("",))[0]
     ours, changed = bool(wanted.version) or _OURS.exists(), False
+    units: list[str] = []
+    written: list[str] = []
+    if _OURS.exists() and not receipts.read(_ROLE):
+        _finish_installation()
     if ours:
         if wanted.cuda:
             changed |= sources.write(sources.component_files())
@@ -159,16 +191,11 @@ def _complete(wanted: DriverSpec, digest: str) -> bool:
             _refuse_to_replace(version, names)
             packages.install(names)
         changed |= _hold(version) or bool(names)
-    units = [
-        unit
-        for unit in _SERVICES[: 1 + wanted.fabric_manager] * ours
-        if run("systemctl", "cat", unit).ok
-    ]
-    for unit in units:
-        changed |= not daemons.is_active(unit)
-        output("systemctl", "enable", "--now", unit, timeout=600)
+        switched = _has_nvswitch(wanted)
+        started, units, written = services.keep_running(switched, bool(sysfs.nvlink_bridges()))
+        changed |= started
     held = _family(version) if ours else []
-    return receipts.record(_ROLE, digest, list(_NOUVEAU), held, units)["changed"] or changed
+    return receipts.record(_ROLE, digest, [*_NOUVEAU, *written], held, units)["changed"] or changed
 
 
 def _change(wanted: DriverSpec, due: bool) -> list[str]:
@@ -194,7 +221,7 @@ def converge(
         job_guard.refuse_under_jobs("installing the driver", spared)
         _install(driver)
         job_guard.refuse_under_jobs("reloading the driver's modules", spared)
-        _reload()
+        services.unload()
     if due and ((now := present()).nvml_error or driver.needs_install(now)):
         if may_reboot and not rebooted:
             job_guard.refuse_under_jobs("rebooting for the driver", spared)

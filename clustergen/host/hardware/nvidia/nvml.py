@@ -17,7 +17,7 @@ from clustergen.host.hardware.nvidia import nvml_calls
 from clustergen.host.hardware.nvidia.nvml_calls import error_name, text
 from clustergen.host.spec.hardware_facts import LOST, RESET_REQUIRED, TIMEOUT, Gpu, Nvml
 
-_NOT_A_FAULT = ("NotSupported", "FunctionNotFound")
+_NOT_A_FAULT = ("NotSupported", "FunctionNotFound", "Deprecated")
 
 
 def _library_version() -> str | None:

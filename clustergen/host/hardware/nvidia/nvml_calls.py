@@ -14,7 +14,9 @@ _AFFINITY_WORDS = 64
 _FABRIC_STATES = {0: None, 1: "not started", 2: "in progress", 3: "ready"}
 # Numbers, as old bindings have no names for them. Driver 560 has only the two flags.
 _RECOVERY_ACTION, _RESET_STATUS, _DRAIN_AND_RESET_STATUS = 230, 226, 227
-_NO_SUCH_FIELD = (2, 3, 26)  # invalid argument, not supported, deprecated
+_NO_SUCH_FUNCTION, _DEPRECATED = 13, 26
+_NO_SUCH_FIELD = (2, 3, _DEPRECATED)  # the others are an invalid argument, and not supported
+_REMAP_PENDING, _REMAP_FAILED = 144, 145
 _SLOWDOWN_THRESHOLD, _OPERATING_THRESHOLD = 1, 3
 _NVLINK_TOTALS = (
     (38, "nvlink_crc"),
@@ -43,12 +45,18 @@ class _FabricInfo(ctypes.Structure):
     )
 
 
+class _FabricInfoV2(ctypes.Structure):
+    _fields_ = (("version", ctypes.c_uint), *_FabricInfo._fields_, ("health", ctypes.c_uint))
+
+
 def text(value: bytes | str) -> str:
     """Old bindings return bytes."""
     return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
 def error_name(problem: Exception) -> str:
+    if getattr(problem, "value", None) == _DEPRECATED:  # old bindings have no name for it
+        return "Deprecated"
     return type(problem).__name__.replace("NVMLError_", "")
 
 
@@ -74,7 +82,7 @@ def health(nvml: Any, gpu: Any) -> dict[str, Callable[[], object]]:
             gpu, nvml.NVML_MEMORY_ERROR_TYPE_UNCORRECTED, nvml.NVML_VOLATILE_ECC
         ),
         "remap_pending": lambda: _remap_pending(nvml, gpu),
-        "remap_failed": lambda: bool(nvml.nvmlDeviceGetRemappedRows(gpu)[3]),
+        "remap_failed": lambda: _remapped_rows(nvml, gpu, 3, _REMAP_FAILED),
         "pcie_width": lambda: [
             nvml.nvmlDeviceGetCurrPcieLinkWidth(gpu),
             nvml.nvmlDeviceGetMaxPcieLinkWidth(gpu),
@@ -169,23 +177,46 @@ def _nvlinks(nvml: Any, gpu: Any) -> Iterator[str | None]:
         yield (pci_address(far) or "switch") if active else None
 
 
+def _remapped_rows(nvml: Any, gpu: Any, index: int, field: int) -> bool:
+    """The call is not supported while MIG instances exist, and the field may still be."""
+    try:
+        return bool(nvml.nvmlDeviceGetRemappedRows(gpu)[index])
+    except nvml.NVMLError_NotSupported:
+        value = _field(nvml, gpu, field)
+        if value is None:
+            raise
+        return bool(value)
+
+
 def _remap_pending(nvml: Any, gpu: Any) -> bool:
     try:
-        return bool(nvml.nvmlDeviceGetRemappedRows(gpu)[2])
+        return _remapped_rows(nvml, gpu, 2, _REMAP_PENDING)
     except nvml.NVMLError_NotSupported:  # before Ampere, whole pages are retired instead
         return bool(nvml.nvmlDeviceGetRetiredPagesPendingStatus(gpu))
 
 
+def _fabric_info(nvml: Any, gpu: Any) -> ctypes.Structure:
+    """NVIDIA has deprecated the first call, and old drivers and bindings lack the second."""
+    info: ctypes.Structure = _FabricInfo()
+    try:
+        nvml.nvmlDeviceGetGpuFabricInfo(gpu, ctypes.byref(info))
+    except nvml.NVMLError as problem:
+        is_gone = problem.value in (_NO_SUCH_FUNCTION, _DEPRECATED)
+        if not (is_gone and hasattr(nvml, "nvmlDeviceGetGpuFabricInfoV")):
+            raise
+        info = _FabricInfoV2(ctypes.sizeof(_FabricInfoV2) | 2 << 24)
+        nvml.nvmlDeviceGetGpuFabricInfoV(gpu, ctypes.byref(info))
+    return info
+
+
 def _fabric(nvml: Any, gpu: Any) -> str | None:
-    info = _FabricInfo()
-    nvml.nvmlDeviceGetGpuFabricInfo(gpu, ctypes.byref(info))
+    info = _fabric_info(nvml, gpu)
     state = _FABRIC_STATES.get(info.state, "unknown")
     return "failed" if state == "ready" and info.status else state
 
 
 def _domain(nvml: Any, gpu: Any) -> str | None:
-    info = _FabricInfo()
-    nvml.nvmlDeviceGetGpuFabricInfo(gpu, ctypes.byref(info))
+    info = _fabric_info(nvml, gpu)
     return f"{bytes(info.cluster).hex()}.{info.clique}" if any(info.cluster) else None
 
 

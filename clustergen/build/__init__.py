@@ -1,0 +1,1 @@
+"""`build-slurm`: SchedMD's source, built into a signed repository for the hosts' system."""
