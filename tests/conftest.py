@@ -8,6 +8,17 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support.sites import Runner  # noqa: E402
 
 BOOT_NO_HOST = ("test_hardware_faults.py", "test_node_fitness.py")
+# These are about Debian's own packages, or run an earlier release of clustergen.
+ONLY_ON_DEBIAN = (
+    "test_collection.py",
+    "test_driver_role.py",
+    "test_lab_itself.py",
+    "test_one_machine.py",
+    "test_slurm_judges.py",
+    "test_takeover.py",
+    "test_upgrade.py",
+    "test_virtual_machines.py",
+)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -17,6 +28,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
         if item.path.parent.name == "lab":
             item.add_marker(pytest.mark.lab)
+            if item.path.name in ONLY_ON_DEBIAN:
+                item.add_marker(pytest.mark.debian)
             if item.path.name not in BOOT_NO_HOST:
                 item.add_marker(pytest.mark.xdist_group("lab"))  # one lab at a time
 

@@ -4,10 +4,14 @@ import ctypes
 import json
 import struct
 
+import pynvml
 import pytest
 
+from clustergen.fleet import discover
+from clustergen.host.hardware import sysfs
 from clustergen.host.hardware.checks.compare import compare
 from clustergen.host.hardware.nvidia import nvml_calls
+from clustergen.host.services import prepare
 from clustergen.host.services.health import decide
 from clustergen.host.spec.hardware_facts import (
     LOST,
@@ -207,3 +211,48 @@ def test_the_fabric_state_through_a_binding_whose_structure_is_wrong(status, sta
             ctypes.memmove(info, written, len(written))
 
     assert nvml_calls._fabric(Binding(), None) == fabric
+
+
+def test_the_fabric_state_once_nvidia_has_withdrawn_the_first_call():
+    class Binding:
+        NVMLError = pynvml.NVMLError
+
+        def nvmlDeviceGetGpuFabricInfo(self, gpu, info):
+            raise pynvml.NVMLError(26)
+
+        def nvmlDeviceGetGpuFabricInfoV(self, gpu, info):
+            assert info._obj.version == 0x2000024  # nvmlGpuFabricInfo_v2
+            written = struct.pack("I16sIIB", 0, b"", 0, 7, 3)
+            ctypes.memmove(info, written, len(written))
+
+    assert nvml_calls._fabric(Binding(), None) == "ready"
+
+
+def test_a_reading_that_fails_does_not_keep_a_card_from_its_mig():
+    assert prepare._can_arrange(Gpu(0, errors={"fabric": "Unknown"}))
+    assert not prepare._can_arrange(Gpu(0, errors={"fabric": "Timeout"}))
+
+
+def test_remapped_rows_that_mig_hides_do_not_pass_in_silence():
+    split = FOUR._replace(cards=tuple(Card(n, mig=("7g.80gb",)) for n in range(4)))
+    mig = {"mig_enabled": True, "mig": ["7g.80gb"]}
+    assert set(codes(four(**mig), HOST, split)) == {"not-judged"}
+    assert codes(four(**mig, remap_failed=False), HOST, split) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "found"), [("NVIDIA A100-SXM4-80GB", []), (H100, ["nvlink-down"] * 4)]
+)
+def test_twelve_of_eighteen_links(name, found):
+    gpus = four(name, nvlinks=["switch"] * 12 + [None] * 6)
+    assert codes(gpus, HOST, FOUR._replace(nvswitch=True)) == found
+
+
+@pytest.mark.parametrize(("name", "memory"), [("NVIDIA GH200 480GB", 480), (H100, 576)])
+def test_a_gpus_memory_is_not_offered_to_slurm_as_the_hosts(name, memory, tmp_path):
+    for node, cpus, size in ((0, "0-71", 480), (1, "", 96)):
+        (tmp_path / f"node{node}").mkdir()
+        (tmp_path / f"node{node}/cpulist").write_text(f"{cpus}\n")
+        (tmp_path / f"node{node}/meminfo").write_text(f"Node {node} MemTotal:  {size * 1024} kB\n")
+    seen = HardwareFacts(four(name), memory_without_cpus=sysfs.memory_without_cpus(tmp_path))
+    assert discover._main_memory(seen, HOST._replace(memory=576)) == memory

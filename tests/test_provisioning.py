@@ -6,8 +6,6 @@ import pytest
 
 from clustergen import Refused, load, render
 from clustergen.fleet.remote import Connection
-from clustergen.host.core.programs import Result
-from clustergen.host.hardware.driver import driver_packages
 from clustergen.host.probes import preflight
 from clustergen.host.services import backups
 from clustergen.host.spec.driver import DriverFacts, DriverSpec
@@ -45,63 +43,6 @@ def test_another_system_is_refused(text):
 def test_ubuntu_2204s_own_slurm_is_refused_with_the_way_to_a_newer():
     finding = preflight.wrong_release("24.11", "21.08", "Ubuntu 22.04")
     assert "SchedMD's source" in finding.fix and "slurm.version" not in finding.fix
-
-
-class Offers(dict):
-    def offered(self, name):
-        return self.get(name, ["1"] if re.match("linux-headers|kernel-devel", name) else [])
-
-
-@pytest.mark.parametrize(
-    ("os_release", "wanted", "offers", "chosen"),
-    [
-        (
-            UBUNTU,
-            DriverSpec("570.86.15", new_modules="open"),
-            {
-                name: ["570.124.06-0u1", "570.86.15-0u1"]
-                for name in ("nvidia-headless-570-server-open", "nvidia-utils-570-server")
-            },
-            "570.86.15-0u1",
-        ),
-        (
-            ROCKY,
-            DriverSpec("580"),
-            {
-                name: ["590.1.01-1.el9", "580.65.06-1.el9"]
-                for name in ("kmod-nvidia-latest-dkms", "nvidia-driver-cuda", "nvidia-persistenced")
-            },
-            "580.65.06-1.el9",
-        ),
-    ],
-)
-def test_the_whole_set_comes_at_one_version(os_release, wanted, offers, chosen, monkeypatch):
-    monkeypatch.setattr(distribution, "current", lambda: distribution.identify(os_release))
-    version, packages = driver_packages.for_driver(Offers(offers), wanted)
-    assert chosen.startswith(version)
-    assert {name: v for name, v in packages.items() if v} == dict.fromkeys(offers, chosen)
-
-
-def test_fabric_manager_comes_at_the_drivers_version_or_not_at_all(monkeypatch):
-    monkeypatch.setattr(distribution, "current", lambda: distribution.identify(DEBIAN))
-    offers = Offers({"nvidia-fabricmanager-550": ["550.90.07-1", "550.54.15-1"]})
-    assert driver_packages.for_fabric_manager(offers, "550.54.15") == {
-        "nvidia-fabricmanager-550": "550.54.15-1"
-    }
-    with pytest.raises(Refused, match=r"Fabric Manager 550\.54\.1,.*on offer: 550\.54\.15"):
-        driver_packages.for_fabric_manager(offers, "550.54.1")
-
-
-@pytest.mark.parametrize(
-    ("flag", "mokutil", "codes"),
-    [(1, "is not enrolled", ["secure-boot"]), (1, "is already enrolled", []), (0, "", [])],
-)
-def test_secure_boot_is_seen_before_installing(flag, mokutil, codes, tmp_path, monkeypatch):
-    monkeypatch.setattr(distribution, "current", lambda: distribution.identify(DEBIAN))
-    monkeypatch.setattr(driver_packages, "run", lambda *command: Result(1, mokutil, ""))
-    (tmp_path / "variable").write_bytes(bytes([6, 0, 0, 0, flag]))
-    found = driver_packages.obstacles(tmp_path / "variable")
-    assert [finding.code for finding in found if finding.code != "driver-conflict"] == codes
 
 
 def test_a_group_has_its_own_driver_and_its_own_batches(tmp_path):

@@ -51,7 +51,7 @@ def build_slurm(
     from clustergen.build import repository
     from clustergen.build.clean_root import Watcher
     from clustergen.build.source import fetch
-    from clustergen.lab import systems
+    from clustergen.lab import bootstrap, systems
     from clustergen.model.loader import load
 
     named = systems.named(system) if system else None
@@ -62,6 +62,7 @@ def build_slurm(
         chosen, release = named or repository.system_of_the_hosts(model), model.slurm.version
     if not source:
         repository.require_root()
+        bootstrap.require(chosen, with_cuda=True)
         source = fetch(str(release), say)
     with progress_bar("compiling") as bar:
         watcher = Watcher(say, bar or _in_tenths())

@@ -275,3 +275,12 @@ def test_user_homes(host, monkeypatch):
     monkeypatch.setattr(users, "find", lambda name: ann)
     host.converges("user_homes", ssh_keys={"ann": []})
     assert (host.folder / "ann").stat().st_uid == 4321
+
+
+def test_firewall_info_refuses_to_close_the_port_of_sshd(host):
+    host.answers = {
+        "^ss ": 'LISTEN 0 128 0.0.0.0:6818 0.0.0.0:* users:(("sshd",pid=1,fd=3))',
+        "is-active": 3,
+    }
+    assert host.module("firewall_info", ports=["6817"], networks=[])["tool"] == "nftables"
+    assert codes(host.module("firewall_info", ports=["6817-6819"], networks=[])) == ["firewall"]

@@ -7,6 +7,7 @@ import shlex
 import time
 from pathlib import Path
 
+import pytest
 import testinfra
 import yaml
 
@@ -15,6 +16,7 @@ from clustergen.model.cluster import paired
 from tests.support.sites import Runner, merged, run_ansible
 
 cli = Runner()
+SYSTEM = os.environ.get("CLUSTERGEN_LAB_SYSTEM")  # scripts/test-system sets it
 
 
 def eventually(question, seconds=60):
@@ -53,6 +55,8 @@ class Lab:
         return self.host(self.hosts[0])
 
     def sh(self, command, on=None):
+        if SYSTEM and SYSTEM != "debian-13" and re.search(r"\bapt-get\b", command):
+            pytest.skip("it installs packages by their names in Debian 13")
         return self.host(on or self.hosts[0]).check_output(command)
 
     def address(self, host):
@@ -166,6 +170,10 @@ class Lab:
 @contextlib.contextmanager
 def lab_for(model, tmp_path_factory, *options):
     folder = tmp_path_factory.mktemp("lab")
+    if SYSTEM:
+        if {"22.05", "26.05"} & {*options, load(model).slurm.version}:
+            pytest.skip("Slurm 24.11 alone is built for this system")
+        options += ("--system", SYSTEM, "--packages", os.environ["CLUSTERGEN_LAB_PACKAGES"])
     up = cli(
         "lab",
         "up",

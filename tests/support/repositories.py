@@ -17,11 +17,12 @@ def shell(command, cwd):
     return done.stdout
 
 
-def stand_in(folder, name, version, depends="", files=None):
+def stand_in(folder, name, version, depends="", files=None, fields=None):
     """A package with next to nothing in it. A file of DEBIAN/ is one of its scripts."""
     tree = folder / f"{name}_{version}"
     control = f"Package: {name}\nVersion: {version}\nArchitecture: all\nMaintainer: tests\n"
-    control += f"Depends: {depends}\n" * bool(depends) + "Description: a stand-in\n"
+    more = {"Depends": depends, **(fields or {}), "Description": "a stand-in"}
+    control += "".join(f"{key}: {value}\n" for key, value in more.items() if value)
     for path, text in {"DEBIAN/control": control, **(files or {})}.items():
         (tree / path).parent.mkdir(parents=True, exist_ok=True)
         (tree / path).write_text(text)
@@ -37,6 +38,16 @@ def upload(lab, host, members, target):
             archive.add(path, name)
     command = [*ssh_command(lab.folder, host), f"mkdir -p {target} && tar -xf - -C {target}"]
     subprocess.run(command, input=buffer.getvalue(), check=True)
+
+
+def download(lab, host, source, folder):
+    done = subprocess.run(
+        [*ssh_command(lab.folder, host), f"tar -cf - -C {source} ."],
+        capture_output=True,
+        check=True,
+    )
+    folder.mkdir()
+    subprocess.run(["tar", "-xf", "-", "-C", folder], input=done.stdout, check=True)
 
 
 def publish(lab, host, folder):
