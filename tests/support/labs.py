@@ -60,7 +60,7 @@ class Lab:
         return self.host(on or self.hosts[0]).check_output(command)
 
     def address(self, host):
-        return paired(load(self.folder).addresses)[host]
+        return str(paired(load(self.folder).addresses)[host])
 
     def answer(self, host, command):
         """What a command prints; nothing if the host is off."""
