@@ -30,7 +30,6 @@ accounts: {a: {users: [user1]}}
 node_login: {needs_job: true}
 modules: {cuda/12.1: {root: /opt/cuda}}
 monitoring: {prometheus: head}
-firewall: true
 """
 UNIT = (
     "[Service]\nExecStart=sleep infinity\nExecReload=true\n[Install]\nWantedBy=multi-user.target\n"
@@ -96,6 +95,7 @@ def lab(tmp_path_factory):
                 " > /etc/yum.repos.d/base.repo; dnf -qy --releasever=9 install rocky-release",
                 host,
             )
+        lab.change("firewall: true")
         lab.sh("ln -s mysql/mariadb.conf.d /etc/my.cnf.d")
         (site / "nvidia.asc").write_text(lab.sh("cat /srv/cuda/out/key.asc"))
         nvidia = {"url": urls["cuda"], "key": str(site / "nvidia.asc")}
