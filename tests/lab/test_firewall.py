@@ -79,7 +79,7 @@ def test_a_host_outside_the_cluster_reaches_only_ssh(lab):
 
 
 def test_the_rules_outlast_a_restart_of_nftables_and_a_second_run_changes_nothing(lab):
-    for verb in ("start", "reload", "restart"):
+    for verb in ("start", "reload", "restart", "stop"):
         lab.sh(f"systemctl {verb} nftables")
         eventually(lambda: "clustergen" in lab.sh("nft list tables"), 10)
     assert lab.clustergen("plan").json["steps"] == []

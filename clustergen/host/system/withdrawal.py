@@ -27,5 +27,6 @@ def withdraw(roles: Sequence[str], dry_run: bool) -> Changed:
         ours = (p for p in left["files"] if any("clustergen" in n for n in PurePosixPath(p).parts))
         files.write_all(dict.fromkeys(ours), dry_run)
         if not dry_run:
+            run("systemctl", "daemon-reload")
             atomic.remove(receipts.path_of(role))
     return {"changed": bool(found)}

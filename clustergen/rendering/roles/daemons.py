@@ -15,6 +15,7 @@ from clustergen.rendering.roles.spec import (
     Inputs,
     RoleSpec,
     Template,
+    drop_in,
     rendered,
     secret,
 )
@@ -38,11 +39,6 @@ def _folders(settings: Settings, own: str, log: str) -> list[str]:
     parent = str(PurePosixPath(settings.text(log)).parent) if log in settings else ""
     folders = (own, parent if "slurm" in parent.lower() else "")
     return sorted({folder for folder in folders if folder and "%" not in folder})
-
-
-def _drop_in(daemon: str) -> Template:
-    name = f"{daemon}.service.d/clustergen.conf"
-    return Template("clustergen.conf", f"/etc/systemd/system/{name}", f"units/{name}")
 
 
 def _has_systemd_mode(site: Site) -> bool:
@@ -85,7 +81,9 @@ def _slurmdbd(context: Context) -> Inputs:
         "slurmdbd_database_minimums": _database_tuning(site),
         **secret("slurmdbd_password", database.password_file, database.password_env),
     }
-    return Inputs(variables, [_drop_in("slurmdbd")], {"/etc/slurm/slurmdbd.conf": "slurmdbd.conf"})
+    return Inputs(
+        variables, [drop_in("slurmdbd.service")], {"/etc/slurm/slurmdbd.conf": "slurmdbd.conf"}
+    )
 
 
 def _slurm_accounts(context: Context) -> Inputs:
@@ -115,7 +113,7 @@ def _slurmctld(context: Context) -> Inputs:
         "__slurmctld_awaited": hostlist.fold(context.groups["slurm_compute"]),
         "__slurmctld_down": {line.name: line.text("Reason") for line in down},
     }
-    return Inputs(variables, [_drop_in("slurmctld")], untracked=untracked)
+    return Inputs(variables, [drop_in("slurmctld.service")], untracked=untracked)
 
 
 def _slurmd(context: Context) -> Inputs:
@@ -135,7 +133,7 @@ def _slurmd(context: Context) -> Inputs:
         "slurmd_uses_cgroups": uses_cgroups(site),
         "slurmd_autodetect": Expression("inventory_hostname in groups.slurm_autodetect"),
     }
-    return Inputs(variables, [_drop_in("slurmd")], untracked=untracked)
+    return Inputs(variables, [drop_in("slurmd.service")], untracked=untracked)
 
 
 SPECS = (

@@ -4,7 +4,7 @@ from clustergen.findings import Json
 from clustergen.model.loader import Site
 from clustergen.model.lowering import ports
 from clustergen.rendering.host_files import reachable_names
-from clustergen.rendering.roles.spec import Context, Inputs, RoleSpec, Template
+from clustergen.rendering.roles.spec import Context, Inputs, RoleSpec, Template, drop_in
 from clustergen.rendering.roles.upkeep import own_unit
 
 
@@ -31,6 +31,7 @@ def _firewall(context: Context) -> Inputs:
     templates = [
         Template("firewall.nft", "/etc/clustergen/firewall.nft", "firewall.nft", needs="nftables"),
         own_unit("clustergen-firewall.service")._replace(needs="nftables"),
+        drop_in("nftables.service")._replace(needs="nftables"),
         Template(
             "slurm.xml", "/etc/firewalld/policies/slurm.xml", "firewalld.xml", needs="firewalld"
         ),

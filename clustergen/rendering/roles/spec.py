@@ -41,6 +41,11 @@ class Template(NamedTuple):
     needs: str = ""  # only hosts with this get it: nftables, firewalld or selinux
 
 
+def drop_in(unit: str, source: str = "clustergen.conf") -> Template:
+    name = f"{unit}.d/clustergen.conf"
+    return Template(source, f"/etc/systemd/system/{name}", f"units/{name}")
+
+
 class Inputs(NamedTuple):
     """What a role is given. The roles carry this out, and compute nothing."""
 

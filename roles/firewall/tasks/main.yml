@@ -17,6 +17,13 @@
     ansible.builtin.apt: "{{ __clustergen_host_apt_options }}"
   environment: "{{ __clustergen_host_install_environment }}"
 
+- name: Make the folder of the drop-in for nftables.service
+  ansible.builtin.file:
+    path: /etc/systemd/system/nftables.service.d
+    state: directory
+    mode: "0755"
+  when: __firewall_host.tool == 'nftables'
+
 - name: Write the firewall's rules
   ansible.builtin.template:
     src: "{{ item | basename }}.j2"
