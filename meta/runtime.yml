@@ -7,6 +7,7 @@ plugin_routing:
     clustergen_host_info: {action_plugin: clustergen.slurm.host_code}
     clustergen_preflight: {action_plugin: clustergen.slurm.host_code}
     clustergen_receipt: {action_plugin: clustergen.slurm.host_code}
+    clustergen_secret_file: {action_plugin: clustergen.slurm.host_code}
     clustergen_validate: {action_plugin: clustergen.slurm.host_code}
     clustergen_webhook: {action_plugin: clustergen.slurm.host_code}
     clustergen_withdraw: {action_plugin: clustergen.slurm.host_code}
@@ -23,8 +24,10 @@ plugin_routing:
     slurm_daemon: {action_plugin: clustergen.slurm.host_code}
     slurm_daemon_files: {action_plugin: clustergen.slurm.host_code}
     slurm_job_guard: {action_plugin: clustergen.slurm.host_code}
+    slurm_key: {action_plugin: clustergen.slurm.host_code}
     slurm_nodes: {action_plugin: clustergen.slurm.host_code}
     slurm_package_info: {action_plugin: clustergen.slurm.host_code}
     slurm_plugin_check: {action_plugin: clustergen.slurm.host_code}
+    slurm_reservations: {action_plugin: clustergen.slurm.host_code}
     slurmdbd_database: {action_plugin: clustergen.slurm.host_code}
     user_homes: {action_plugin: clustergen.slurm.host_code}

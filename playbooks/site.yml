@@ -29,8 +29,8 @@
   gather_facts: false
   vars:
     __nvidia_driver_may_install: "{{ 'due_driver_install' in group_names }}"
-    # The primary controller holds the lock of this run.
-    __nvidia_driver_may_reboot: "{{ 'slurm_primary' not in group_names }}"
+    # The controller in charge holds the lock of this run.
+    __nvidia_driver_may_reboot: "{{ 'slurm_acting' not in group_names }}"
   roles: [clustergen.slurm.nvidia_driver]
 
 - name: Fetch the backups
@@ -71,7 +71,7 @@
   tags: [revertible]
   roles: [clustergen.slurm.firewall]
 
-# The next four plays find their servers by name, so they come after /etc/hosts.
+# The next six plays find their servers by name, so they come after /etc/hosts.
 - name: Set up the time server
   hosts: due_time_server
   gather_facts: false
@@ -100,12 +100,41 @@
   tags: [revertible]
   roles: [clustergen.slurm.home_client]
 
+- name: Mount the shared file systems
+  hosts: due_shared_mounts
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [revertible]
+  roles: [clustergen.slurm.shared_mounts]
+
+- name: Connect to the directory
+  hosts: due_sssd
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [revertible]
+  roles: [clustergen.slurm.sssd]
+
 - name: Create the users
   hosts: due_local_users
   gather_facts: false
   any_errors_fatal: true
   tags: [revertible]
   roles: [clustergen.slurm.local_users]
+
+# The daemons read what these two bring when they start.
+- name: Install Open MPI
+  hosts: due_open_mpi
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [revertible]
+  roles: [clustergen.slurm.open_mpi]
+
+- name: Give each job its own /tmp
+  hosts: due_private_tmp
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [revertible]
+  roles: [clustergen.slurm.private_tmp]
 
 - name: Back up before the upgrade
   hosts: due_to_back_up
@@ -153,6 +182,20 @@
   vars:
     munge_may_restart: "{{ 'due_munge_restart' in group_names }}"
   roles: [clustergen.slurm.munge]
+
+- name: Install the key of auth/slurm
+  hosts: due_auth_slurm
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [revertible]
+  roles: [clustergen.slurm.auth_slurm]
+
+- name: Install the key of the REST API's tokens
+  hosts: due_auth_jwt
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [revertible]
+  roles: [clustergen.slurm.auth_jwt]
 
 - name: Start MariaDB
   hosts: due_mariadb
@@ -319,6 +362,11 @@
   pre_tasks: *upgrade
   roles: [clustergen.slurm.slurm_base]
 
+- name: Start sackd
+  hosts: due_sackd
+  gather_facts: false
+  roles: [clustergen.slurm.sackd]
+
 - name: Withdraw the services that the model no longer has
   hosts: due_to_withdraw
   gather_facts: false
@@ -339,6 +387,36 @@
   gather_facts: false
   roles: [clustergen.slurm.lmod]
 
+- name: Limit the users on the login hosts
+  hosts: due_login_limits
+  gather_facts: false
+  roles: [clustergen.slurm.login_limits]
+
+- name: Install Podman
+  hosts: due_podman
+  gather_facts: false
+  roles: [clustergen.slurm.podman]
+
+- name: Install Apptainer
+  hosts: due_apptainer
+  gather_facts: false
+  roles: [clustergen.slurm.apptainer]
+
+- name: Configure enroot and pyxis
+  hosts: due_pyxis
+  gather_facts: false
+  roles: [clustergen.slurm.pyxis]
+
+- name: Start the REST API
+  hosts: due_slurmrestd
+  gather_facts: false
+  roles: [clustergen.slurm.slurmrestd]
+
+- name: Store the mail relay's password
+  hosts: due_mail_login
+  gather_facts: false
+  roles: [clustergen.slurm.mail_login]
+
 - name: Rotate Slurm's logs
   hosts: due_slurm_logs
   gather_facts: false
@@ -348,6 +426,11 @@
   hosts: due_slurm_backup
   gather_facts: false
   roles: [clustergen.slurm.slurm_backup]
+
+- name: Have the backups copied away
+  hosts: due_backup_copy
+  gather_facts: false
+  roles: [clustergen.slurm.backup_copy]
 
 - name: Schedule the deep tests
   hosts: due_deep_validation
@@ -374,6 +457,11 @@
   gather_facts: false
   roles: [clustergen.slurm.prometheus]
 
+- name: Start Alertmanager
+  hosts: due_alertmanager
+  gather_facts: false
+  roles: [clustergen.slurm.alertmanager]
+
 - name: Wait for the nodes
   hosts: due_nodes
   gather_facts: false
@@ -386,6 +474,11 @@
         not_awaited: >-
           {{ groups.due_nvidia_driver | map('extract', hostvars) | selectattr('__nvidia_driver_result', 'defined')
           | selectattr('__nvidia_driver_result', 'failed') | map(attribute='inventory_hostname') }}
+
+- name: Keep the reservations
+  hosts: due_slurm_reservations
+  gather_facts: false
+  roles: [clustergen.slurm.slurm_reservations]
 
 - name: Validate
   ansible.builtin.import_playbook: validate.yml

@@ -12,6 +12,7 @@ import typer
 
 from clustergen.cli import (
     apply,
+    backup,
     build_slurm,
     check,
     discover,
@@ -25,6 +26,7 @@ from clustergen.cli import (
     report,
     restore,
     rollback,
+    rotate_key,
     schema,
     status,
     streams,
@@ -54,7 +56,9 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     plan.plan,
     apply.apply,
     rollback.rollback,
+    backup.backup,
     restore.restore,
+    rotate_key.rotate_key,
     report.report,
     guide.guide,
     build_slurm.build_slurm,

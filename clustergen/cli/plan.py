@@ -39,10 +39,10 @@ def _offline(old: "Site", new: "Site") -> "Plan":
 def _live(site: "Site", options: "Options", with_diff: bool) -> "Plan":
     from clustergen.deploy.live import plan_live
     from clustergen.deploy.role_diffs import role_diffs
-    from clustergen.deploy.secrets import webhook_digest
-    from clustergen.rendering.desired import desired_state
+    from clustergen.deploy.secrets import desired_with_secrets
+    from clustergen.fleet.controller import through_failover
 
-    desired = desired_state(site, webhook_digest(site.cluster))
+    desired = desired_with_secrets(through_failover(site))
     result = plan_live(desired, options)
     of_roles = role_diffs(desired, result) if with_diff else ""
     return dataclasses.replace(result, diff=result.diff + of_roles)

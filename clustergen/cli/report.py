@@ -9,7 +9,7 @@ from clustergen.cli.options import AsJson, ClusterPath, seconds_of
 from clustergen.cli.results import counted, finish, say
 from clustergen.findings import BadUsage, error
 
-_Table = enum.StrEnum("_Table", "accounts users types idle low_memory many_cpus jobs shares")
+_Table = enum.StrEnum("_Table", "accounts users types days idle low_memory many_cpus jobs shares")
 
 
 def report(

@@ -19,6 +19,9 @@ def restore(
             "--from", metavar="DIR", help="A folder of this machine. Default: backup.dir."
         ),
     ] = None,
+    identity: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="age's private key, for encrypted backups.")
+    ] = None,
     list_: Annotated[bool, typer.Option("--list", help="Only list the backups.")] = False,
     yes: Yes = False,
     accept_job_loss: Annotated[
@@ -33,7 +36,7 @@ def restore(
 
     Example: clustergen restore sites/ml --from /mnt/offsite
     """
-    from clustergen.deploy.restore import available, choose
+    from clustergen.deploy.restore import available, choose, decrypted
     from clustergen.model.loader import open_site
     from clustergen.planning.consent import Consent
     from clustergen.planning.plan import Options
@@ -44,5 +47,6 @@ def restore(
         lines = [f"{one.time}  {one.kind:<9}{one.label}".rstrip() for one in found]
         summary = "\n".join(lines) or "there is no backup"
         finish([], as_json, summary, backups=[one._asdict() for one in found])
-    options = Options(restored=choose(site, found, at, folder))
-    carry_out(site, options, Consent(accept_job_loss, accept_access_loss), yes, as_json)
+    with decrypted(choose(site, found, at, folder), identity) as restored:
+        consent = Consent(accept_job_loss, accept_access_loss)
+        carry_out(site, Options(restored=restored), consent, yes, as_json)

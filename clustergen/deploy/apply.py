@@ -16,6 +16,7 @@ from clustergen.deploy.orders import Clearance
 from clustergen.deploy.playbook import Run, run_playbook
 from clustergen.deploy.rehearsal import rehearse
 from clustergen.findings import Finding, Refused, fold_nodes, has_errors, warning
+from clustergen.fleet.controller import through_failover
 from clustergen.fleet.remote import Connection
 from clustergen.fleet.validate import validate
 from clustergen.host.spec.node_spec import DOWN_REASON, HOLD_REASON
@@ -23,7 +24,7 @@ from clustergen.model.loader import Site
 from clustergen.planning.changes import emptying
 from clustergen.planning.consent import Consent, beyond, objections
 from clustergen.planning.plan import Options, Plan
-from clustergen.rendering.desired import Desired, desired_state
+from clustergen.rendering.desired import Desired
 from clustergen.rendering.folder import write_desired
 from clustergen.rendering.inventory import Orders
 
@@ -152,8 +153,9 @@ class _Work(NamedTuple):
 
 
 def apply(site: Site, options: Options, consent: Consent, admin: Admin) -> Outcome:
+    site = through_failover(site)
     cluster, connection = site.cluster, Connection.to(site.cluster)
-    desired = desired_state(site, secrets.webhook_digest(cluster))
+    desired = secrets.desired_with_secrets(site)
     with locked(connection, desired.primary, history.who()) as lock:
         plan = plan_live(desired, options)
         roles = {role for _, role in plan.actions}

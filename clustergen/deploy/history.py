@@ -9,12 +9,15 @@ from pathlib import Path
 
 from clustergen.findings import Json, Refused, error
 from clustergen.fleet.remote import ask_primary
+from clustergen.model.checks.services import certificates
 from clustergen.model.cluster import Cluster
 from clustergen.model.dump import as_data, to_yaml
 from clustergen.model.loader import Site
 from clustergen.rendering.saving import save
 from clustergen.rendering.slurm_files import read_script
 from clustergen.textfile import read_text
+
+_AUTHORITY = "directory-ca.pem"
 
 
 def who() -> str:
@@ -26,6 +29,8 @@ def record(site: Site, outcome: str, steps: Sequence[str]) -> None:
     scripts = {name: read_script(path.expanduser()) for name, path in cluster.files if path}
     keys = {name: one.key for name, one in cluster.packages.repositories.items() if one.key}
     scripts |= {f"{name}.asc": read_text(path.expanduser()) for name, path in keys.items()}
+    if cluster.directory and cluster.directory.ca_file:
+        scripts[_AUTHORITY] = certificates(read_text(cluster.directory.ca_file.expanduser()))
     request = {"who": who(), "model": as_data(cluster), "scripts": scripts, "outcome": outcome}
     ask_primary(cluster, "record-model", {**request, "steps": steps})
 
@@ -48,6 +53,9 @@ def restore(cluster: Cluster, number: int | None, folder: Path) -> Json:
         if f"{name}.asc" in chosen["scripts"] and "/" not in name:
             repository["key"] = f"{name}.asc"
             names.append(repository["key"])
+    if _AUTHORITY in chosen["scripts"]:
+        model["directory"]["ca_file"] = _AUTHORITY
+        names.append(_AUTHORITY)
     folder.mkdir(parents=True, exist_ok=True)
     for name in names:
         save(folder / name, chosen["scripts"][name].encode(errors="surrogateescape"))

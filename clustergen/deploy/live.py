@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Iterator, Mapping
 
 from clustergen.deploy.port_check import blocked_ports
+from clustergen.deploy.service_check import unmet_needs
 from clustergen.findings import Finding, fold_nodes, has_errors, warning
 from clustergen.fleet import membership_checks
 from clustergen.fleet.observe import Questions, observe
@@ -54,7 +55,7 @@ def observed_plan(desired: Desired, options: Options) -> Plan:
 
 
 def _clocks(site: Site, plan: Plan, seen: Observation) -> Iterator[Finding]:
-    reference = seen.hosts[site.cluster.controllers.names[0]].clock
+    reference = seen.hosts[site.cluster.acting_controller].clock
     for host in plan.checked:
         clock = seen.hosts[host].clock
         if clock is not None and reference is not None and not site.cluster.time.chrony:
@@ -102,7 +103,7 @@ def plan_live(desired: Desired, options: Options) -> Plan:
     if wrong_release or not plan.steps:
         return plan
     outcomes = _preflight(desired, plan) if plan.checked else {}
-    blocked = blocked_ports(desired, plan, seen)
+    blocked = [*blocked_ports(desired, plan, seen), *unmet_needs(desired, plan)]
     problems = fold_nodes([*_clocks(desired.site, plan, seen), *_findings(outcomes), *blocked])
     replies = {host: one.data for host, one in outcomes.items() if isinstance(one, Reply)}
     return dataclasses.replace(

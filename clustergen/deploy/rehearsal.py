@@ -2,13 +2,13 @@
 
 import copy
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from clustergen.findings import Finding, Json, fold_nodes
 from clustergen.fleet.remote import Connection, Reply, ask
 from clustergen.host.slurm.rehearsal import SCRATCH
 from clustergen.planning.changes import declared_hardware
-from clustergen.planning.plan import UPGRADE, Plan
+from clustergen.planning.plan import INSTALL, UPGRADE, WITHDRAW, Plan
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.slurm_files import SLURM_FILES
 from clustergen.slurm import writer
@@ -18,6 +18,12 @@ from clustergen.slurm.config import NodeLine, Setting, Settings, SlurmConfig
 _OUTSIDE = re.compile(
     r"SlurmctldHost|SlurmctldAddr|AccountingStor|JobComp|SlurmSchedLog|PriorityWeightTRES|SlurmctldPrimaryO|BurstBuffer"
 )
+# A role that is new brings the plugin, the key or the file that these need.
+_BROUGHT_BY = {
+    "open_mpi": ("MpiDefault",),
+    "auth_jwt": ("AuthAltTypes", "AuthAltParameters"),
+    "private_tmp": ("JobContainerType", "NamespaceType"),
+}
 _NEEDS_DATABASE = ("QOS", "AllowQos", "DenyQos", "TRESBillingWeights")
 
 
@@ -42,8 +48,9 @@ def _jwt_key(settings: Settings) -> dict[str, str]:
     return {"AuthAltParameters": ",".join(filter(None, (parameters, key)))}
 
 
-def _controllers_conf(config: SlurmConfig) -> Iterator[str]:
-    settings = Settings(s for s in config.settings if not _OUTSIDE.match(s.key))
+def _controllers_conf(config: SlurmConfig, left_out: Collection[str] = ()) -> Iterator[str]:
+    kept = (s for s in config.settings if s.key not in left_out)
+    settings = Settings(s for s in kept if not _OUTSIDE.match(s.key))
     own = {"SlurmctldHost": "rehearsal(127.0.0.1)", "StateSaveLocation": f"{SCRATCH}/state"}
     own |= {"SlurmctldPidFile": f"{SCRATCH}/state/pid", "SlurmctldLogFile": f"{SCRATCH}/state/log"}
     own |= {key: "/bin/true" for key in ("SuspendProgram", "ResumeProgram") if key in settings}
@@ -80,9 +87,11 @@ def _nodes_files(config: SlurmConfig, files: Mapping[str, str]) -> dict[str, str
 
 
 def rehearse(desired: Desired, plan: Plan, connection: Connection) -> list[Finding]:
-    # Before an upgrade, the only Slurm at hand is of the wrong release.
+    # Before an upgrade, the only Slurm at hand is of the wrong release. Before a change of
+    # AuthType, the new kind has no key yet.
     is_upgrade = UPGRADE in plan.actions.values()
-    if is_upgrade or not (plan.controller.exists and plan.controller.activation):
+    changes_auth = plan.actions.get((desired.primary, "auth_slurm")) in (INSTALL, WITHDRAW)
+    if is_upgrade or changes_auth or not (plan.controller.exists and plan.controller.activation):
         return []
     config, files = desired.site.config, desired.files
     hardware = declared_hardware(config)
@@ -91,7 +100,10 @@ def rehearse(desired: Desired, plan: Plan, connection: Connection) -> list[Findi
         for n, t in files.items()
         if (n in SLURM_FILES and n != "slurm.conf") or re.fullmatch(r"scripts/.*lua", n)
     }
-    own = {**shared, "slurm.conf": "\n".join(_controllers_conf(config)) + "\n"}
+    unready = [
+        key for role, keys in _BROUGHT_BY.items() if plan.hosts(role, [INSTALL]) for key in keys
+    ]
+    own = {**shared, "slurm.conf": "\n".join(_controllers_conf(config, unready)) + "\n"}
     user = config.settings.text("SlurmUser", "root")
     rounds: list[dict[str, Json]] = [
         {desired.primary: {"files": own, "user": user, "node": None}},

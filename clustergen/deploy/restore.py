@@ -1,9 +1,13 @@
 """Finds the backups, and chooses those that `restore` brings back."""
 
+import contextlib
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from clustergen.findings import BadUsage, Place, Refused, error
 from clustergen.fleet.remote import Connection, ask_one
+from clustergen.host.core.programs import run
 from clustergen.host.services import backups
 from clustergen.host.services.backups import DATABASE, STATE, Backup
 from clustergen.model.loader import Site
@@ -26,12 +30,9 @@ def available(site: Site, folder: Path | None) -> list[Backup]:
 
     def names(host: str) -> list[str]:
         request = {"folder": cluster.backup.dir}
-        reply = (
-            backups.listing(str(folder))
-            if folder
-            else ask_one(Connection.to(cluster), host, "backups", request)
-        )
-        return list(reply["names"])
+        if folder:
+            return list({path.name.removesuffix(".age") for path in folder.glob("*.gz*")})
+        return list(ask_one(Connection.to(cluster), host, "backups", request)["names"])
 
     return sorted(
         backup
@@ -64,3 +65,30 @@ def choose(
             Restored(kind, host, f"{site.cluster.backup.dir}/{newest[kind].file}", source)
         )
     return tuple(chosen)
+
+
+@contextlib.contextmanager
+def decrypted(
+    chosen: tuple[Restored, ...], identity: Path | None
+) -> Iterator[tuple[Restored, ...]]:
+    """Those that were copied away encrypted are opened on this machine, so the key stays here."""
+    with tempfile.TemporaryDirectory(prefix="clustergen-") as scratch:
+        yield tuple(
+            _opened(one, Path(one.source), identity, Path(scratch))
+            if one.source and not Path(one.source).exists()
+            else one
+            for one in chosen
+        )
+
+
+def _opened(one: Restored, source: Path, identity: Path | None, folder: Path) -> Restored:
+    place, plain = Place(f"{source}.age"), folder / source.name
+    if not identity:
+        fix = "pass the private key of backup.encrypt_to with --identity"
+        raise BadUsage(error("backup-encrypted", "this backup is encrypted", fix, place))
+    options = ("--decrypt", f"--identity={identity}", f"--output={plain}")
+    done = run("age", *options, f"{source}.age", timeout=12 * 3600)
+    if not done.ok:
+        fix = "install age on this machine" if done.status == 127 else "check --identity"
+        raise Refused(error("backup-encrypted", f"cannot decrypt it: {done.complaint}", fix, place))
+    return one._replace(source=str(plain))

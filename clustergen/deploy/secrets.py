@@ -1,13 +1,23 @@
 """The secrets that a model names. They are read on this machine, and never rendered."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from clustergen.findings import Finding, Place, Refused, error
 from clustergen.host.services import webhook
+from clustergen.host.system import files, secret_files
 from clustergen.model.cluster import Cluster
+from clustergen.model.loader import Site
+from clustergen.model.secrets import secret_sources
+from clustergen.rendering.desired import Desired, desired_state
+from clustergen.rendering.roles.table import ROLES
 from clustergen.textfile import read_text
+
+_URL = re.compile(
+    r"https?://(\w[\w.-]*|\[[0-9a-fA-F:]+\])(:([1-5]?\d{1,4}|6[0-4]\d{3}))?(/[!-~]*)?"
+)
 
 
 def _read(file: Path | None, variable: str | None, code: str, place: Place | None) -> str | None:
@@ -32,6 +42,40 @@ def webhook_digest(cluster: Cluster) -> str | None:
     except Refused:
         return None
     return address and webhook.digest_of(address)
+
+
+def of_role(site: Site, role: str) -> dict[str, str]:
+    """Its secrets by name, as the host will store them."""
+    found, names = {}, ROLES[role].secrets(site)
+    for name, source in secret_sources(site.cluster).items():
+        if name not in names:
+            continue
+        field, place = ".".join(source.field_path), site.cluster.place(*source.field_path)
+        text = files.secret_of(_read(source.file, source.variable, "bad-secret", place) or "")
+        if not text or len(text.splitlines()) > 1:
+            message = f"the secret of {field} is empty, or has several lines"
+            raise Refused(error("bad-secret", message, "give it alone, on one line", place))
+        if name == "alert_webhook" and not _URL.fullmatch(text):
+            fix = "write it like https://hooks.example.org/slurm"
+            raise Refused(
+                error("webhook-address", f"{field} gives no http or https URL", fix, place)
+            )
+        found[name] = text
+    return found
+
+
+def desired_with_secrets(site: Site) -> Desired:
+    """Where a secret is not at hand, the one that the hosts have stays."""
+    digests = {}
+    for role in (name for name, spec in ROLES.items() if spec.secret_file):
+        sources = (
+            s for n, s in secret_sources(site.cluster).items() if n in ROLES[role].secrets(site)
+        )
+        if all(
+            s.file.expanduser().exists() if s.file else s.variable in os.environ for s in sources
+        ):
+            digests[role] = secret_files.digest_of(of_role(site, role))
+    return desired_state(site, webhook_digest(site.cluster), digests)
 
 
 def lacking(cluster: Cluster, roles: set[str]) -> Iterator[Finding]:

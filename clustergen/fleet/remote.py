@@ -189,7 +189,7 @@ def ask_one(connection: Connection, host: str, command: str, request: Json) -> J
 
 
 def ask_primary(cluster: Cluster, command: str, request: Json) -> Json:
-    return ask_one(Connection.to(cluster), cluster.controllers.names[0], command, request)
+    return ask_one(Connection.to(cluster), cluster.acting_controller, command, request)
 
 
 @contextlib.contextmanager

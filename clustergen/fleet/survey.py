@@ -20,6 +20,8 @@ class Report(NamedTuple):
     views: Mapping[str, NodeView] | None = None  # a controller's, if it answers
     settings: Mapping[str, str] | None = None
     answering: Sequence[bool] = ()  # for each controller in turn, whether its slurmctld is up
+    reservations: Sequence[str] | None = None  # their names, if it was asked
+    local_time: str = ""
 
     @classmethod
     def of(cls, reply: Reply) -> "Report":
@@ -31,6 +33,8 @@ class Report(NamedTuple):
             views and {name: NodeView(**view) for name, view in views.items()},
             data.get("settings"),
             data.get("answering", ()),
+            data.get("reservations"),
+            data.get("local_time", ""),
         )
 
 
@@ -40,6 +44,7 @@ class Questions(NamedTuple):
     controllers: Collection[str] = ()
     peers: Sequence[str] = ()  # names that every host must resolve
     expected: Mapping[str, NodeSpec] = {}  # of the compute nodes
+    reservations: bool = False
 
 
 def survey(
@@ -56,6 +61,7 @@ def survey(
             "slurm_user": asked.slurm_user,
             "peers": list(asked.peers),
             "controller": host in asked.controllers,
+            "with_reservations": asked.reservations,
         }
         for host in hosts
     }

@@ -12,6 +12,7 @@ from clustergen.fleet import (
     hardware,
     membership_checks,
     saved_files,
+    site_services,
     topology,
     trials,
 )
@@ -23,6 +24,8 @@ from clustergen.host.slurm import holders
 from clustergen.host.spec.finding_codes import CODES, found
 from clustergen.model.cluster import paired
 from clustergen.model.loader import Site
+from clustergen.model.lowering.reservations import reservations_of
+from clustergen.rendering.roles.table import host_groups
 from clustergen.slurm.config import controller_addresses
 from clustergen.slurm.expectations import expectations
 
@@ -107,6 +110,7 @@ def validate(
         controllers,
         addresses,
         expected,
+        bool(cluster.reservations),
     )
     reports, findings = survey(connection, hosts, asked, progress)
     findings += _unread(site)
@@ -133,7 +137,8 @@ def validate(
     for host in sorted(down):
         message = f"marked down ({expected[host].reason}), and not contacted"
         findings.append(found("host-skipped", message)._replace(nodes=(host,)))
-    if head:
+    findings += site_services.health(site, host_groups(site), {h for h in chosen if h in reports})
+    if head and not config.uses_slurm_key:
         findings += _munge_keys(connection, reports, head, timeout)
     if jobs:
         findings += trials.run_trials(site, connection, head, compared)
@@ -183,17 +188,30 @@ def _membership(
             *membership_checks.names(report, hostnames.get(host, host), peers, alone),
             *membership_checks.against_controller(report, controller),
         ]
+        findings = [f for f in findings if f.code != "munge-down" or not config.uses_slurm_key]
         if controller and controller.views and host in config.line_of:
             findings += membership_checks.view_of_node(
                 config.line_of[host], controller.views.get(host)
             )
         yield from ((host, finding) for finding in findings)
     if head and controller and controller.membership.has_slurm:
+        if controller.reservations is not None:
+            yield from ((head, f) for f in _missing_reservations(site, controller))
         if not controller.views:
             yield head, found("controller-down", "slurmctld does not answer; its view is unknown")
         yield from (
             (head, f) for f in membership_checks.running_settings(config, controller.settings or {})
         )
+
+
+def _missing_reservations(site: Site, controller: Report) -> Iterator[Finding]:
+    now = controller.local_time
+    for name, wanted in reservations_of(site.cluster).items():
+        if name not in (controller.reservations or ()) and wanted.next_at(now).end > now:
+            place = site.cluster.place("reservations", name)
+            yield warning(
+                "not-applied", f"Slurm has no reservation {name}", "run `clustergen apply`", place
+            )
 
 
 def _munge_keys(

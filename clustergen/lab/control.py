@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clustergen.findings import BadUsage, Json, Place, Refused, did_you_mean, error
-from clustergen.lab import access, cgroups, image, mirror, registry, requirements
-from clustergen.lab.fit import fit, system_for
+from clustergen.lab import access, cgroups, directory, image, mirror, registry, requirements
+from clustergen.lab.fit import SHARED, fit, system_for
 from clustergen.lab.hardware import machine_for
 from clustergen.lab.host.machine import ALL_FAULTS
 from clustergen.lab.host_setup import GATEWAY, Host
@@ -79,6 +79,11 @@ def _hosts(site: Site, folder: Path, root: Path) -> Iterator[Host]:
     state = [cluster.slurm.state_dir] if cluster.slurm.state_dir else []
     blocks = [record for record in site.config.topology if "BlockName" in record]
     block_of = {host: n for n, record in enumerate(blocks) for host in record.hostlist("Nodes")}
+    admin, port = cluster.ssh.user or "root", cluster.ssh.port or 22
+    mounted = [m.source for m in cluster.mounts.values() if m.source.startswith(SHARED)]
+    mounted += [path for path in [cluster.backup.copy_to] if path and path.startswith(SHARED)]
+    listed = {name: uid for name, uid in users.items() if cluster.directory and name != admin}
+    local = {name: uid for name, uid in users.items() if name not in listed}
     for name, address in paired(cluster.addresses).items():
         line = site.config.line_of.get(name)
         declared = line and line.declared
@@ -89,16 +94,29 @@ def _hosts(site: Site, folder: Path, root: Path) -> Iterator[Host]:
             name=name,
             hostname=hostnames.get(name, name),
             address=address,
-            port=cluster.ssh.port or 22,
+            port=port,
             image=str(root),
             library=str(library),
             keys=str(folder / "keys"),
-            admin=cluster.ssh.user or "root",
-            users=users,
-            groups=groups,
-            shared=["/home", *(state if name in cluster.controllers.names else [])],
+            admin=admin,
+            users=local,
+            groups={} if cluster.directory else groups,
+            shared=["/home", *mounted, *(state if name in cluster.controllers.names else [])],
             machine=dataclasses.asdict(machine) if machine else None,
+            directory_users=listed,
         )
+
+
+def _directory_host(site: Site, like: Host, say: Callable[[str], None]) -> Host:
+    return like._replace(
+        name=directory.NAME,
+        hostname=directory.NAME,
+        address=directory.ADDRESS,
+        image=str(image.root(SYSTEMS["debian-13"].suite, directory.PACKAGES, say)),
+        shared=[],
+        machine=None,
+        files=directory.files(Path(like.keys), like.directory_users, _people(site.cluster)[1]),
+    )
 
 
 @contextlib.contextmanager
@@ -180,6 +198,9 @@ def up(cluster: Cluster, folder: Path, options: Options, say: Callable[[str], No
     _claim_folder(folder)
     own = {key: value for key in ("user", "port", "sudo") if (value := getattr(cluster.ssh, key))}
     data["ssh"] = {"user": "root", **own, **access.write_access(folder, cluster.ssh.port or 22)}
+    if cluster.directory and not (is_its_own and directory.ADDRESS in cluster.directory.url[0]):
+        data["directory"] = directory.section(folder / "keys")
+        notes.append(f"a slapd on the host {directory.NAME} stands in for the directory")
     known = access.ask_init(folder, {})["addresses"] if running else {}
     data["addresses"] = address_table(_addresses(Cluster.model_validate(data).all_hosts, known))
     site = _write_model(folder, data)
@@ -190,9 +211,10 @@ def up(cluster: Cluster, folder: Path, options: Options, say: Callable[[str], No
     extra = image.BESIDE_SLURM if cluster.packages.folder else image.slurm_packages(system)
     root = image.root(system.suite, extra if options.preinstall else (), say)
     hosts = list(_hosts(site, folder, root))
-    say(f"booting {len(hosts)} hosts")
+    others = [_directory_host(site, hosts[0], say)] if cluster.directory else []
+    say(f"booting {len(hosts) + len(others)} hosts")
     with contextlib.nullcontext() if running else _started(folder, options.owner):
-        access.ask_init(folder, {"boot": [host._asdict() for host in hosts]})
+        access.ask_init(folder, {"boot": [host._asdict() for host in (*others, *hosts)]})
     return Lab(site, [host.name for host in hosts], notes, system)
 
 

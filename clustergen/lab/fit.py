@@ -10,6 +10,8 @@ from clustergen.model.cluster import Cluster, paired
 from clustergen.model.dump import as_data
 from clustergen.model.values import Conf
 
+SHARED = "/srv/shared"  # a folder below it is the same on every host
+
 
 def _kept_hosts(cluster: Cluster, most: int) -> dict[str, list[str]]:
     """Groups take turns, each keeps at least one host, and a host named on its own goes first."""
@@ -38,6 +40,11 @@ def _scale(cluster: Cluster, data: Json, most: int) -> Iterator[str]:
     for name, partition in cluster.partitions.items():
         names = partition.nodes.names if partition.nodes else []
         data["partitions"][name]["nodes"] = hostlist.fold(n for n in names if n not in gone) or None
+    for name, reservation in cluster.reservations.items():
+        names = reservation.nodes.names if reservation.nodes else []
+        data["reservations"][name]["nodes"] = (
+            hostlist.fold(n for n in names if n not in gone) or None
+        )
     data["exceptions"] = {h: e for h, e in data.get("exceptions", {}).items() if h not in gone}
     data["hostnames"] = {h: name for h, name in paired(cluster.hostnames).items() if h not in gone}
     if excluded := cluster.power_saving.exclude_nodes:
@@ -108,6 +115,25 @@ def _beside_slurm(data: Json) -> Iterator[str]:
         yield "the system's node exporter stands in for the site's"
 
 
+def _site_services(data: Json) -> Iterator[str]:
+    for path in data.get("mounts", {}):
+        data["mounts"][path] = {"source": f"{SHARED}{path}", "type": "none", "options": ["bind"]}
+        yield f"{path} is a folder that the hosts share, with no file server"
+    containers = data.get("containers", {})
+    for field in ("apptainer", "pyxis", "image"):
+        if containers.pop(field, None):
+            yield f"containers.{field} is left out: the lab has only its system's packages"
+    if data.get("backup", {}).get("copy_to"):
+        data["backup"]["copy_to"] = f"{SHARED}/offsite"
+        yield f"backups are copied to {SHARED}/offsite, which the hosts share"
+    alerts = data.get("monitoring", {}).get("alerts", {})
+    receivers = [alerts.pop(field, None) for field in ("mail_to", "webhook_file", "webhook_env")]
+    if any(receivers):
+        yield "alerts have no receiver: the hosts reach no relay or webhook"
+    if data.get("rest_api", {}).pop("listen", None):
+        yield "slurmrestd listens on loopback"
+
+
 def system_for(cluster: Cluster, release: str | None, built_for: str | None) -> System:
     """That of the site's own build of Slurm, or else the Debian with this release or the next."""
     wanted = release or cluster.slurm.version
@@ -133,6 +159,7 @@ def fit(
         *_scale(cluster, data, most_hosts),
         *_outside_services(cluster, data),
         *(() if again else _beside_slurm(data)),
+        *(() if again else _site_services(data)),
         *_simulated_sizes(data),
     ]
     if data["slurm"]["version"] != release:

@@ -3,11 +3,12 @@
 import json
 import shlex
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from clustergen.findings import Json
-from clustergen.lab import bootstrap, cgroups, mirror
+from clustergen.lab import bootstrap, cgroups, directory, mirror
 from clustergen.lab.host import burn_in
 from clustergen.lab.host.machine import DRIVER, Machine
 from clustergen.lab.image import LIBRARY
@@ -56,6 +57,8 @@ class Host(NamedTuple):
     groups: dict[str, list[str]]
     shared: list[str]  # folders that are the same on every host
     machine: Json | None
+    directory_users: Mapping[str, int] = {}  # only their homes are here
+    files: Mapping[str, str] = {}  # any others, by path from the root
 
 
 def _put(root: Path, name: str, text: str, mode: int = 0o644) -> None:
@@ -114,10 +117,11 @@ def _users(root: Path, host: Host) -> None:
         ("group", "{0}:x:{1}:\n"),
     ):
         _append(root, f"etc/{file}", "".join(form.format(*user) for user in users.items()))
-    for gid, (group, members) in enumerate(host.groups.items(), 50_000):
+    for gid, (group, members) in enumerate(host.groups.items(), directory.FIRST_GID):
         if group not in users:
             _append(root, "etc/group", f"{group}:x:{gid}:{','.join(members)}\n")
-    homes = "".join(f"d /home/{name} 0755 {uid} {uid}\n" for name, uid in users.items())
+    everyone = {**users, **host.directory_users}
+    homes = "".join(f"d /home/{name} 0755 {uid} {uid}\n" for name, uid in everyone.items())
     _put(root, "etc/tmpfiles.d/lab.conf", homes)
     if host.admin != "root":
         _put(root, "etc/sudoers.d/lab", f'"{host.admin}" ALL=(ALL) NOPASSWD: ALL\n', 0o440)
@@ -193,5 +197,7 @@ def set_up_host(root: Path, host: Host) -> None:
     _identity(root, host)
     _package_sources(root)
     _users(root, host)
+    for name, text in host.files.items():
+        _put(root, name, text)
     if host.machine:
         _hardware(root, host, host.machine)

@@ -8,12 +8,14 @@ from pydantic import Field, PrivateAttr
 from clustergen import hostlist
 from clustergen.findings import Place
 from clustergen.model import values as v
+from clustergen.model.access import Directory, LoginLimits, RestApi
 from clustergen.model.accounts import Account, Qos
 from clustergen.model.elastic import DynamicNodes, PowerSaving
 from clustergen.model.firewall import Firewall
 from clustergen.model.hardware import GpuType, HostException, NodeGroup
 from clustergen.model.health import Health
-from clustergen.model.monitoring import Monitoring, Notices
+from clustergen.model.job_services import Containers, MountOrSource, PrivateTmp
+from clustergen.model.monitoring import Alerts, Monitoring, Notices
 from clustergen.model.provisioning import (
     Backup,
     Driver,
@@ -26,6 +28,7 @@ from clustergen.model.provisioning import (
     Time,
     User,
 )
+from clustergen.model.reservations import Reservation
 from clustergen.model.scheduling import NodeSet, Partition, Priority
 from clustergen.model.site import Accounting, Files, Slurm, Ssh
 from clustergen.model.source import Source, Step
@@ -107,11 +110,30 @@ class Cluster(v.Section):
     modules: dict[ModuleName, Module] = Field(
         default_factory=dict, description="Lmod's modulefiles, by name and version."
     )
+    directory: Directory | None = Field(None, description="Users and groups from LDAP, by SSSD.")
+    login_limits: LoginLimits = Field(
+        default_factory=LoginLimits, description="What one user may take of a login host."
+    )
+    rest_api: Annotated[RestApi, v.short_form(RestApi | bool)] | None = Field(
+        None, description="slurmrestd, with JWT, or true."
+    )
+    containers: Containers = Field(default_factory=Containers, description="In jobs, with no root.")
+    mpi: v.Flag = Field(False, description="Open MPI, started by srun through PMIx.")
+    private_tmp: Annotated[PrivateTmp, v.short_form(PrivateTmp | bool)] | None = Field(
+        None, description="Each job gets its own /tmp and /dev/shm, or true."
+    )
+    mounts: dict[v.HostPath, MountOrSource] = Field(
+        default_factory=dict, description="Shared file systems that exist, by mount point."
+    )
+    reservations: dict[v.Name, Reservation] = Field(
+        default_factory=dict, description="By name. Those made with scontrol are left alone."
+    )
     health: Health = Field(default_factory=Health, description="What drains a node; deep tests.")
     monitoring: Monitoring = Field(default_factory=Monitoring, description="GPU use and metrics.")
     notices: Notices = Field(default_factory=Notices, description="Mail, and a webhook.")
 
     _source: Source = PrivateAttr(default_factory=Source)
+    _deputy: str | None = PrivateAttr(None)
 
     @property
     def source(self) -> Source:
@@ -135,6 +157,32 @@ class Cluster(v.Section):
     @property
     def is_production(self) -> bool:
         return self.slurm.defaults == "production"
+
+    @property
+    def acting_controller(self) -> str:
+        """The one that clustergen's commands work through."""
+        return self._deputy or self.controllers.names[0]
+
+    def with_acting_controller(self, host: str) -> "Cluster":
+        copy = self.model_copy()
+        copy._deputy = host
+        return copy
+
+    @property
+    def alerts(self) -> Alerts | None:
+        alerts = self.monitoring.alerts
+        return alerts if alerts and alerts.enabled else None
+
+    @property
+    def rest_api_host(self) -> str | None:
+        api = self.rest_api
+        return (
+            (api.host or next(iter(self.controllers.names), None)) if api and api.enabled else None
+        )
+
+    @property
+    def private_tmp_dir(self) -> str | None:
+        return self.private_tmp.dir if self.private_tmp and self.private_tmp.enabled else None
 
     @property
     def database_host(self) -> str | None:

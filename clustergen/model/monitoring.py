@@ -16,6 +16,21 @@ _Proxy = Annotated[
 ]
 
 
+class Alerts(v.Section):
+    enabled: v.Flag = Field(True, description="`alerts: false` says the same.")
+    mail_to: Annotated[list[v.MailAddress], v.or_scalar(list[str])] = Field(
+        default_factory=list, description="They are sent through `notices.mail`."
+    )
+    webhook_file: v.LocalPath | None = Field(
+        None, description="Holds a URL that takes Alertmanager's JSON. Keep it out of git."
+    )
+    webhook_env: v.Variable | None = Field(None, description="Or the variable that holds it.")
+
+    @classmethod
+    def long_form(cls, value: object) -> object:
+        return {"enabled": v.flag(value)} if isinstance(value, str | bool) else value
+
+
 class Monitoring(v.Section):
     sampler: v.Flag = Field(False, description="Measure each job's use of its GPUs, for `report`.")
     interval: v.Time = Field(v.Duration(10), description="Between two readings.")
@@ -29,6 +44,12 @@ class Monitoring(v.Section):
         None, description="Where a node exporter of your own reads; none is installed then."
     )
     dcgm_port: v.Port | None = Field(None, description="Scrape your dcgm-exporter there too.")
+    alerts: Annotated[Alerts, v.short_form(Alerts | bool)] | None = Field(
+        None, description="Alertmanager beside Prometheus, or true."
+    )
+    grafana_dashboard: v.Flag = Field(
+        False, description="`render` writes one to import into your Grafana."
+    )
 
     @property
     def has_metrics(self) -> bool:
@@ -37,7 +58,7 @@ class Monitoring(v.Section):
 
 class Mail(v.Section):
     relay: v.Host = Field(description="An SMTP server that takes the controllers' mail.")
-    port: v.Port = Field(25, description="STARTTLS is used where the relay offers it.")
+    port: v.Port = Field(25, description="STARTTLS is used where the relay offers it; 465 is TLS.")
     sender: v.MailAddress | None = Field(
         None, description="Default: slurm at the controller's name."
     )
@@ -48,6 +69,14 @@ class Mail(v.Section):
     ca_file: v.HostPath | None = Field(
         None, description="On the controllers: verify with these authorities, not the system's."
     )
+    user: v.Line | None = Field(
+        None,
+        description="Logs in to the relay, which then has to have a certificate that verifies.",
+    )
+    password_file: v.LocalPath | None = Field(
+        None, description="Holds that user's password. Keep it outside the site's folder."
+    )
+    password_env: v.Variable | None = Field(None, description="Or the variable that holds it.")
 
 
 class Notices(v.Section):

@@ -41,6 +41,20 @@ _Keys = BeforeValidator(
     lambda value: value.strip().splitlines() if isinstance(value, str) else value,
     json_schema_input_type=str | list[str],
 )
+_CopyTarget = Annotated[
+    str,
+    v.matching(
+        r"((\w[\w.-]*@)?\w[\w.-]*:)?/[\w.+@/-]{1,500}",
+        "a folder",
+        "write it like /mnt/offsite or backup@vault:/srv/slurm",
+    ),
+]
+_Recipient = Annotated[
+    str,
+    v.matching(
+        r"age1[02-9ac-hj-np-z]{58}", "age's public key", "paste what `age-keygen -y` prints"
+    ),
+]
 ModuleName = Annotated[
     str, v.matching(r"\w[\w.+-]*(/\w[\w.+-]*)?", "a module's name", "write it like cuda/12.1")
 ]
@@ -92,6 +106,12 @@ class Backup(v.Section):
     )
     every: v.Time = Field(v.Duration(86400), description="The time between two backups.")
     keep: v.Positive = Field(14, description="How many stay.")
+    copy_to: _CopyTarget | None = Field(
+        None, description="A folder that gets a copy of each: mounted, or user@host:/path by SSH."
+    )
+    encrypt_to: Annotated[list[_Recipient], v.or_scalar(list[str])] = Field(
+        default_factory=list, description="age's public keys. What leaves the host is encrypted."
+    )
 
     @classmethod
     def long_form(cls, value: object) -> object:

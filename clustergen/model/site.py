@@ -33,6 +33,12 @@ class Slurm(v.Section):
     state_dir: v.HostPath | None = Field(
         None, description="StateSaveLocation. Backup controllers need it on shared storage."
     )
+    auth: Annotated[str, *v.choice("munge", "slurm")] = Field(
+        "munge", description="slurm: auth/slurm in place of munge, from 23.11."
+    )
+    full_failover: v.Flag = Field(
+        False, description="A backup controller in charge also takes backups, notices and `apply`."
+    )
     require_gpu_type: v.Flag = Field(
         False, description="Refuse jobs that name no GPU type, so that limits by type hold."
     )

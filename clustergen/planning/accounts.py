@@ -1,6 +1,6 @@
 """What changes in Slurm's database."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from clustergen.findings import Finding, first_few, warning
@@ -63,6 +63,13 @@ def _moves(now: Running) -> bool:
     return any(c.is_slurmdbds and c.difference.key in _WHERE_THE_DATABASE_IS for c in now.changes)
 
 
+def _leavers(declared: Associations, surplus: Sequence[Entry]) -> Iterator[Finding]:
+    for account in dict.fromkeys(e.account for e in declared.entries if e.kind == "group"):
+        if names := [e.name for e in surplus if e.kind == "user" and e.account == account]:
+            message = f"no longer in the groups of account {account}: {first_few(names, 50)}"
+            yield warning("left-group", message, "they stay in the account until you pass --prune")
+
+
 def plan_accounts(
     desired: Desired,
     controller: ControllerState,
@@ -84,6 +91,8 @@ def plan_accounts(
         listed = first_few(surplus, 8)
         message = f"the model does not name {len(surplus)} of the database's entries: {listed}"
         findings.append(warning("undeclared-entries", message, "they stay; --prune removes them"))
+    if database.directory_users is not None and not removed:
+        findings += _leavers(associations_of(desired.site.cluster), surplus)
     after = access.after_changes(stored, wanted if acting else stored, removed)
     steps = (
         *(Step(str(change), ACCOUNTS) for change in changes),

@@ -19,18 +19,20 @@ _BY_SECTION: dict[str, dict[str, str]] = {
     "Cluster": {
         NOTHING: "format ssh",
         SLURMS_KEYS: "name slurm controllers gpu_types nodes exceptions node_sets partitions "
-        "priority topology topologies dynamic_nodes power_saving licenses files health firewall",
+        "priority topology topologies dynamic_nodes power_saving licenses files health firewall "
+        "rest_api mpi private_tmp",
         ACCOUNTS: "qos accounts",
-        WRITE: "addresses hostnames packages backup users node_login modules",
-        INSTALL: "login accounting",
-        RESTART: "home time monitoring notices",
+        WRITE: "addresses hostnames packages backup users node_login modules login_limits mounts "
+        "reservations",
+        INSTALL: "login accounting containers",
+        RESTART: "home time monitoring notices directory",
         REBOOT: "driver",
     },
     "Slurm": {
         NOTHING: "tolerate",
-        SLURMS_KEYS: "defaults state_dir require_gpu_type conf cgroup_conf slurmdbd_conf",
+        SLURMS_KEYS: "defaults state_dir auth require_gpu_type conf cgroup_conf slurmdbd_conf",
         WRITE: "health_check uid munge_uid",  # preflight refuses a UID that a host contradicts
-        RESTART: "configless",
+        RESTART: "configless full_failover",
         DRAIN: "version",
     },
     "Accounting": {INSTALL: "enabled host managed", RESTART: "database"},
@@ -83,7 +85,15 @@ _BY_SECTION: dict[str, dict[str, str]] = {
     "Packages": {WRITE: "folder repositories", DRAIN: "slurm"},
     "Repository": {WRITE: "url suite components key"},
     "Firewall": {SLURMS_KEYS: "enabled networks"},
-    "Backup": {WRITE: "enabled dir every keep"},
+    "Backup": {WRITE: "enabled dir every keep copy_to encrypt_to"},
+    "Directory": {RESTART: "url base ca_file bind_dn password_file password_env ldap_schema"},
+    "RestApi": {SLURMS_KEYS: "enabled", RESTART: "host listen port"},
+    "LoginLimits": {WRITE: "cpus memory"},
+    "Containers": {NOTHING: "image", INSTALL: "podman apptainer", WRITE: "pyxis"},
+    "PrivateTmp": {SLURMS_KEYS: "enabled", DRAIN: "dir"},
+    "Mount": {WRITE: "source type options"},
+    "Reservation": {WRITE: "start end duration repeat nodes users accounts maintenance"},
+    "Alerts": {RESTART: "enabled mail_to webhook_file webhook_env"},
     "User": {WRITE: "uid ssh_keys"},
     "NodeLogin": {WRITE: "needs_job admins admin_groups"},
     "Home": {RESTART: "server path export"},
@@ -91,10 +101,13 @@ _BY_SECTION: dict[str, dict[str, str]] = {
     "Module": {WRITE: "root env description"},
     "Monitoring": {
         RESTART: "sampler interval idle_after summary_in_output prometheus node_exporter "
-        "textfile_dir dcgm_port",
+        "textfile_dir dcgm_port alerts",
+        NOTHING: "grafana_dashboard",
     },
     "Notices": {WRITE: "mail", RESTART: "webhook_file webhook_env webhook_proxy"},
-    "Mail": {WRITE: "relay port sender domain verify_certificate ca_file"},
+    "Mail": {
+        WRITE: "relay port sender domain verify_certificate ca_file user password_file password_env"
+    },
 }
 STATED_COSTS = {
     (section, field): cost

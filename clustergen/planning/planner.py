@@ -8,10 +8,12 @@ from clustergen.findings import Finding, error, warning
 from clustergen.host.spec import job_risks
 from clustergen.host.spec.job_risks import Risk
 from clustergen.host.spec.observed import Observation
+from clustergen.host.spec.settings import JOB_CONTAINER_CONF
 from clustergen.planning import (
     changes,
     daemons,
     drivers,
+    failover,
     prices,
     reservations,
     roles,
@@ -22,6 +24,7 @@ from clustergen.planning import (
 )
 from clustergen.planning.accounts import AccountWork, plan_accounts
 from clustergen.planning.changes import Change, ids_at_risk
+from clustergen.planning.declared_reservations import plan_reservations
 from clustergen.planning.diffs import live_diff
 from clustergen.planning.plan import (
     DRAIN,
@@ -94,7 +97,7 @@ class _Draft:
         # The packages replace the libraries under a running job's slurmstepd.
         nodes = tuple(host for host in hosts if self.now and host in self.now.config.line_of)
         self.add_drain(Step(upgrade.text, DRAIN, nodes), changes.emptying(nodes))
-        for role in ("slurmdbd", "slurmctld", "slurmd"):
+        for role in ("slurmdbd", "slurmctld", "slurmd", "sackd", "slurmrestd"):
             self.require(role, hosts, RESTART)
         self.require("node_login", hosts, WRITE)
         self.require("slurm_base", hosts, UPGRADE)
@@ -112,7 +115,7 @@ class _Draft:
         if not self.options.restored:
             return
         self.halt()
-        for role in ("munge", "mariadb", "slurmdbd"):
+        for role in ("munge", "auth_slurm", "auth_jwt", "mariadb", "slurmdbd"):
             self.require(role, [*self.seen.hosts], RESTART)
         queue = (Risk(job_risks.IN_PARTITION, tuple(self.seen.controller.partitions)),)
         for one in self.options.restored:
@@ -152,6 +155,14 @@ class _Draft:
         desired, controller = self.desired, self.seen.controller
         creates = (desired.primary, "local_users") in self.due
         new_users = desired.site.cluster.users if creates else ()
+        is_away = not set(desired.groups["slurm_database"]) <= set(self.seen.hosts)
+        if is_away and desired.primary not in desired.groups["slurm_primary"]:
+            message = "slurmdbd is away with the primary, so the accounts stay as they are"
+            self.findings.append(warning("not-judged", message, "apply again once it is back"))
+            return AccountWork()
+        sssd = self.due.get((desired.primary, "sssd"))
+        if sssd and sssd.action == INSTALL:  # the directory's users are not known yet
+            controller = controller._replace(database=None)
         work = plan_accounts(desired, controller, self.now, self.options, new_users)
         self.steps += work.steps
         self.findings += work.findings
@@ -161,6 +172,33 @@ class _Draft:
         for step, drain in reservations.at_risk(controller, self.changes, removed):
             self.add_drain(step, drain)
         return work
+
+    def reservations(self) -> None:
+        if "accounts" not in self.options.parts:
+            return
+        controller = self.seen.controller
+        controller = controller._replace(nodes=None) if self.options.restored else controller
+        work = plan_reservations(self.desired.site.cluster, controller)
+        self.steps += work.steps
+        self.findings += work.findings
+        if work.steps:
+            roles.add(self.due, self.desired.primary, "slurm_reservations", WRITE)
+
+    def private_tmp(self) -> None:
+        """A job's later steps would look for its /tmp in the new folder."""
+        folder = self.desired.site.cluster.private_tmp_dir
+        nodes = tuple(
+            host
+            for host in self.desired.groups["slurm_compute"]
+            if folder and (host, "private_tmp") in self.due
+            if (text := self.seen.hosts[host].texts.get(JOB_CONTAINER_CONF))
+            if f"BasePath={folder}" not in text.splitlines()
+        )
+        if nodes:
+            step = Step(f"{hostlist.fold(nodes)}: the jobs' /tmp moves to {folder}", DRAIN, nodes)
+            self.add_drain(step, changes.emptying(nodes))
+        rewritten = [host for host, role in self.due if role == "private_tmp" and folder]
+        self.require("slurmd", rewritten, RESTART)
 
     def retire(self) -> tuple[tuple[str, str], ...]:
         differences = (change.difference for change in self.changes)
@@ -216,7 +254,8 @@ class _Draft:
             dict.fromkeys(
                 host
                 for (host, role), work in self.due.items()
-                if role not in ("slurm_config", "slurm_accounts") and work.action != RETIRE
+                if role not in ("slurm_config", "slurm_accounts", "slurm_reservations")
+                and work.action != RETIRE
                 if (host, role) in self.everything or work.action in daemons.NEEDS_PREFLIGHT
             )
         )
@@ -246,6 +285,8 @@ def _without_primary(desired: Desired, seen: Observation) -> Plan:
     if serving:
         message += f"; the backup on {serving} runs, and takes over if slurmctld is away too"
     fix = "bring it back, or set a new one up with `clustergen restore`"
+    if serving and not desired.site.cluster.slurm.full_failover:
+        fix += "; with slurm.full_failover, `apply` goes through the backup"
     problem = error("controller-unreachable", message, fix, nodes=[desired.primary])
     # The usual advice for a silent host, to mark it down, does not hold for a controller.
     silent = (f._replace(fix=fix) if f.nodes == (desired.primary,) else f for f in seen.silent)
@@ -264,6 +305,8 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
         draft.slurms_files()
     draft.slurmdbd()
     accounts = draft.accounts()
+    draft.reservations()
+    draft.private_tmp()
     drain, how = Drain.joined(draft.drains), draft.activation
     duty = service.Service()
     if draft.of_slurm:
@@ -280,15 +323,18 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
         *draft.steps,
         *drivers.steps(due, desired, seen),
         *roles.lost_keys(desired, seen, due),
+        *roles.lost_directory(seen, due),
         *roles.steps(due, without=roles.NEW_FILES if draft.changes else ""),
         *duty.steps,
     )
+    is_upgrade = any(work.action == UPGRADE for work in due.values())
     at_risk, checked = {job for step in steps for job in step.jobs}, draft.checked()
     return Plan(
         steps=steps,
         actions=MappingProxyType({key: work.action for key, work in due.items()}),
         findings=(
             *draft.findings,
+            *failover.findings(desired, draft.now, is_upgrade),
             *scope.outside(due, drain, draft.changes, options),
             *service.still_busy(duty.busy_down, jobs),
             *(_imaged_elsewhere(desired) if how else ()),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from clustergen import hostlist
 from clustergen.host.slurm.daemons import UNITS
 from clustergen.host.spec.observed import Drift, HostState, Observation
+from clustergen.host.spec.settings import KEYS
 from clustergen.planning import plan
 from clustergen.planning.plan import INSTALL, RESTART, WITHDRAW, WRITE, Step
 from clustergen.rendering.desired import Desired
@@ -39,6 +40,8 @@ def add(due: Due, host: str, role: str, action: str, *reasons: str) -> None:
 
 
 def _drifted(drift: Drift) -> str:
+    if drift.name in KEYS.values() and drift.now != "absent":
+        return f"{PurePosixPath(drift.name).name} was replaced"
     if drift.kind == "files":
         fate = "was removed" if drift.now == "absent" else "edited by hand"
         return f"{PurePosixPath(drift.name).name} {fate}"
@@ -68,7 +71,9 @@ def update_of(desired: Desired, seen: Observation, host: str, role: str) -> str:
     return RESTART if ROLES[role].restarts else WRITE
 
 
-def _reasons(role: str, wanted: str, state: HostState, primary: HostState) -> Iterator[str]:
+def _reasons(
+    role: str, wanted: str, state: HostState, primary: HostState, secrets: Mapping[str, str]
+) -> Iterator[str]:
     receipt, subject = state.receipts.get(role), ROLES[role].subject
     if receipt is None:
         yield f"set up {subject}"
@@ -80,22 +85,28 @@ def _reasons(role: str, wanted: str, state: HostState, primary: HostState) -> It
             yield f"update {subject}"
         if role == "munge" and state.munge_key != primary.munge_key:
             yield "its munge key is not the controller's"
+        if (key := ROLES[role].key) and state.secrets.get(key) != primary.secrets.get(key):
+            yield f"its {PurePosixPath(key).name} is not the controller's"
+        if role in secrets and state.secrets.get(ROLES[role].secret_file) != secrets[role]:
+            yield f"a secret of {subject} changes"
 
 
 def by_receipts(desired: Desired, seen: Observation) -> Due:
     primary, due = seen.hosts[desired.primary], Due()
     for role, kind in ROLES.items():
-        if role == "slurm_accounts":  # it is compared with the database itself
+        if role in ("slurm_accounts", "slurm_reservations"):  # these are compared with Slurm itself
             continue
         members = set(desired.groups[kind.group])
         for host, state in seen.hosts.items():
             if host in members:
-                if reasons := tuple(_reasons(role, desired.digest(role, host), state, primary)):
+                wanted = desired.digest(role, host)
+                if reasons := tuple(_reasons(role, wanted, state, primary, desired.secrets)):
                     due[host, role] = Work(update_of(desired, seen, host, role), reasons)
             elif kind.optional and role in state.receipts:
                 due[host, role] = Work(WITHDRAW, (f"stop managing {kind.subject}",))
-    if desired.webhook and primary.webhook != desired.webhook:
-        add(due, desired.primary, "slurm_watch", RESTART, "the webhook's address changes")
+    for host in (host for host in desired.groups["slurm_watcher"] if host in seen.hosts):
+        if desired.webhook and seen.hosts[host].webhook != desired.webhook:
+            add(due, host, "slurm_watch", RESTART, "the webhook's address changes")
     return due
 
 
@@ -118,3 +129,11 @@ def lost_keys(desired: Desired, seen: Observation, due: Due) -> Iterator[Step]:
     }
     if shut_out := sorted(u for u in holders if u not in people or not people[u].ssh_keys):
         yield Step("users lose their SSH keys", WRITE, users=tuple(shut_out))
+
+
+def lost_directory(seen: Observation, due: Due) -> Iterator[Step]:
+    database = seen.controller.database
+    is_left = any(role == "sssd" and work.action == WITHDRAW for (_, role), work in due.items())
+    if is_left and database and database.directory_users:
+        text = "the directory's users can no longer log in or submit jobs"
+        yield Step(text, WRITE, users=tuple(database.directory_users))

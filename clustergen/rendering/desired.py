@@ -21,10 +21,12 @@ class Desired(NamedTuple):
     digests: Mapping[str, str]  # by role
     drivers: Mapping[str, DriverSpec]  # by host
     webhook: str | None  # the digest of its address, where that is at hand
+    secrets: Mapping[str, str] = {}  # by role, the digest of its secrets where those are at hand
 
     @property
     def primary(self) -> str:
-        return self.groups["slurm_primary"][0]
+        """Or the backup controller that stands in for it."""
+        return self.groups["slurm_acting"][0]
 
     @property
     def stamp(self) -> str:
@@ -51,7 +53,9 @@ class Desired(NamedTuple):
         return self.digests[role]
 
 
-def desired_state(site: Site, webhook: str | None = None) -> Desired:
+def desired_state(
+    site: Site, webhook: str | None = None, secrets: Mapping[str, str] = {}
+) -> Desired:
     files, groups = slurm_files(site) | host_files(site), host_groups(site)
     files |= {f"scripts/{name}": text for name, text in scripts(site).items()}
     roles = {name: spec.inputs(Context(site, groups, files)) for name, spec in ROLES.items()}
@@ -64,4 +68,4 @@ def desired_state(site: Site, webhook: str | None = None) -> Desired:
     digests = {name: role_digest(ROLES[name], inputs, files) for name, inputs in roles.items()}
     kinds = base.drivers(site, groups["slurm_gpu"])
     drivers = {host: wanted for wanted, hosts in kinds.items() for host in hosts}
-    return Desired(site, files, groups, roles, digests, drivers, webhook)
+    return Desired(site, files, groups, roles, digests, drivers, webhook, secrets)

@@ -9,6 +9,7 @@ from clustergen.model.cluster import Cluster, paired
 from clustergen.model.loader import Site
 from clustergen.model.lowering.associations import associations_of
 from clustergen.model.monitoring import Mail
+from clustergen.rendering.grafana import dashboard
 from clustergen.rendering.jinja import fill
 from clustergen.slurm.expectations import expectations
 
@@ -61,10 +62,13 @@ def metrics_dir(cluster: Cluster) -> str | None:
     return (monitoring.textfile_dir or _TEXTFILE_DIR) if monitoring.has_metrics else None
 
 
-def _mail(mail: Mail) -> Json:
+def mail_settings(mail: Mail) -> Json:
     """What a site does not ask for is left out, so that its site.json stays as it is."""
     asked = mail.verify_certificate or mail.ca_file
-    return mail.model_dump(exclude=None if asked else {"verify_certificate", "ca_file"})
+    unasked = {"password_file", "password_env", *(() if mail.user else ["user"])}
+    return mail.model_dump(
+        exclude=unasked | (set() if asked else {"verify_certificate", "ca_file"})
+    )
 
 
 def _service_settings(site: Site) -> Settings:
@@ -80,7 +84,7 @@ def _service_settings(site: Site) -> Settings:
         metrics_dir=metrics_dir(cluster),
         interval=cluster.monitoring.interval,
         summary_in_output=cluster.monitoring.summary_in_output,
-        mail=_mail(cluster.notices.mail) if cluster.notices.mail else None,
+        mail=mail_settings(cluster.notices.mail) if cluster.notices.mail else None,
     )
 
 
@@ -89,6 +93,8 @@ def host_files(site: Site) -> dict[str, str]:
     files["site.json"] = json.dumps(_service_settings(site)._asdict()) + "\n"
     if site.config.has_database:
         files["accounts.json"] = json.dumps(associations_of(site.cluster).to_json()) + "\n"
+    if site.cluster.monitoring.grafana_dashboard:
+        files["prometheus/grafana-dashboard.json"] = dashboard(site.cluster.name)
     if site.cluster.is_production:
         files["limits.conf"] = fill("limits.conf")
     return files

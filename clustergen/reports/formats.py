@@ -23,7 +23,8 @@ _LONGEST = 32  # of a text in the terminal
 
 def shown(cell: Cell, column: Column) -> str:
     if cell is None:
-        return {"sm_occupancy": "n/a", "band": ""}.get(column.key, "unknown")
+        is_blank = column.key == "band" or column.kind == "seconds"
+        return "" if is_blank else "n/a" if column.key == "sm_occupancy" else "unknown"
     if isinstance(cell, str):
         return "".join(letter if letter.isprintable() else "?" for letter in cell)
     if column.kind == "seconds":

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clustergen.model.accounts import ANY_GPU, JobLimits, Limits, Qos, Resources
+from clustergen.model.cluster import Cluster
 from clustergen.model.loader import Site
 from clustergen.model.values import Duration, Mebibytes
+from clustergen.reports import recipes
 from clustergen.reports.jinja import fill
 from clustergen.reports.offers import Offer, gpu_limit, longest, offers
 from clustergen.slurm.config import Record
@@ -84,6 +86,8 @@ def _partition_row(site: Site, partition: Record) -> list[str]:
     notes += _limits(site.cluster.qos.get(partition.text("QOS")))
     mode = partition.text("PreemptMode", "OFF").lower()
     notes += [f"jobs may be preempted ({mode})"] * (mode != "off")
+    if grace := partition.number("GraceTime"):
+        notes.append(f"a preempted job gets SIGTERM, and {_time(grace)} to end")
     notes += ["closed"] * (partition.text("State", "UP").upper() != "UP")
     most = longest(partition)
     return [
@@ -94,6 +98,38 @@ def _partition_row(site: Site, partition: Record) -> list[str]:
         as_text(_who(partition)),
         as_text("; ".join(notes)),
     ]
+
+
+def _may_use(cluster: Cluster, qos: str) -> str:
+    """An account that lists none has those of the account above it, and at the top, normal."""
+
+    def allowed(name: str | None) -> list[str]:
+        account = cluster.accounts.get(name or "")
+        return (account.qos or allowed(account.parent)) if account else ["normal"]
+
+    accounts = [
+        f"`{name}`" + " (its default)" * (allowed(name)[0] == qos)
+        for name in cluster.accounts
+        if qos in allowed(name)
+    ]
+    partitions = [f"`{name}`" for name, one in cluster.partitions.items() if one.qos == qos]
+    said = [f"accounts {', '.join(accounts)}"] * bool(accounts)
+    said += [f"it applies by itself to every job in {', '.join(partitions)}"] * bool(partitions)
+    return "; ".join(said) or ("no account" if cluster.accounts else "everyone")
+
+
+def _qos_row(cluster: Cluster, name: str, qos: Qos) -> list[str]:
+    victims = ", ".join(qos.preempts)
+    stronger = ", ".join(other for other, one in cluster.qos.items() if name in one.preempts)
+    effects = [
+        f"its jobs start sooner (priority {qos.priority})" * bool(qos.priority),
+        ""
+        if qos.usage_factor is None
+        else f"use counts {qos.usage_factor:g} times against your share",
+        f"it preempts jobs of {victims}" * bool(victims),
+        f"its jobs may be preempted by {stronger} ({qos.preempt or 'requeue'})" * bool(stronger),
+    ]
+    return [f"`--qos={name}`", _may_use(cluster, name), as_text("; ".join(filter(None, effects)))]
 
 
 def _binding(site: Site, partition: Record) -> list[Limits | JobLimits]:
@@ -150,6 +186,10 @@ def _scripts(site: Site, one: list[str] | None) -> Iterator[Script]:
         yield Script("One GPU", one, "python3 train.py")
     if several := _first_fit(site, 2):
         yield Script("Several nodes", several, "srun python3 train.py    # once on each node")
+        for title, command in recipes.across_nodes(site.cluster):
+            yield Script(title, several, command)
+    for title, command in recipes.in_containers(site.cluster) if one else ():
+        yield Script(title, one or [], command)
     size = site.config.settings.number("MaxArraySize")
     queued = (getattr(q.per_user, "submitted", None) for q in site.cluster.qos.values())
     tasks = min([_TASKS, _TASKS if size is None else size, *filter(None, queued)])
@@ -174,6 +214,7 @@ def guide(site: Site) -> str:
         "guide.md",
         cluster=cluster,
         partitions=[_partition_row(site, partition) for partition in visible],
+        qos=[_qos_row(cluster, name, qos) for name, qos in cluster.qos.items()],
         gpus=gpus.values(),
         limits=[
             (f"{kind} `{name}`", "; ".join(said))

@@ -1,5 +1,8 @@
 """The report as tables of plain values, which every format shows alike. Pure."""
 
+import datetime
+import statistics
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,6 +13,7 @@ from clustergen.reports.usage import Job
 Cell = str | float | None
 LOW_MEMORY = 0.2
 MANY_CPUS = 2  # times a node's even share
+KNOWN_ENOUGH = 0.8  # of the measured hours must have an occupancy, for it to give the band
 # Mila's user documentation: under 5%, about 10%, about 30%, and 50% and up.
 BANDS = ((0.05, "critical waste"), (0.2, "poor"), (0.5, "good"), (2, "great"))
 
@@ -40,6 +44,7 @@ class Total:
     used: float = 0
     occupancy_hours: float = 0
     occupied: float = 0
+    used_without_occupancy: float = 0
 
     def add(self, job: Job, part: float = 1) -> None:
         self.jobs += 1
@@ -49,6 +54,17 @@ class Total:
         if job.occupancy is not None:
             self.occupancy_hours += part * job.measured
             self.occupied += part * job.measured * job.occupancy
+        else:
+            self.used_without_occupancy += part * (job.used or 0)
+
+    def band(self) -> str | None:
+        """Occupancy is never above utilisation, so idle GPUs are waste on any card."""
+        if not self.measured:
+            return None
+        if self.occupancy_hours >= KNOWN_ENOUGH * self.measured:
+            return band(self.occupied / self.occupancy_hours)
+        at_most = (self.occupied + self.used_without_occupancy) / self.measured
+        return band(at_most) if at_most < BANDS[0][0] else None
 
     def cells(self) -> list[Cell]:
         known = self.measured > 0
@@ -56,7 +72,7 @@ class Total:
         used, unused = (self.used, self.measured - self.used) if known else (None, None)
         utilization = self.used / self.measured if known else None
         hours = (self.allocated, used, unused, max(self.allocated - self.measured, 0))
-        return [*hours, utilization, occupancy, band(occupancy)]
+        return [*hours, utilization, occupancy, self.band()]
 
 
 def _text(key: str, title: str = "") -> Column:
@@ -104,6 +120,48 @@ def _totals(
     )
 
 
+def _by_date(job: Job) -> Iterator[tuple[datetime.date, float]]:
+    """Each day on which it ran, in this machine's time, with that day's part of its hours."""
+    (start, end), now = job.span, job.span[0]
+    while now < end:
+        day = datetime.date.fromtimestamp(now)
+        midnight = datetime.datetime.combine(day + datetime.timedelta(1), datetime.time())
+        until = min(midnight.timestamp(), end)
+        yield day, (until - now) / (end - start)
+        now = until
+
+
+def _days(jobs: Iterable[Job]) -> Table:
+    """The latest comes first. A job's wait counts on the day on which it started."""
+    totals, waits = (
+        defaultdict[datetime.date, Total](Total),
+        defaultdict[datetime.date, list[int]](list),
+    )
+    for job in jobs:
+        for day, part in _by_date(job):
+            totals[day].add(job, part)
+        if job.waited is not None:
+            waits[datetime.date.fromtimestamp(job.span[0])].append(job.waited)
+    rows = [
+        (
+            str(day),
+            totals[day].jobs,
+            *totals[day].cells(),
+            round(statistics.median(waits[day])) if waits[day] else None,
+            max(waits[day], default=None),
+        )
+        for day in sorted(totals, reverse=True)
+    ]
+    columns = (
+        _text("day"),
+        Column("jobs", "Jobs"),
+        *USE,
+        Column("median_wait_seconds", "Median wait", "seconds"),
+        Column("longest_wait_seconds", "Longest wait", "seconds"),
+    )
+    return Table("days", "By day", columns, len(rows), lambda: rows)
+
+
 def _gpus(job: Job) -> float:
     return sum(count for _, count in job.size.gpus)
 
@@ -126,6 +184,7 @@ def tables(usage: Usage) -> Iterator[Table]:
     yield _totals("account", "Account", jobs, lambda job: [(job.account, 1)])
     yield _totals("user", "User", jobs, lambda job: [(job.user, 1)])
     yield _totals("type", "GPU type", jobs, lambda j: ((t, n / _gpus(j)) for t, n in j.size.gpus))
+    yield _days(jobs)
 
     def idle(job: Job) -> list[float]:
         return [seconds for seconds in job.idle if seconds >= usage.idle_after]
@@ -184,11 +243,14 @@ def tables(usage: Usage) -> Iterator[Table]:
             j.kwh,
         ),
     )
+    # Slurm also gives the user root a share beside these accounts, which turns 60% into 59%.
+    at_the_top = sum(share.share or 0 for share in usage.shares if not share.depth)
     parents: list[str] = []
     rows = []
     for share in usage.shares:
         parents[share.depth :] = [share.account]
-        rows.append((share.account, ["root", *parents][-2], share.share, share.usage))
+        own = share.share / at_the_top if share.share and not share.depth else share.share
+        rows.append((share.account, ["root", *parents][-2], own, share.usage))
     columns = (
         _text("account"),
         _text("parent"),

@@ -43,6 +43,8 @@ class Job(NamedTuple):
     memory: float | None
     kwh: float | None
     idle: Sequence[float] = ()  # for each GPU of a running job that is idle now, for how long
+    span: tuple[float, float] = (0, 0)  # of its run, within the report's period
+    waited: int | None = None  # seconds in the queue, if it started within that period
 
     @property
     def used(self) -> float | None:
@@ -91,7 +93,9 @@ def size_of(config: SlurmConfig, resources: str, line: NodeLine | None) -> Size 
     )
 
 
-def _job(record: Record, size: Size, seconds: float, summary: Summary | None) -> Job:
+def _job(record: Record, size: Size, span: tuple[float, float], summary: Summary | None) -> Job:
+    seconds, start = span[1] - span[0], int(record.start)
+    has_waited = record.eligible.isdigit() and start == span[0]
     allocated = sum(count for _, count in size.gpus) * seconds / 3600
     summary, elapsed = summary or Summary(), max(int(record.elapsed), 1)
     return Job(
@@ -107,6 +111,8 @@ def _job(record: Record, size: Size, seconds: float, summary: Summary | None) ->
         occupancy=summary.occupancy,
         memory=summary.memory if summary.memory >= 0 else None,
         kwh=summary.joules / 3.6e6 * min(seconds / elapsed, 1) or None,
+        span=span,
+        waited=max(start - int(record.eligible), 0) if has_waited else None,
     )
 
 
@@ -120,7 +126,7 @@ def jobs_of(
     size = functools.cache(functools.partial(size_of, config))
     line = functools.lru_cache(4096)(lambda nodes: config.line_of.get(hostlist.expand(nodes)[0]))
     strays: dict[tuple[str, int], Summary] = {}
-    later: list[tuple[Record, Size, float]] = []
+    later: list[tuple[Record, Size, tuple[float, float]]] = []
     for record in records:
         summaries = summaries_in(record.comment)
         start = int(record.start) if record.start.isdigit() else 0
@@ -128,13 +134,14 @@ def jobs_of(
         strays |= {(record.id, begun): summary for begun, summary in summaries.items()}
         end = int(record.end) if record.end.isdigit() else period[1]
         seconds = min(min(end, period[1]) - max(start, period[0]), int(record.elapsed))
+        span = (max(start, period[0]), max(start, period[0]) + seconds)
         found = size(record.resources, line(record.nodes)) if start and seconds > 0 else None
         now = running.get(record.id) if record.state == "RUNNING" else None
         if found and now:
-            yield _job(record, found, seconds, now.summary)._replace(idle=now.idle)
+            yield _job(record, found, span, now.summary)._replace(idle=now.idle)
         elif found and not own and record.state.startswith(_RUNS_AGAIN):
-            later.append((record, found, seconds))
+            later.append((record, found, span))
         elif found:
-            yield _job(record, found, seconds, own)
-    for record, found, seconds in later:
-        yield _job(record, found, seconds, strays.get((record.id, int(record.start))))
+            yield _job(record, found, span, own)
+    for record, found, span in later:
+        yield _job(record, found, span, strays.get((record.id, int(record.start))))

@@ -9,13 +9,17 @@ short_description: Undo roles on a host that should no longer have them
 description:
   - Stops the units and removes the files that bear clustergen's name, as each role's receipt lists
     them, and undoes its lines in PAM and in users' keys.
-  - Packages, users, mounts and others' services stay. A role with no receipt is passed over.
+  - Packages, users, homes and others' services stay. A role with no receipt is passed over.
 options:
   roles:
     description: The names of the roles' receipts.
     type: list
     elements: str
     required: true
+  kept_mounts:
+    description: For the role shared_mounts, the unit files of the mounts that stay.
+    type: list
+    elements: str
 extends_documentation_fragment: clustergen.slurm.host_code
 """
 
@@ -27,12 +31,17 @@ EXAMPLES = """
 
 RETURN = """"""
 
-ARGUMENTS: Params = {"roles": {"type": "list", "elements": "str", "required": True}}
+ARGUMENTS: Params = {
+    "roles": {"type": "list", "elements": "str", "required": True},
+    "kept_mounts": {"type": "list", "elements": "str"},
+}
 
 
 def converge(params: Params, check_mode: bool) -> Reply:
     from clustergen.host.system import withdrawal
 
+    if params["kept_mounts"] is not None:
+        return withdrawal.withdraw_mounts(params["kept_mounts"], check_mode)
     return withdrawal.withdraw(params["roles"], check_mode)
 
 

@@ -10,13 +10,18 @@ from clustergen.findings import Json, Refused, has_errors
 from clustergen.host.core.programs import run
 from clustergen.host.hardware import probe as hardware
 from clustergen.host.hardware.checks import compare
-from clustergen.host.slurm import holders, scontrol
+from clustergen.host.slurm import holders, reservations, scontrol
 from clustergen.host.spec.node_spec import NodeSpec
 from clustergen.host.system import membership
 
 
 def probe(
-    timeout: float, expected: Json | None, slurm_user: str, peers: Sequence[str], controller: bool
+    timeout: float,
+    expected: Json | None,
+    slurm_user: str,
+    peers: Sequence[str],
+    controller: bool,
+    with_reservations: bool = False,
 ) -> Json:
     seen = hardware.probe(timeout, NodeSpec.from_json(expected) if expected else None)
     member = membership.read(slurm_user, peers)
@@ -26,6 +31,9 @@ def probe(
         reply["nodes"] = views and {name: view._asdict() for name, view in views.items()}
         reply["answering"] = scontrol.answering(timeout) if views and len(peers) > 1 else []
         reply["settings"] = views and scontrol.settings(timeout)
+        if views and with_reservations:
+            reply["reservations"] = [one.name for one in scontrol.reservations()]
+            reply["local_time"] = reservations.local_time()
     return {**reply, "time": time.time()}
 
 

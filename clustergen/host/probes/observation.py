@@ -23,6 +23,7 @@ from clustergen.host.slurm import (
     daemons,
     drain_reasons,
     drains,
+    reservations,
     scontrol,
 )
 from clustergen.host.spec import declaration
@@ -31,14 +32,16 @@ from clustergen.host.spec.driver import DriverFacts
 from clustergen.host.spec.needs import SlurmPackages
 from clustergen.host.spec.node_spec import NodeSpec
 from clustergen.host.spec.observed import ControllerState, HostState
-from clustergen.host.spec.settings import MUNGE_KEY, WEBHOOK_FILE
-from clustergen.host.system import receipts, slurm_packages, users
+from clustergen.host.spec.settings import JOB_CONTAINER_CONF, MUNGE_KEY, WEBHOOK_FILE
+from clustergen.host.system import receipts, secret_files, slurm_packages, users
 
 _NVML_SECONDS = 20
 
 
 def _shareable(path: str) -> str | None:
-    secret = not path.startswith("/etc/") or re.search("munge|password|webhook", path)
+    secret = not path.startswith("/etc/") or re.search(
+        r"munge|password|webhook|alertmanager|\.key$", path
+    )
     text = None if secret else text_of(path)
     return text and PASSWORD.sub("", text)
 
@@ -69,6 +72,8 @@ def _controller(associations: str | None, groups: Sequence[str]) -> ControllerSt
             partitions=scontrol.partitions(),
             jobs=scontrol.jobs(),
             reservations=scontrol.reservations(),
+            own_reservations=reservations.ours(),
+            local_time=reservations.local_time(),
         )
     has_database = "slurmdbd" in state.texts.get("/etc/slurm/slurm.conf", "")
     if associations and has_database and exists("sacctmgr"):
@@ -81,6 +86,7 @@ def _controller(associations: str | None, groups: Sequence[str]) -> ControllerSt
 def _host(gpus: bool, names: SlurmPackages) -> HostState:
     found, running = receipts.with_drift(), daemons.running()
     edited = [one.name for r in found.values() for one in r.drift if one.kind == "files"]
+    edited += [JOB_CONTAINER_CONF] * ("private_tmp" in found)
     parts = slurm_packages.installed(names)
     return HostState(
         receipts=found,
@@ -96,6 +102,7 @@ def _host(gpus: bool, names: SlurmPackages) -> HostState:
         builds=[part.build for part in parts if part.name == slurm_packages.CLIENT],
         keyholders=users.keyholders(),
         webhook=file_digest(WEBHOOK_FILE),
+        secrets=secret_files.digests(),
     )
 
 

@@ -17,15 +17,18 @@ from typing import NamedTuple
 from clustergen.findings import Json, Refused, error
 from clustergen.host.core import atomic, state
 from clustergen.host.core.programs import environment, output, run
-from clustergen.host.slurm import daemons, saved_state
+from clustergen.host.services import metrics
+from clustergen.host.services.metrics import Metric
+from clustergen.host.slurm import daemons, saved_state, scontrol
 from clustergen.host.spec import settings
 from clustergen.host.system import receipts
 
 STATE, DATABASE = "state", "database"
 _ENDINGS = {STATE: "state.tar.gz", DATABASE: "database.sql.gz"}
 _NAME = re.compile(r"(.+)-(\d{8}T\d{6}Z)(?:-(before-\w+))?\.(state\.tar|database\.sql)\.gz")
-# Beside Slurm's state: the key that the nodes have, and the record of applied models.
+# Beside Slurm's state: the keys that the nodes have, and the record of applied models.
 _KEY, _APPLIED = Path(settings.MUNGE_KEY), state.STATE / "applied"
+_SLURMS_KEYS = (Path(settings.SLURM_KEY), Path(settings.JWT_KEY))
 _HOURS = 12 * 3600
 
 
@@ -82,7 +85,7 @@ def _member(path: Path) -> str:
 
 
 def _archive(state_dir: str, path: Path) -> None:
-    members = [_member(extra) for extra in (_KEY, _APPLIED) if extra.exists()]
+    members = [_member(extra) for extra in (_KEY, *_SLURMS_KEYS, _APPLIED) if extra.exists()]
     members += [f"--exclude=./{saved_state.DRAFT}", "-C", state_dir, "."]
     with _writing(path) as draft:
         command = ("tar", "-czf", str(draft), "-C", "/", *members)
@@ -120,6 +123,11 @@ def _holds(site: settings.Settings, kinds: Sequence[str]) -> Iterator[str]:
         yield STATE
 
 
+def note_time(kind: str) -> None:
+    now = Metric("backup_time_seconds", {"kind": kind}, int(time.time()))
+    metrics.write(f"backup-{kind}", [now])
+
+
 def make(label: str = "", kinds: Sequence[str] = (STATE, DATABASE)) -> Json:
     """Of what this host has. The files are root's alone: they hold the munge key."""
     site, now = settings.read(), time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
@@ -137,10 +145,22 @@ def make(label: str = "", kinds: Sequence[str] = (STATE, DATABASE)) -> Json:
         else:
             _archive(site.state_dir, path)
         made.append(str(path))
+        note_time(kind)
         found = among(listing(site.backup_dir)["names"], site.cluster)
         for old in [b for b in found if b.kind == kind and not b.label][: -site.backups_kept]:
             (folder / old.file).unlink()
     return {"changed": bool(made), "files": made}
+
+
+def make_now(kinds: Sequence[str]) -> Json:
+    if not settings.read().backup_dir:
+        raise _failure("does not exist", Path(settings.PATH), "run `clustergen apply` first")
+    return make(kinds=kinds)
+
+
+def make_in_turn() -> Json:
+    """For controllers that share their state: only the one in charge backs that up."""
+    return make(kinds=(STATE, DATABASE) if scontrol.is_in_charge() else (DATABASE,))
 
 
 def verify(path: str) -> Json:
@@ -161,12 +181,12 @@ def _restore_key_and_records(archive: str) -> None:
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
     try:
-        if _member(_KEY) in listed:
-            _extract(archive, draft, _member(_KEY))
-            key = draft / _member(_KEY)
+        for path in (path for path in (_KEY, *_SLURMS_KEYS) if _member(path) in listed):
+            _extract(archive, draft, _member(path))
+            key = draft / _member(path)
             owner = (key.stat().st_uid, key.stat().st_gid)
-            atomic.make_folders(_KEY.parent)
-            atomic.write(_KEY, key.read_bytes(), 0o600, owner)
+            atomic.make_folders(path.parent)
+            atomic.write(path, key.read_bytes(), 0o600, owner)
         if f"{_member(_APPLIED)}/" in listed and not _APPLIED.exists():
             _extract(archive, draft, _member(_APPLIED))
             atomic.sync_tree(draft)

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import smtplib
 import ssl
 import sys
 import syslog
+from collections.abc import Iterator
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
 from clustergen.findings import Json, Refused, error
+from clustergen.host.core.text_files import text_of
 from clustergen.host.spec import settings
 
 _SECONDS = 20
+_TLS_PORT = 465
 _DETAILS = ("ID", "NAME", "STATE", "EXIT_CODE2", "PARTITION", "NODELIST", "STDOUT")
 
 
@@ -45,19 +49,36 @@ def _tls_context(verify: bool, ca_file: str | None) -> ssl.SSLContext:
     return context
 
 
+@contextlib.contextmanager
+def connection(mail: Json, password: str) -> Iterator[smtplib.SMTP]:
+    """A password goes only to a relay whose certificate verifies."""
+    verify = bool(mail.get("verify_certificate") or mail.get("ca_file") or mail.get("user"))
+    context, is_tls = _tls_context(verify, mail.get("ca_file")), mail["port"] == _TLS_PORT
+    where = (mail["relay"], mail["port"], os.uname().nodename)
+    relay = (
+        smtplib.SMTP_SSL(*where, timeout=_SECONDS, context=context)
+        if is_tls
+        else smtplib.SMTP(*where, _SECONDS)
+    )
+    with relay:
+        relay.ehlo()
+        if not is_tls and (verify or relay.has_extn("starttls")):
+            relay.starttls(context=context)
+        if mail.get("user"):
+            relay.login(mail["user"], password)
+        yield relay
+
+
 def send() -> Json:
     mail, own = settings.read().mail, os.uname().nodename
     if not mail or len(sys.argv) != 4:
         raise Refused(error("bad-usage", "usage: -s SUBJECT RECIPIENTS", "set notices.mail"))
     message = compose(mail["sender"] or f"slurm@{own}", *map(_readable, sys.argv[2:]))
-    verify = bool(mail.get("verify_certificate") or mail.get("ca_file"))
     try:
-        with smtplib.SMTP(mail["relay"], mail["port"], own, _SECONDS) as relay:
-            relay.ehlo()
-            if verify or relay.has_extn("starttls"):
-                relay.starttls(context=_tls_context(verify, mail.get("ca_file")))
+        password = text_of(settings.MAIL_PASSWORD_FILE) if mail.get("user") else None
+        with connection(mail, password or "") as relay:
             relay.send_message(message)
-    except OSError as problem:
+    except (OSError, UnicodeError) as problem:
         said = f"{mail['relay']} did not take the mail: {problem}"
         syslog.openlog("clustergen")  # nobody reads what slurmctld's MailProg prints
         syslog.syslog(syslog.LOG_ERR, f"{said}; check notices.mail")

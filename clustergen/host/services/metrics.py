@@ -18,6 +18,8 @@ HELP = {
     "gpu_power_watts": "Power draw of a whole card.",
     "gpu_idle_seconds": "For how long the job has left this GPU unused.",
     "health_errors": "How many kinds of error the last health check found.",
+    "daemon_up": "0 for each of Slurm's daemons that does not answer.",
+    "backup_time_seconds": "When the last backup of this kind was made, or copied away.",
     "node_drained": "1 for each node that is drained or down.",
 }
 

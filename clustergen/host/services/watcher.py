@@ -8,7 +8,8 @@ from __future__ import annotations
 import re
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from clustergen import hostlist
@@ -80,7 +81,7 @@ def news(before: Json, jobs: Mapping[str, str], drained: Mapping[str, str]) -> l
     return lines + [line for job, line in jobs.items() if job not in known]
 
 
-def _round(notify: bool, seen: Json) -> None:
+def _round(notify: bool, seen: Json, record: Path | None = None) -> None:
     """Brings `seen` up to date. Its copy on the disk serves only the next start."""
     views, jobs = scontrol.nodes(), _jobs() if notify else []
     if views is None or jobs is None:
@@ -109,13 +110,37 @@ def _round(notify: bool, seen: Json) -> None:
     seen.update(jobs=list(finished), restarts=restarts, drained=drained)
     seen["waiting"] = waiting[-_MOST_WAITING:]
     try:
-        write_json(_SEEN, seen)
+        write_json(record or _SEEN, seen)
     except OSError as problem:
-        print(f"cannot write {_SEEN}: {problem.strerror}", file=sys.stderr, flush=True)
+        print(f"cannot write {record or _SEEN}: {problem.strerror}", file=sys.stderr, flush=True)
 
 
-def serve(notify: bool) -> Json:
-    seen = read_json(_SEEN) or {}
+def _daemons(controllers: Sequence[str], has_database: bool) -> Iterator[Metric]:
+    answers = [*scontrol.answering(60), *[False] * len(controllers)]
+    for host, is_up in zip(controllers, answers):
+        yield Metric("daemon_up", {"daemon": "slurmctld", "node": host}, int(is_up))
+    if has_database:
+        is_up = run("sacctmgr", "-nP", "show", "cluster", timeout=20).ok
+        yield Metric("daemon_up", {"daemon": "slurmdbd", "node": ""}, int(is_up))
+    for node, view in (scontrol.nodes() or {}).items() if any(answers) else ():
+        if "NOT_RESPONDING" in view.flags:
+            yield Metric("daemon_up", {"daemon": "slurmd", "node": node}, 0)
+
+
+def serve(notify: bool, daemons: Json | None = None, shared: bool = False) -> Json:
+    """`daemons` says which to watch. With `shared`, every controller has a watcher.
+
+    Only that of the controller in charge speaks, and they share what has been said.
+    """
+    record = Path(settings.read().state_dir, "clustergen-watched.json") if shared else _SEEN
+    seen = None
     while True:
-        _round(notify, seen)
+        if daemons:
+            metrics.write("daemons", _daemons(**daemons))
+        if not shared or scontrol.is_in_charge():
+            seen = (read_json(record) or {}) if seen is None else seen
+            _round(notify, seen, record)
+        else:
+            seen = None
+            metrics.write("nodes", ())
         time.sleep(_PAUSE_SECONDS)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from clustergen.findings import Json, Refused, error, first_few
 from clustergen.host.core import atomic
-from clustergen.host.core.programs import output
+from clustergen.host.core.programs import output, run
 from clustergen.host.core.state import STATE, read_json, write_json
 from clustergen.host.core.text_files import text_of
 from clustergen.host.spec import settings
@@ -25,7 +25,7 @@ from clustergen.host.spec.associations import (
     differences,
     tres_values,
 )
-from clustergen.host.system import job_guard, users
+from clustergen.host.system import job_guard, receipts, users
 
 _ASSOCIATION = (
     "Share",
@@ -100,7 +100,13 @@ def read(cluster: str) -> Associations:
     )
 
 
+def _has_directory() -> bool:
+    return receipts.path_of("sssd").exists()
+
+
 def members_of(group: str) -> list[str] | None:
+    if _has_directory():  # SSSD asks again, and answers from its cache if the directory is down
+        run("sss_cache", "--group", group)
     try:
         found = grp.getgrnam(group)
     except KeyError:
@@ -108,13 +114,19 @@ def members_of(group: str) -> list[str] | None:
     return sorted({*found.gr_mem, *(u.pw_name for u in pwd.getpwall() if u.pw_gid == found.gr_gid)})
 
 
+def _from_the_directory(stored: Associations) -> list[str]:
+    local = {line.partition(":")[0] for line in (text_of("/etc/passwd") or "").splitlines()}
+    return sorted({entry.name for entry in stored.entries if entry.kind == "user"} - local)
+
+
 def observe(declared: Associations) -> Database:
     groups = {e.name: members_of(e.name) for e in declared.entries if e.kind == "group"}
     named = {entry.name for entry in declared.entries if entry.kind == "user"}
     named.update(name for members in groups.values() for name in members or ())
-    last = read_json(_APPLIED)
+    last, stored = read_json(_APPLIED), read(declared.cluster)
     return Database(
-        stored=read(declared.cluster),
+        stored=stored,
+        directory_users=_from_the_directory(stored) if _has_directory() else None,
         last_declared=last and Associations.from_json(last),
         groups=groups,
         strangers=sorted(name for name in named if not users.find(name)),

@@ -35,6 +35,7 @@ def _meaning(entry: Json) -> Json:
     model: Json = {**json.loads(entry["model"]), "files": entry["scripts"], "ssh": None}
     for repository in model.get("packages", {}).get("repositories", {}).values():
         repository.pop("key", None)
+    model.get("directory", {}).pop("ca_file", None)
     return model
 
 

@@ -27,6 +27,7 @@ class Record(NamedTuple):
     resources: str
     comment: str
     name: str
+    eligible: str = ""  # from when it could have started
 
 
 _COLUMNS = "JobIDRaw,JobID,User,Account,State,Start,End,ElapsedRaw,NodeList,AllocTRES,SystemComment"
@@ -50,7 +51,7 @@ def stream(seconds: int) -> Json:
     command += [f"--delimiter={delimiter}", f"--starttime=now-{seconds}", "--endtime=now"]
     with tempfile.TemporaryFile("w+") as complaints:
         with subprocess.Popen(
-            [*command, f"--format={_COLUMNS},JobName"],
+            [*command, f"--format={_COLUMNS},JobName,Eligible"],
             stdout=subprocess.PIPE,
             stderr=complaints,
             encoding="utf-8",

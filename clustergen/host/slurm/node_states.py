@@ -66,3 +66,7 @@ def resume(reasons: dict[str, str]) -> Json:
     # The health check may have been quicker.
     back = [n for n in reasons if n in views and not views[n].flags & {"DRAIN", "DOWN", "FAIL"}]
     return {"resumed": list(dict.fromkeys((*same, *back)))}
+
+
+def in_charge() -> Json:
+    return {"in_charge": scontrol.is_in_charge()}

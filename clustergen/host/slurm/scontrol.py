@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from clustergen.host.core.programs import output, run
@@ -82,16 +83,23 @@ def jobs() -> list[Job]:
 
 def parse_reservations(text: str) -> list[Reservation]:
     found = []
-    for name, rest in re.findall(r"(?m)^ReservationName=(.*?) StartTime=(.*)", text):
+    for name, rest in re.findall(r"(?m)^ReservationName=(.*?)( StartTime=.*)", text):
         pairs = dict(reversed(re.findall(r" (\w+)=(?!\(null\))(\S+)", rest)))
-        accounts, licenses, flags = (
+        accounts, licenses, flags, users = (
             re.findall(r"(?:^|,)-?([^,:*]+)", pairs.get(key, ""))
-            for key in ("Accounts", "Licenses", "Flags")
+            for key in ("Accounts", "Licenses", "Flags", "Users")
         )
         where = pairs.get("Nodes", ""), pairs.get("PartitionName", "")
-        found.append(Reservation(name, *where, accounts, licenses, flags))
+        times = pairs.get("StartTime", ""), pairs.get("EndTime", "")
+        found.append(Reservation(name, *where, accounts, licenses, flags, users, *times))
     return found
 
 
 def reservations() -> list[Reservation]:
     return parse_reservations(output("scontrol", "--oneliner", "show", "reservation"))
+
+
+def is_in_charge() -> bool:
+    """Whether this host is the first of the controllers whose slurmctld is up."""
+    first = re.search(r"(?m)^Slurmctld\(.* at (\S+) is UP", run("scontrol", "ping").out)
+    return bool(first and first[1].partition(".")[0] == os.uname().nodename.partition(".")[0])

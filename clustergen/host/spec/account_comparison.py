@@ -17,6 +17,7 @@ class Database(NamedTuple):
     groups: Mapping[str, Sequence[str] | None] = {}  # their members; None for an unknown group
     strangers: Sequence[str] = ()  # declared users who are no Unix users there
     is_shared: bool = False  # it serves other clusters too
+    directory_users: Sequence[str] | None = None  # Slurm's that are not local; None with no SSSD
 
     def to_json(self) -> Json:
         last = self.last_declared and self.last_declared.to_json()
@@ -44,7 +45,12 @@ def _resolve(associations: Associations, database: Database) -> tuple[Associatio
         members = database.groups.get(group.name)
         if members is None:
             message = f"the controller knows no Unix group {group.name}, named in {group.account}"
-            findings.append(warning("unknown-group", message, "create it, and apply again"))
+            fix = "create it, or see that the directory answers, and apply again"
+            findings.append(warning("unknown-group", message, fix))
+        elif not members and database.directory_users is not None:
+            message = f"the directory gives no members for {group.name}, named in {group.account}"
+            fix = "nobody is removed for that; if it is empty, take it out of the model"
+            findings.append(warning("unknown-group", message, fix))
         for name in members or ():
             entries.setdefault(
                 ("user", name, group.account), group._replace(kind="user", name=name)
@@ -63,8 +69,12 @@ def compare(declared: Associations, database: Database) -> Comparison:
     wanted, findings = _resolve(forgetting(declared, database.last_declared), database)
     named = declared._replace(entries=[*declared.entries, *wanted.entries])
     surplus = undeclared(named, database.stored)
+    members = (name for names in database.groups.values() for name in names or ())
+    unresolved = set(database.strangers).intersection(members)
     if any(finding.code == "unknown-group" for finding in findings):
         surplus = [entry for entry in surplus if entry.kind != "user"]  # they may be its members
+    # A member who cannot be looked up just now is still a member.
+    surplus = [e for e in surplus if not (e.kind == "user" and e.name in unresolved)]
     if database.is_shared:
         surplus = [entry for entry in surplus if entry.kind != "qos"]  # another may use them
     return Comparison(wanted, database.stored, surplus, findings)

@@ -24,5 +24,5 @@ class Needs(NamedTuple):
     peers: Sequence[str]  # names that must resolve, as apply does not write them
     cgroups: bool
     home: str | None
-    slurm_key: bool = False  # AuthType=auth/slurm, whose key the site provides
+    slurm_key: bool = False  # auth/slurm, with a key that the site provides
     firewall: Json | None = None  # its ports, networks and peers

@@ -39,6 +39,7 @@ class HostState(NamedTuple):
     builds: Sequence[str] = ()  # whose packages of Slurm are installed, as packages.slurm says it
     keyholders: Sequence[str] = ()  # local users who have a key from the model
     webhook: str | None = None  # the digest of its address
+    secrets: Mapping[str, str | None] = {}  # digests, by the path of a key or a secret's file
     clock: float | None = None  # seconds ahead of this machine; None where there is no Python
 
     def to_json(self) -> Json:
@@ -68,6 +69,8 @@ class ControllerState(NamedTuple):
     partitions: Mapping[str, str] = {}
     jobs: Sequence[Job] = ()
     reservations: Sequence[Reservation] = ()
+    own_reservations: Mapping[str, Json] = {}  # the record of those that the model made
+    local_time: str = ""
     database: Database | None = None  # None: there is none yet, or slurmdbd does not answer
     held_nodes: Sequence[str] = ()  # an earlier apply drained these
     held_partitions: Sequence[str] = ()

@@ -11,6 +11,13 @@ from clustergen.host.core.text_files import read_file
 PATH = "/etc/clustergen/site.json"
 WEBHOOK_FILE = "/etc/clustergen/webhook"
 MUNGE_KEY = "/etc/munge/munge.key"
+SLURM_KEY = "/etc/slurm/slurm.key"
+JWT_KEY = "/etc/slurm/jwt_hs256.key"
+KEYS = {"munge": MUNGE_KEY, "slurm": SLURM_KEY, "jwt": JWT_KEY}
+JOB_CONTAINER_CONF = "/etc/slurm/job_container.conf"
+DIRECTORY_PASSWORD_FILE = "/etc/sssd/conf.d/clustergen-password.conf"
+MAIL_PASSWORD_FILE = "/etc/clustergen/mail-password"
+ALERTMANAGER_FILE = "/etc/prometheus/clustergen-alertmanager.yml"
 PASSWORD_FILE = "/etc/slurm/slurmdbd.password.conf"
 
 

@@ -49,3 +49,6 @@ class Reservation(NamedTuple):
     accounts: Sequence[str] = ()
     licenses: Sequence[str] = ()
     flags: Sequence[str] = ()
+    users: Sequence[str] = ()
+    start: str = ""  # in the controller's time
+    end: str = ""

@@ -14,7 +14,14 @@ from clustergen.host.core import atomic, diffs
 from clustergen.host.core.state import STATE
 from clustergen.host.spec import settings
 
-_SECRETS = (settings.MUNGE_KEY, settings.PASSWORD_FILE, settings.WEBHOOK_FILE)
+_SECRETS = (
+    *settings.KEYS.values(),
+    settings.PASSWORD_FILE,
+    settings.WEBHOOK_FILE,
+    settings.DIRECTORY_PASSWORD_FILE,
+    settings.MAIL_PASSWORD_FILE,
+    settings.ALERTMANAGER_FILE,
+)
 _BACKUPS_KEPT = 20  # of each file
 
 

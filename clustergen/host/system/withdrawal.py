@@ -2,31 +2,70 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from pathlib import PurePosixPath
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PurePosixPath
 
+from clustergen.findings import Json
 from clustergen.host.core import atomic
 from clustergen.host.core.programs import run
 from clustergen.host.spec.replies import Changed
-from clustergen.host.system import distribution, files, pam, receipts, users
+from clustergen.host.system import distribution, files, job_guard, pam, receipts, users
+
+# All that these roles list in their receipts is theirs alone, whatever it is called.
+_WHOLLY_OURS = (
+    "alertmanager",
+    "auth_jwt",
+    "auth_slurm",
+    "podman",
+    "private_tmp",
+    "sackd",
+    "slurmrestd",
+)
+
+
+def _is_ours(name: str) -> bool:
+    return any("clustergen" in part for part in PurePosixPath(name).parts)
+
+
+def _unmount(paths: Iterable[str], dry_run: bool) -> bool:
+    """Under jobs, a file system stays mounted until the next boot. So does one that is busy."""
+    units = {path: PurePosixPath(path).name for path in paths}
+    for unit in units.values() if not dry_run else ():
+        run("systemctl", "disable", *([] if job_guard.jobs_here() else ["--now"]), unit)
+    return bool(files.write_all(dict.fromkeys(units), dry_run))
+
+
+def _stop(role: str, left: Json) -> None:
+    if role == "node_login" and distribution.has_selinux():
+        run("semodule", "--remove", "clustergen_slurm_adopt", timeout=600)
+    for unit in left["units"]:
+        if role in (*_WHOLLY_OURS, "sssd") or unit.startswith("clustergen"):
+            run("systemctl", "disable", "--now", unit)
 
 
 def withdraw(roles: Sequence[str], dry_run: bool) -> Changed:
-    """Undoes what bears clustergen's name. Packages, users, mounts and others' services stay."""
+    """Undoes what bears clustergen's name. Packages, users, homes and others' services stay."""
     found = {role: left for role in roles if (left := receipts.read(role))}
     for role, left in found.items():
         if role == "node_login":
             pam.converge(None, (), dry_run)
-            if distribution.has_selinux() and not dry_run:
-                run("semodule", "--remove", "clustergen_slurm_adopt", timeout=600)
         if role == "local_users":
             users.converge_homes({}, dry_run)
-        units = [unit for unit in left["units"] if unit.startswith("clustergen")]
-        for unit in units if not dry_run else ():
-            run("systemctl", "disable", "--now", unit)
-        ours = (p for p in left["files"] if any("clustergen" in n for n in PurePosixPath(p).parts))
+        if role == "shared_mounts":
+            _unmount(left["files"], dry_run)
+        if not dry_run:
+            _stop(role, left)
+        ours = (path for path in left["files"] if role in _WHOLLY_OURS or _is_ours(path))
         files.write_all(dict.fromkeys(ours), dry_run)
         if not dry_run:
+            if role == "sssd" and Path("/etc/sssd/sssd.conf").exists():  # the site's own domains
+                run("systemctl", "enable", "--now", "sssd")
             run("systemctl", "daemon-reload")
             atomic.remove(receipts.path_of(role))
     return {"changed": bool(found)}
+
+
+def withdraw_mounts(kept: Sequence[str], dry_run: bool) -> Changed:
+    """Those of the role shared_mounts whose unit files are not among `kept`."""
+    before = (receipts.read("shared_mounts") or {}).get("files", ())
+    return {"changed": _unmount((p for p in before if p not in kept and Path(p).exists()), dry_run)}

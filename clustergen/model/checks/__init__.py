@@ -8,6 +8,8 @@ from clustergen.model.checks import (
     health,
     hosts,
     provisioning,
+    reservations,
+    services,
     site,
     size,
 )
@@ -16,6 +18,7 @@ from clustergen.model.lowering import lower
 from clustergen.slurm.checks import check_config, stops_slurm
 from clustergen.slurm.config import SlurmConfig
 
+_SUBJECTS = (hosts, gpus, accounts, site, provisioning, health, firewall, services, reservations)
 # A finding that may be a mere echo of a value that the loader has reported and dropped.
 _HOSTS = (("nodes", "*", "hosts"), ("controllers",), ("login",), ("accounting",))
 _GPUS = (("nodes", "*", "gpus"), ("gpu_types", "*", "type"))
@@ -55,11 +58,16 @@ _ECHOES: dict[str, tuple[tuple[str, ...], ...]] = {
     "driver-choice": (("driver",), ("nodes", "*", "driver")),
     "needs-other-field": (
         ("time",),
+        ("directory",),
+        ("containers",),
+        ("notices",),
+        ("reservations",),
         ("node_login",),
         ("monitoring",),
         ("nodes", "*", "infiniband"),
         ("nodes", "*", "roce"),
     ),
+    "reservation-time": (("reservations",),),
     "firewall": (("firewall",), ("addresses",)),
     "database-password": (("accounting",),),
     "job-size-favors-large": (("priority", "favor_small"),),
@@ -74,7 +82,7 @@ def examine(cluster: Cluster) -> tuple[SlurmConfig | None, list[Finding]]:
     if oversize := list(size.limits(cluster)):
         return None, oversize
     config, findings = lower(cluster)
-    for module in (hosts, gpus, accounts, site, provisioning, health, firewall):
+    for module in _SUBJECTS:
         for check in module.CHECKS:
             findings.extend(check(cluster, config))
     findings.extend(check_config(config))

@@ -15,6 +15,10 @@ from clustergen.textfile import read_text
 _SYSTEM_FOLDERS = ("", "/etc", "/usr", "/var", "/run", "/root", "/tmp", "/boot", "/dev", "/opt")
 
 
+def is_own_folder(path: str) -> bool:
+    return not (path.rstrip("/") in _SYSTEM_FOLDERS or "/." in path or "//" in path)
+
+
 def one_machine(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     if cluster.ssh.local and len(cluster.all_hosts) > 1:
         message = f"ssh.local is for one host, and there are {len(cluster.all_hosts)}"
@@ -135,7 +139,7 @@ def folders(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
         ("home", "path", home and home.path),
         ("backup", "dir", cluster.backup.dir),
     ):
-        if path and (path.rstrip("/") in _SYSTEM_FOLDERS or "/." in path or "//" in path):
+        if path and not is_own_folder(path):
             message, place = (
                 f"{path} is the system's, or no plain path",
                 cluster.place(section, field),

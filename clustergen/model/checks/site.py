@@ -106,17 +106,22 @@ def plugin_files(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
             message = f"{setting} reads {name}, which the model lacks; slurmctld needs it to start"
             fix = "name it as files.job_submit; if it is on the controllers, tolerate needs-file"
             yield severity("needs-file", message, fix, setting.place)
+        elif name == "job_container.conf" and cluster.private_tmp_dir:
+            continue
         elif name not in ("topology.conf", *written):
             message = f"{setting} reads {name}, which `apply` does not write"
             yield warning("needs-file", message, "keep it in /etc/slurm yourself", setting.place)
 
 
 def slurm_key(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
-    if config.uses_slurm_key:
+    if cluster.slurm.auth == "slurm" and config.release < "23.11":
+        message = f"auth/slurm came with Slurm 23.11, and the model is for {config.release}"
+        yield error("bad-value", message, "use munge", cluster.place("slurm", "auth"))
+    elif config.uses_slurm_key and cluster.slurm.auth != "slurm":
         yield warning(
             "needs-file",
             "auth/slurm needs /etc/slurm/slurm.key on every host, which `apply` does not make",
-            "put the same key there on each (mode 0600, SlurmUser's), or use auth/munge",
+            "put the same key there on each (mode 0600, SlurmUser's), or set slurm.auth: slurm",
             config.place_of("AuthType", "CredType"),
         )
 

@@ -1,5 +1,6 @@
 """The cluster-wide keys of slurm.conf, cgroup.conf and slurmdbd.conf. Defaults are format 1's."""
 
+from clustergen.host.spec.settings import JWT_KEY
 from clustergen.model.firewall import SRUN_PORTS
 from clustergen.model.lowering import elastic
 from clustergen.model.lowering.draft import Draft, Lowering
@@ -34,6 +35,10 @@ def add_slurm_conf(work: Lowering) -> None:
     draft.extend("SlurmctldParameters", ["enable_configless"] if cluster.slurm.configless else [])
     draft.default("SlurmUser", "slurm")
     draft.default("AuthType", "auth/munge")
+    if cluster.slurm.auth == "slurm":
+        draft.field("AuthType", "auth/slurm", "slurm", "auth")
+        draft.field("CredType", "cred/slurm", "slurm", "auth")
+    _add_jwt(work, draft)
     draft.default("StateSaveLocation", "/var/lib/slurm/slurmctld")
     draft.field("StateSaveLocation", cluster.slurm.state_dir, "slurm", "state_dir")
     draft.default("SlurmdSpoolDir", "/var/lib/slurm/slurmd")
@@ -58,6 +63,12 @@ def add_slurm_conf(work: Lowering) -> None:
     _add_health_check(work)
     if cluster.health.stray_processes:
         _add_prolog(work, draft)
+
+
+def _add_jwt(work: Lowering, draft: Draft) -> None:
+    if work.cluster.rest_api_host:
+        draft.extend("AuthAltTypes", ["auth/jwt"], "rest_api")
+        draft.extend("AuthAltParameters", [f"jwt_key={JWT_KEY}"], "rest_api")
 
 
 def _add_prolog(work: Lowering, draft: Draft) -> None:
@@ -91,9 +102,14 @@ def _add_jobs(work: Lowering, draft: Draft) -> None:
     draft.default("TaskPlugin", "task/cgroup,task/affinity")
     draft.default("JobAcctGatherType", "jobacct_gather/cgroup" if cluster.database_host else None)
     draft.default("PropagateResourceLimitsExcept", "MEMLOCK")
-    # Contain gives an allocation a step on each of its nodes from the start, which these two need.
-    if cluster.node_login.needs_job or cluster.monitoring.sampler:
+    # Contain gives an allocation a step on each of its nodes from the start, which these need.
+    if cluster.node_login.needs_job or cluster.monitoring.sampler or cluster.private_tmp_dir:
         draft.extend("PrologFlags", ["Alloc", "Contain"])
+    if cluster.private_tmp_dir and work.config.release >= "25.11":
+        draft.field("NamespaceType", "namespace/tmpfs", "private_tmp")
+    elif cluster.private_tmp_dir:
+        draft.field("JobContainerType", "job_container/tmpfs", "private_tmp")
+    draft.field("MpiDefault", "pmix" if cluster.mpi else None, "mpi")
     if mail := cluster.notices.mail:
         draft.field("MailProg", OUR_MAIL_PROGRAM, "notices", "mail")
         draft.field("MailDomain", mail.domain, "notices", "mail", "domain")
@@ -203,6 +219,9 @@ def add_slurmdbd_conf(work: Lowering) -> None:
     draft.derive("DbdHost", work.hostnames.get(host, host))
     draft.default("SlurmUser", work.config.settings.text("SlurmUser", "root"))
     draft.default("AuthType", work.config.settings.text("AuthType", "auth/munge"))
+    if cluster.slurm.auth == "slurm":
+        draft.field("AuthType", "auth/slurm", "slurm", "auth")
+    _add_jwt(work, draft)
     draft.default("PidFile", _pid_file(work, "slurmdbd"))
     draft.default("LogFile", "/var/log/slurm/slurmdbd.log")
     users = (user for account in cluster.accounts.values() for user in account.users)

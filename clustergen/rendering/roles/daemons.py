@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from clustergen import hostlist
+from clustergen.host.spec.settings import JOB_CONTAINER_CONF
 from clustergen.model.loader import Site
+from clustergen.model.lowering.reservations import reservations_of
 from clustergen.rendering.digests import digest
 from clustergen.rendering.host_files import conf_server, has_local_database
 from clustergen.rendering.roles.base import scripts, slurm_confs
@@ -55,7 +57,7 @@ def _database_tuning(site: Site) -> dict[str, int]:
 
 
 def _munge(context: Context) -> Inputs:
-    return Inputs(untracked={"munge_key_host": context.groups["slurm_primary"][0]})
+    return Inputs(untracked={"munge_key_host": context.site.cluster.acting_controller})
 
 
 def _mariadb(context: Context) -> Inputs:
@@ -95,6 +97,11 @@ def _slurm_accounts(context: Context) -> Inputs:
     return Inputs(variables, reads=["accounts.json"])
 
 
+def _slurm_reservations(context: Context) -> Inputs:
+    declared = {name: one._asdict() for name, one in reservations_of(context.site.cluster).items()}
+    return Inputs({"slurm_reservations_declared": declared})
+
+
 def _slurmctld(context: Context) -> Inputs:
     site, settings = context.site, context.site.config.settings
     state_dir = settings.text("StateSaveLocation")
@@ -109,7 +116,7 @@ def _slurmctld(context: Context) -> Inputs:
     untracked = {
         "slurmctld_state_dir": state_dir or "/var/spool",
         "slurmctld_reads": [*slurm_confs(context), *lua],
-        "slurmctld_is_primary": Expression("inventory_hostname in groups.slurm_primary"),
+        "slurmctld_is_primary": Expression("inventory_hostname in groups.slurm_acting"),
         "__slurmctld_awaited": hostlist.fold(context.groups["slurm_compute"]),
         "__slurmctld_down": {line.name: line.text("Reason") for line in down},
     }
@@ -128,7 +135,7 @@ def _slurmd(context: Context) -> Inputs:
     untracked = {
         # The stamp stands for Slurm's files, also on a configless node, which has none.
         "__slurmd_stamp": slurmd_stamp(digests, files["hardware.json"]),
-        "slurmd_reads": [],
+        "slurmd_reads": [JOB_CONTAINER_CONF] if site.cluster.private_tmp_dir else [],
         "slurmd_foreground": "--systemd" if _has_systemd_mode(site) else "-D -s",
         "slurmd_uses_cgroups": uses_cgroups(site),
         "slurmd_autodetect": Expression("inventory_hostname in groups.slurm_autodetect"),
@@ -137,12 +144,12 @@ def _slurmd(context: Context) -> Inputs:
 
 
 SPECS = (
-    RoleSpec("munge", "slurm_managed", part="base", subject="munge", inputs=_munge),
+    RoleSpec("munge", "slurm_munge", part="base", subject="munge", inputs=_munge),
     RoleSpec("mariadb", "slurm_mariadb", part="database", subject="MariaDB", inputs=_mariadb),
     RoleSpec("slurmdbd", "slurm_database", part="database", subject="slurmdbd", inputs=_slurmdbd),
     RoleSpec(
         "slurm_accounts",
-        group="slurm_primary",
+        group="slurm_acting",
         part="accounts",
         subject="the accounts",
         inputs=_slurm_accounts,
@@ -151,4 +158,11 @@ SPECS = (
         "slurmctld", "slurm_controllers", part="slurm", subject="slurmctld", inputs=_slurmctld
     ),
     RoleSpec("slurmd", "slurm_compute", part="slurm", subject="slurmd", inputs=_slurmd),
+    RoleSpec(
+        "slurm_reservations",
+        group="slurm_acting",
+        part="accounts",
+        subject="the reservations",
+        inputs=_slurm_reservations,
+    ),
 )

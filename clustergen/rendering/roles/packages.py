@@ -13,6 +13,9 @@ _SLURM_PARTS = {
     "slurmdbd": ("slurmdbd", "__slurmdbd_packages_by_build"),
     NVML_PLUGIN: ("slurmd", "__slurmd_nvml_packages_by_build"),
     "slurm_pam": ("node_login", "__node_login_packages_by_build"),
+    "slurm_jwt": ("auth_jwt", "__auth_jwt_packages_by_build"),
+    "slurmrestd": ("slurmrestd", "__slurmrestd_packages_by_build"),
+    "sackd": ("sackd", "__sackd_packages_by_build"),
 }
 
 

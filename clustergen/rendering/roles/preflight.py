@@ -35,6 +35,6 @@ def needs(site: Site) -> Needs:
         peers=peers if len(cluster.all_hosts) > 1 else [],
         cgroups=uses_cgroups(site),
         home=cluster.home.path if cluster.home else None,
-        slurm_key=site.config.uses_slurm_key,
+        slurm_key=site.config.uses_slurm_key and cluster.slurm.auth != "slurm",
         firewall=firewall.rules(site),
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clustergen.model.loader import Site
+from clustergen.model.secrets import secret_sources
 
 Groups = Mapping[str, Sequence[str]]  # the inventory's groups, with their hosts
 
@@ -29,6 +30,12 @@ def secret(prefix: str, file: Path | None, variable: str | None) -> dict[str, ob
     if variable:
         return {source: variable, prefix: Expression(f"lookup('ansible.builtin.env', {source})")}
     return {}
+
+
+def secret_variables(role: str, site: Site, names: Sequence[str]) -> dict[str, object]:
+    sources = {name: one for name, one in secret_sources(site.cluster).items() if name in names}
+    parts = (secret(f"{role}_{name}", one.file, one.variable) for name, one in sources.items())
+    return {variable: value for part in parts for variable, value in part.items()}
 
 
 class Template(NamedTuple):
@@ -78,6 +85,11 @@ class RoleSpec(NamedTuple):
     restarts: bool = False  # an update restarts or reloads a service of its own, which no job needs
     runs_host_code: bool = False  # so any new host code makes it due
     role: str = ""  # its folder in roles/, if that is not its name
+    # The model's field that asks for it. `plan` and `validate` then try what it needs and does.
+    field: str = ""
+    key: str = ""  # the path of a key that all its hosts take from the controller
+    secret_file: str = ""  # the path of the file in which it stores `secrets`
+    secrets: Callable[[Site], Sequence[str]] = lambda site: ()  # names of `secret_sources`
 
     @property
     def folder(self) -> str:

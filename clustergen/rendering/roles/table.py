@@ -2,9 +2,19 @@
 
 from clustergen.model.loader import Site
 from clustergen.rendering.host_files import has_local_database
-from clustergen.rendering.roles import base, daemons, firewall, hosts, logins, monitoring, upkeep
+from clustergen.rendering.roles import (
+    access,
+    base,
+    daemons,
+    firewall,
+    hosts,
+    job_services,
+    logins,
+    monitoring,
+    upkeep,
+)
 
-_SUBJECTS = (base, firewall, hosts, daemons, logins, upkeep, monitoring)
+_SUBJECTS = (base, firewall, hosts, daemons, access, job_services, logins, upkeep, monitoring)
 ROLES = {spec.name: spec for subject in _SUBJECTS for spec in subject.SPECS}
 
 
@@ -17,8 +27,10 @@ def _slurm_groups(site: Site) -> dict[str, list[str]]:
     login = cluster.login.names if cluster.login else []
     services = list(dict.fromkeys([*cluster.controllers.names, *database, *login]))
     compute = [host for line, _ in ours for host in line.hosts]
+    managed = list(dict.fromkeys((*services, *compute)))
     return {
         "slurm_primary": cluster.controllers.names[:1],
+        "slurm_acting": [cluster.acting_controller],
         "slurm_controllers": cluster.controllers.names,
         "slurm_database": database,
         "slurm_mariadb": database if has_local_database(site) else [],
@@ -32,7 +44,8 @@ def _slurm_groups(site: Site) -> dict[str, list[str]]:
             for host in line.hosts
         ],
         "slurm_autodetect": [host for line, spec in ours if spec.autodetect for host in line.hosts],
-        "slurm_managed": list(dict.fromkeys((*services, *compute))),
+        "slurm_managed": managed,
+        "slurm_munge": managed if cluster.slurm.auth == "munge" else [],
     }
 
 

@@ -5,7 +5,7 @@ import re
 from clustergen.host.spec import deep_plan
 from clustergen.model.loader import Site
 from clustergen.model.lowering.deep_plan import deep_plan_of
-from clustergen.rendering.roles.spec import Context, Groups, Inputs, RoleSpec, Template
+from clustergen.rendering.roles.spec import Context, Groups, Inputs, RoleSpec, Template, drop_in
 
 
 def _logged_hosts(site: Site, groups: Groups) -> list[str]:
@@ -30,7 +30,27 @@ def _slurm_logs(context: Context) -> Inputs:
 def _backed_up_hosts(site: Site, groups: Groups) -> list[str]:
     enabled = site.cluster.backup.enabled
     is_wanted = site.cluster.is_production if enabled is None else enabled
-    return [*groups["slurm_primary"], *groups["slurm_mariadb"]] if is_wanted else []
+    return [*serving_controllers(site, groups), *groups["slurm_mariadb"]] if is_wanted else []
+
+
+def serving_controllers(site: Site, groups: Groups) -> list[str]:
+    """Those that make backups and send notices when they are in charge."""
+    return [*groups["slurm_controllers" if site.cluster.slurm.full_failover else "slurm_primary"]]
+
+
+def _backup_copy(context: Context) -> Inputs:
+    backup = context.site.cluster.backup
+    variables = {
+        "backup_copy_to": backup.copy_to or "",
+        "backup_copy_recipients": backup.encrypt_to,
+    }
+    is_wanted = backup.copy_to or backup.encrypt_to
+    return Inputs(variables, [drop_in("clustergen-backup.service")] if is_wanted else [])
+
+
+def _copying_hosts(site: Site, groups: Groups) -> list[str]:
+    backup = site.cluster.backup
+    return _backed_up_hosts(site, groups) if backup.copy_to or backup.encrypt_to else []
 
 
 def own_unit(name: str) -> Template:
@@ -42,6 +62,7 @@ def _slurm_backup(context: Context) -> Inputs:
         return Inputs()
     backup = context.site.cluster.backup
     variables = {"slurm_backup_every": int(backup.every), "slurm_backup_required_mount": backup.dir}
+    variables["slurm_backup_in_turn"] = context.site.cluster.slurm.full_failover
     units = [own_unit("clustergen-backup.service"), own_unit("clustergen-backup.timer")]
     return Inputs(variables, units)
 
@@ -81,6 +102,15 @@ SPECS = (
         subject="the backups",
         inputs=_slurm_backup,
         hosts=_backed_up_hosts,
+    ),
+    RoleSpec(
+        "backup_copy",
+        group="slurm_backup_copied",
+        part="upkeep",
+        subject="the copies of the backups",
+        inputs=_backup_copy,
+        hosts=_copying_hosts,
+        field="backup.copy_to",
     ),
     RoleSpec(
         "deep_validation",

@@ -11,3 +11,9 @@ argument_specs:
       prometheus_idle_after:
         type: int
         description: After how many seconds an unused GPU counts as idle.
+      prometheus_alerting:
+        type: bool
+        description: Send alerts to an Alertmanager on this host, and add those for GPU faults and dead daemons.
+      prometheus_backups:
+        type: dict
+        description: With alerting, the seconds after which each kind of backup is stale. The kinds are state, database and copy.

@@ -11,3 +11,6 @@ argument_specs:
       slurm_backup_required_mount:
         type: str
         description: 'A path that must be mounted before a backup: the folder of the backups.'
+      slurm_backup_in_turn:
+        type: bool
+        description: Every controller has the timer, and the one in charge backs the state up.

@@ -14,3 +14,9 @@ argument_specs:
       slurm_watch_proxy:
         type: str
         description: The URL of a proxy for the webhook.
+      slurm_watch_daemons:
+        type: dict
+        description: Write a metric for each daemon. It has a list of controllers, and has_database.
+      slurm_watch_shared:
+        type: bool
+        description: Every controller has a watcher, and that of the one in charge speaks.

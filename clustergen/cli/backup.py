@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clustergen.cli.options import AsJson, ClusterPath
+from clustergen.cli.results import counted, finish
+
+
+def backup(
+    cluster: ClusterPath = Path(),
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="DIR", help="Also fetch them into this folder."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Back up the database and the controller's state now. Jobs run on.
+
+    Example: clustergen backup sites/ml -o ~/slurm-backups
+    """
+    from clustergen.deploy.backup import back_up
+    from clustergen.model.loader import open_site
+
+    made, findings = back_up(open_site(cluster), output)
+    for one in made if not as_json else ():
+        print(f"{one.host}:{one.path}" + (f" -> {one.fetched}" if one.fetched else ""))
+    finish(findings, as_json, counted(len(made), "backup"), backups=[m._asdict() for m in made])

@@ -1,0 +1,72 @@
+"""`backup`: has the hosts make their backups now, and fetches them."""
+
+import base64
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from clustergen.findings import Finding, Json, Refused, error
+from clustergen.fleet.controller import through_failover
+from clustergen.fleet.remote import Connection, Reply, ask, session
+from clustergen.host.services.backups import DATABASE, STATE
+from clustergen.model.loader import Site
+from clustergen.rendering.roles.table import host_groups
+from clustergen.rendering.saving import writing
+
+_SECONDS = 12 * 3600
+
+
+class Made(NamedTuple):
+    host: str
+    path: str
+    fetched: str | None = None  # on this machine
+
+
+def _fetch(site: Site, made: Made, folder: Path) -> Made:
+    """The file is its owner's alone, and has its name only once it is whole."""
+    request = {"path": made.path, "recipients": site.cluster.backup.encrypt_to}
+    connection, reply = Connection.to(site.cluster), Json()
+    with (
+        writing(folder),
+        tempfile.TemporaryDirectory(prefix=".fetching-", dir=folder) as scratch,
+        session(connection, made.host, "send-backup", request, subprocess.DEVNULL) as process,
+    ):
+        draft = Path(scratch, "draft")
+        draft.touch(0o600)
+        with draft.open("wb") as stream:
+            for line in process.stdout or ():
+                if line.endswith(b'"]\n'):  # a login script may print before the first
+                    stream.write(base64.b64decode(line[line.rindex(b'["') + 2 : -3]))
+                elif b'{"' in line and line.endswith(b"}\n"):
+                    reply = json.loads(line[line.index(b'{"') :])
+        if "findings" in reply:
+            raise Refused(*map(Finding.from_json, reply["findings"]))
+        if reply.get("size") != draft.stat().st_size:
+            message = f"{made.path} was made, and did not arrive whole"
+            raise Refused(error("backup-failed", message, "try again", nodes=[made.host]))
+        return made._replace(fetched=str(draft.replace(folder / Path(reply["name"]).name)))
+
+
+def back_up(site: Site, folder: Path | None) -> tuple[list[Made], list[Finding]]:
+    """What one host cannot do does not keep the other from its backup."""
+    if folder:
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+    site = through_failover(site)
+    backup, connection = site.cluster.backup, Connection.to(site.cluster)
+    kinds = {site.cluster.acting_controller: [STATE]}
+    for host in host_groups(site)["slurm_mariadb"]:
+        kinds.setdefault(host, []).append(DATABASE)
+    outcomes = ask(connection, "backup-now", {h: {"kinds": k} for h, k in kinds.items()}, _SECONDS)
+    replies = {host: one.data for host, one in outcomes.items() if isinstance(one, Reply)}
+    made = [Made(host, path) for host, reply in replies.items() for path in reply["files"]]
+    failures = list(outcomes.values())
+    if backup.copy_to:
+        request = {"to": backup.copy_to, "recipients": backup.encrypt_to}
+        failures += ask(
+            connection, "copy-backups", dict.fromkeys(replies, request), _SECONDS
+        ).values()
+    findings = [one for one in failures if isinstance(one, Finding)]
+    return [_fetch(site, one, folder) if folder else one for one in made], findings

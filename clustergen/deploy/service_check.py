@@ -1,0 +1,28 @@
+"""Before a change: the hosts try the directory, the relay and all else that a due role needs."""
+
+from collections.abc import Iterator
+
+from clustergen.deploy import secrets
+from clustergen.findings import Finding, Refused
+from clustergen.fleet import site_services
+from clustergen.planning.plan import WITHDRAW, Plan
+from clustergen.rendering.desired import Desired
+from clustergen.rendering.roles.table import ROLES
+
+
+def unmet_needs(desired: Desired, plan: Plan) -> Iterator[Finding]:
+    site, groups = desired.site, desired.groups
+    hosts = {host for host, _ in plan.actions}.difference(plan.without_python)
+    requests = site_services.with_image(site, groups, hosts)
+    for role in (name for name, spec in ROLES.items() if spec.field):
+        due = [h for h in plan.hosts(role) if h in hosts and plan.actions[h, role] != WITHDRAW]
+        if not due:
+            continue
+        try:
+            given = site_services.arguments(site, groups, role) | secrets.of_role(site, role)
+        except Refused as refusal:
+            yield from refusal.findings
+            continue
+        for host in due:
+            requests.setdefault(host, {})[role] = given
+    yield from site_services.answers(site, "service-needs", requests)

@@ -1,0 +1,67 @@
+"""Backups that leave their host: copied to another place, or sent to the admin."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import json
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from clustergen.findings import Json, Refused, error
+from clustergen.host.core.programs import run
+from clustergen.host.core.state import STATE, read_json, write_json
+from clustergen.host.services import backups
+from clustergen.host.spec import settings
+
+_COPIED = STATE / "copied-backups.json"
+_HOURS = 12 * 3600
+_LINE_BYTES = 3 * 2**18
+
+
+def _must(*command: str) -> None:
+    done = run(*command, timeout=_HOURS)
+    if not done.ok:
+        message = f"the backup was made, and {command[0]} failed on it: {done.complaint}"
+        raise Refused(error("backup-copy", message, "check backup.copy_to and backup.encrypt_to"))
+
+
+@contextlib.contextmanager
+def _outgoing(path: Path, recipients: Sequence[str]) -> Iterator[Path]:
+    if not recipients:
+        yield path
+        return
+    with tempfile.TemporaryDirectory(prefix=".encrypting-", dir=path.parent) as folder:
+        sealed = Path(folder, f"{path.name}.age")
+        _must("age", *(f"--recipient={one}" for one in recipients), f"--output={sealed}", str(path))
+        yield sealed
+
+
+def copy(to: str, recipients: Sequence[str]) -> Json:
+    """Each backup is copied once, so one that failed goes with the next. Nothing is removed."""
+    site, key = settings.read(), " ".join([to, *recipients])
+    found = backups.among(backups.listing(site.backup_dir)["names"], site.cluster)
+    names = [backup.file for backup in reversed(found)]
+    done = [name for name in (read_json(_COPIED) or {}).get(key, ()) if name in names]
+    if ":" not in to and not Path(to).is_dir():  # rsync would make it, on the controller's own disk
+        message = f"the backup was made, and {to} is no folder to copy it to"
+        raise Refused(error("backup-copy", message, "mount it, or correct backup.copy_to"))
+    due = [name for name in names if name not in done]
+    for name in due:
+        with _outgoing(Path(site.backup_dir, name), recipients) as path:
+            options = ("--times", "--perms", "--chmod=F600", "--rsh=ssh -o BatchMode=yes")
+            _must("rsync", *options, str(path), f"{to}/")
+        done.append(name)
+        write_json(_COPIED, {key: done})
+    if due:
+        backups.note_time("copy")
+    return {"copied": due}
+
+
+def send(path: str, recipients: Sequence[str]) -> Json:
+    """Prints the file in base64, a JSON list a line, and answers with its name and size."""
+    with _outgoing(Path(path), recipients) as outgoing, outgoing.open("rb") as stream:
+        while chunk := stream.read(_LINE_BYTES):
+            print(json.dumps([base64.b64encode(chunk).decode()]))
+        return {"name": outgoing.name, "size": stream.tell()}

@@ -1,0 +1,89 @@
+"""How people reach the cluster: the site's directory, the REST API, and limits on login hosts."""
+
+import ipaddress
+from typing import Annotated
+
+from pydantic import Field
+
+from clustergen.model import values as v
+
+_LdapUrl = Annotated[
+    str,
+    v.matching(
+        r"ldaps?://(\w[\w.-]*|\[[0-9a-fA-F:]+\])(:([1-5]?\d{1,4}|6[0-4]\d{3}))?/?",
+        "the URL of an LDAP server",
+        "write it like ldaps://ldap.example.org",
+    ),
+]
+
+
+def _distinguished_name(value: object) -> str:
+    text = v.line(value)
+    if "=" not in text.partition(",")[0]:
+        fix = 'write it like "dc=example,dc=org", in quotes'
+        raise v.Mistake(f"{v.shown(text)} is not a distinguished name", fix)
+    return text
+
+
+def _address(value: object) -> str:
+    text = v.scalar(value, "127.0.0.1")
+    try:
+        return str(ipaddress.ip_address(text.partition("%")[0]))
+    except ValueError:
+        fix = "give one of the host's, or 0.0.0.0 for all"
+        raise v.Mistake(f"{v.shown(text)} is not an IP address", fix) from None
+
+
+_Dn = Annotated[str, v.parsed(_distinguished_name)]
+
+
+class Directory(v.Section):
+    url: Annotated[list[_LdapUrl], v.or_scalar(list[str])] = Field(
+        min_length=1, description="One or more. ldap:// uses STARTTLS; nothing goes without TLS."
+    )
+    base: _Dn = Field(description="Where users and groups are searched.")
+    ca_file: v.LocalPath | None = Field(
+        None, description="The authority of its certificate, in PEM. Default: the hosts' own."
+    )
+    bind_dn: _Dn | None = Field(None, description="Who searches. Default: anonymous.")
+    password_file: v.LocalPath | None = Field(
+        None, description="Holds bind_dn's password. Keep it outside the site's folder."
+    )
+    password_env: v.Variable | None = Field(None, description="Or the variable that holds it.")
+    ldap_schema: Annotated[str, *v.choice("rfc2307", "rfc2307bis", "ipa", "ad")] = Field(
+        "rfc2307", description="As in sssd.conf. rfc2307bis lists a group's members by DN."
+    )
+
+
+class RestApi(v.Section):
+    enabled: v.Flag = Field(True, description="`rest_api: false` says the same.")
+    host: v.Host | None = Field(
+        None, description="A controller or login host. Default: the first controller."
+    )
+    listen: Annotated[str, v.parsed(_address)] = Field(
+        "127.0.0.1", description="Any other address sends tokens over the network in the clear."
+    )
+    port: Annotated[int, v.whole(1024, 65535)] = Field(6820, description="For HTTP.")
+
+    @classmethod
+    def long_form(cls, value: object) -> object:
+        return {"enabled": v.flag(value)} if isinstance(value, str | bool) else value
+
+    @property
+    def endpoint(self) -> str:
+        return (
+            f"[{self.listen}]:{self.port}" if ":" in self.listen else f"{self.listen}:{self.port}"
+        )
+
+    @property
+    def is_on_loopback(self) -> bool:
+        return ipaddress.ip_address(self.listen).is_loopback
+
+
+class LoginLimits(v.Section):
+    cpus: v.Positive | None = Field(None, description="For all of a user's processes together.")
+    memory: v.Size | None = Field(None, description="Likewise. Beyond it, one of them is killed.")
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.cpus or self.memory)

@@ -1,0 +1,6 @@
+---
+# README.md describes these variables.
+alertmanager_mail_to: []
+alertmanager_relay: {}
+alertmanager_mail_password: ''
+alertmanager_alert_webhook: ''

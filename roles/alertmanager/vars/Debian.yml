@@ -1,0 +1,2 @@
+---
+__alertmanager_packages: [prometheus-alertmanager]

@@ -1,0 +1,26 @@
+---
+__alertmanager_verifies: "{{ alertmanager_relay.get('verify_certificate') or alertmanager_relay.get('ca_file') or alertmanager_relay.get('user') }}"
+__alertmanager_mail:
+  to: "{{ alertmanager_mail_to | join(', ') }}"
+  from: "{{ alertmanager_relay.sender }}"
+  smarthost: "{{ alertmanager_relay.relay }}:{{ alertmanager_relay.port }}"
+  auth_username: "{{ alertmanager_relay.get('user') or '' }}"
+  auth_password: "{{ '@mail_password@' if alertmanager_mail_password else '' }}"
+  require_tls: "{{ __alertmanager_verifies is truthy and alertmanager_relay.port != 465 }}"
+  tls_config: {ca_file: "{{ alertmanager_relay.get('ca_file') or '' }}"}
+  send_resolved: true
+__alertmanager_settings:
+  route:
+    receiver: admins
+    group_by: [cluster, alertname]
+    group_wait: 30s
+    # An idle GPU is its user's matter, and wakes no admin.
+    routes: [{match: {severity: info}, receiver: nobody}]
+  receivers:
+    - name: nobody
+    - name: admins
+      email_configs: "{{ [__alertmanager_mail] if alertmanager_mail_to else [] }}"
+      webhook_configs: "{{ [{'url': '@alert_webhook@'}] if alertmanager_alert_webhook else [] }}"
+__alertmanager_is_stale: >-
+  {{ __alertmanager_unit is changed or __alertmanager_receivers is changed
+  or __clustergen_host.receipts.get('alertmanager') != __alertmanager_digest | default('') }}

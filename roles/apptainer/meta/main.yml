@@ -1,0 +1,6 @@
+---
+galaxy_info:
+  description: Installs Apptainer
+  standalone: false
+dependencies:
+  - role: clustergen.slurm.clustergen_host

@@ -1,0 +1,2 @@
+---
+__apptainer_packages: [apptainer]

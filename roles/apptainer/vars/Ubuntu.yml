@@ -1,0 +1,3 @@
+---
+# tests/packaging/ubuntu.yaml has the origin of each name.
+__apptainer_packages: [apptainer]

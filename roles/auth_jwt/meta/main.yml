@@ -1,0 +1,6 @@
+---
+galaxy_info:
+  description: Gives the hosts one key for auth/jwt
+  standalone: false
+dependencies:
+  - role: clustergen.slurm.clustergen_host

@@ -1,0 +1,5 @@
+---
+# Other builds have the plugin in their main package.
+__auth_slurm_packages_by_build:
+  distribution: [slurm-wlm-jwt-plugin]
+  schedmd: []

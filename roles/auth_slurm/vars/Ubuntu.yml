@@ -1,0 +1,6 @@
+---
+# tests/packaging/ubuntu.yaml has the origin of each name.
+# Other builds have the plugin in their main package.
+__auth_slurm_packages_by_build:
+  distribution: [slurm-wlm-jwt-plugin]
+  schedmd: []

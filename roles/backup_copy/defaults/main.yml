@@ -1,0 +1,4 @@
+---
+# README.md describes these variables.
+backup_copy_to: ''
+backup_copy_recipients: []

@@ -1,0 +1,2 @@
+---
+__backup_copy_packages: [age, rsync, openssh-client]

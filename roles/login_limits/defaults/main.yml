@@ -1,0 +1,4 @@
+---
+# README.md describes these variables.
+login_limits_cpus: 0
+login_limits_mebibytes: 0

@@ -1,0 +1,2 @@
+---
+__login_limits_packages: [libpam-systemd]

@@ -1,0 +1,3 @@
+---
+# README.md describes these variables.
+mail_login_owner: slurm

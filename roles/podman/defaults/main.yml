@@ -1,0 +1,3 @@
+---
+# README.md describes these variables.
+{}

@@ -1,0 +1,2 @@
+---
+__podman_packages: [podman, crun, uidmap, ca-certificates]

@@ -1,0 +1,4 @@
+---
+# README.md describes these variables.
+private_tmp_dir: /var/tmp/slurm-jobs
+private_tmp_shared: true

@@ -1,0 +1,10 @@
+---
+argument_specs:
+  main:
+    short_description: Configures a site's own enroot and pyxis
+    description: Both must be installed. This role has never run with the real ones.
+    options:
+      pyxis_plugin:
+        type: str
+        required: true
+        description: The path of spank_pyxis.so.

@@ -1,0 +1,4 @@
+---
+__sackd_packages_by_build:
+  distribution: [sackd]
+  schedmd: [slurm-smd-sackd]

@@ -1,0 +1,2 @@
+---
+__shared_mounts_packages: [nfs-common]

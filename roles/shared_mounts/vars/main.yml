@@ -1,0 +1,2 @@
+---
+__shared_mounts_files: "{{ ['/etc/systemd/system/'] | product(shared_mounts_units) | map('join') }}"

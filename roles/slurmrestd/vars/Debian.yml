@@ -1,0 +1,4 @@
+---
+__slurmrestd_packages_by_build:
+  distribution: [slurmrestd]
+  schedmd: [slurm-smd-slurmrestd]

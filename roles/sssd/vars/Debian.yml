@@ -1,0 +1,3 @@
+---
+__sssd_packages: [sssd-ldap, sssd-tools, libnss-sss, libpam-sss, ca-certificates]
+__sssd_uses_authselect: false
