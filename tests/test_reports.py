@@ -1,6 +1,7 @@
 """From NVML's readings to a summary, and from summaries to the report."""
 
 import csv
+import datetime
 import io
 import json
 import re
@@ -16,6 +17,7 @@ from clustergen.host.slurm.allocations import Allocation, Device, Layout
 from clustergen.host.spec.job_summary import Summary, comment_with, summaries_in
 from clustergen.model.loader import open_site
 from clustergen.reports import formats
+from clustergen.reports.collect import Share
 from clustergen.reports.tables import band, tables
 from clustergen.reports.usage import Running
 from tests.support.sites import TUTORIAL, write_model
@@ -229,3 +231,43 @@ def test_no_guide_is_made_of_a_slurm_conf_that_cannot_all_be_read(cli, tmp_path)
     conf = tmp_path / "slurm.conf"
     conf.write_text(conf.read_text().replace("NodeName=gpu[01-02]", "gpu[01-02]"))
     assert cli("guide", conf, "--json", expect=1).codes == {"slurm-syntax"}
+
+
+def run_of(hours, utilization, occupancy=None):
+    seconds = 2 * hours * HOUR  # on two GPUs
+    known = (
+        {} if occupancy is None else {"occupancy_sampled": seconds, "occupied": seconds * occupancy}
+    )
+    start = NOW - 9 * HOUR
+    summary = Summary(start=start, sampled=seconds, busy=seconds * utilization, **known)
+    return record(start=start, seconds=hours * HOUR, summary=summary)
+
+
+@pytest.mark.parametrize(
+    ("runs", "expected"),
+    [
+        ([(4, 1.0), (1, 0.05, 0.01)], None),
+        ([(1, 1.0), (8, 0.9, 0.3)], "good"),
+        ([(1, 0.0)], "critical waste"),
+        ([(1, 0.5)], None),
+    ],
+)
+def test_a_band_rests_on_most_of_the_hours_or_on_gpus_that_were_idle(runs, expected, report):
+    assert report(*(run_of(*run) for run in runs))["users"][0]["band"] == expected
+
+
+def test_the_share_of_root_is_left_out(report):
+    shares = [Share("a", 0, 60 / 101, 0.5), Share("c", 1, 0.25, 1), Share("b", 0, 40 / 101, 0.5)]
+    assert [row["share"] for row in report(shares=shares)["shares"]] == [0.6, 0.25, 0.4]
+
+
+def test_a_job_counts_on_each_day_that_it_ran_and_its_wait_on_the_first(report):
+    day = datetime.date.fromtimestamp(NOW) - datetime.timedelta(2)
+    midnight = int(datetime.datetime.combine(day, datetime.time()).timestamp())
+    late = record(start=midnight - HOUR, seconds=4 * HOUR, eligible=str(midnight - 2 * HOUR))
+    others = [record(start=midnight, eligible=str(midnight - wait)) for wait in (10, 20, 90)]
+    keys = ("day", "jobs", "allocated_gpu_hours", "median_wait_seconds", "longest_wait_seconds")
+    assert [[row[key] for key in keys] for row in report(late, *others)["days"]] == [
+        [str(day), 4, 12, 20, 90],
+        [str(day - datetime.timedelta(1)), 1, 2, HOUR, HOUR],
+    ]

@@ -29,6 +29,7 @@ access to * by * read
 _UNIT = """\
 [Service]
 Type=forking
+RuntimeDirectory=slapd
 ExecStartPre=/bin/sh -c 'mkdir /var/lib/ldap/lab || exit 0; \\
     slapadd -f /etc/ldap/lab.conf -l /etc/ldap/lab.ldif'
 ExecStart=/usr/sbin/slapd -f /etc/ldap/lab.conf -h "ldap:/// ldaps:/// ldapi:///"

@@ -84,6 +84,7 @@ def lab(tmp_path_factory):
         install = "apt-get -qq --no-install-recommends install dnf dnf-plugins-core rpm nftables"
         for host in lab.hosts:
             lab.sh(install + " createrepo-c gnupg" * (host == "head"), host)
+            lab.sh("sed -i 's/^enabled.*/enabled = false/' /etc/dnf/plugins/local.conf", host)
             lab.sh("mkdir -p /etc/rpm; echo %_dbpath /var/lib/rpm > /etc/rpm/macros", host)
         distribution_specs(site / "base", site / "slurm")
         packaging.el_drivers(site / "cuda", ["570.211.01", "580.126.20", "595.58.03"])
@@ -91,7 +92,7 @@ def lab(tmp_path_factory):
         for host, variant in KERNELS.items():
             packaging.become(lab, host, "rocky", "9.6", f"5.14.0-503.el9.{MACHINE}{variant}")
             lab.sh(
-                f"mkdir -p /etc/yum.repos.d; printf '[base]\\nname=base\\nbaseurl={urls['base']}\\ngpgcheck=0\\n'"
+                f"mkdir -p /etc/yum.repos.d; printf '[base]\\nname=base\\nbaseurl={urls['base']}\\ngpgkey={urls['base']}key.asc\\n'"
                 " > /etc/yum.repos.d/base.repo; dnf -qy --releasever=9 install rocky-release",
                 host,
             )

@@ -9,14 +9,23 @@ import pytest
 import yaml
 from hypothesis import strategies as st
 
-from clustergen import Cluster, check, hostlist, render
+from clustergen import Cluster, check, hostlist, load, render
 from clustergen.model.cluster import paired
 from clustergen.model.values import Section
 from clustergen.slurm.times import parse_time
 from tests.support.judge import courtroom, records, settings
 from tests.support.labs import unexpected
-from tests.support.models import BESIDE_SLURM, FITNESS, KEY, SCRIPTS, examples, models
-from tests.support.sites import merged
+from tests.support.models import (
+    BESIDE_SLURM,
+    FITNESS,
+    KEY,
+    SCRIPTS,
+    THE_OTHER_WAYS,
+    examples,
+    models,
+    services,
+)
+from tests.support.sites import merged, write_model
 
 # The judge's MariaDB is not tuned, and no node, backup or health check program is there.
 OF_THE_JUDGE = (
@@ -81,8 +90,11 @@ def fields_set(value):
             yield from fields_set(item)
 
 
-def test_the_models_use_every_field(judge, verdicts):
-    used = {field for cluster, _ in verdicts for field in fields_set(cluster)}
+def test_the_models_use_every_field(judge, verdicts, tmp_path):
+    # These need their hosts' plugins and keys, so test_full_service.py has Slurm judge them.
+    beside = merged(services(tmp_path), yaml.safe_load(THE_OTHER_WAYS))
+    clusters = [load(write_model(tmp_path, beside)), *(cluster for cluster, _ in verdicts)]
+    used = {field for cluster in clusters for field in fields_set(cluster)}
     sections = Section.__subclasses__()
     sections += [sub for section in sections for sub in section.__subclasses__()]
     unused = {

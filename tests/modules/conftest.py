@@ -24,12 +24,22 @@ from clustergen.host.slurm import (
     daemons,
     database,
     drain_reasons,
+    keys,
     munge,
+    reservations,
 )
-from clustergen.host.system import distribution, files, host_code, hosts_file, receipts, users
+from clustergen.host.system import (
+    distribution,
+    files,
+    host_code,
+    hosts_file,
+    receipts,
+    secret_files,
+    users,
+)
 from plugins.module_utils import host_code as module_utils
 
-SECRETS = ("munge.key", "webhook", "password.conf")
+SECRETS = ("munge.key", "webhook", "password.conf", "jwt.key")
 
 
 class Host:
@@ -93,6 +103,10 @@ def host(tmp_path, monkeypatch, capsys):
         (host_code, "HOME", tmp_path / "lib"),
         (host_code, "_PROGRAMS", tmp_path / "sbin"),
         (hosts_file, "_HOSTS", tmp_path / "hosts"),
+        (keys, "KEYS", {"jwt": str(tmp_path / "jwt.key")}),
+        (keys, "_LOADED", kept / "keys.json"),
+        (reservations, "_record", lambda: kept / "reservations.json"),
+        (secret_files, "_RECORD", kept / "secrets.json"),
         (module_utils, "_make_importable", lambda digest, archive: True),
         (munge, "_KEY", tmp_path / "munge.key"),
         (programs.subprocess, "run", host.run_program),

@@ -284,3 +284,31 @@ def test_firewall_info_refuses_to_close_the_port_of_sshd(host):
     }
     assert host.module("firewall_info", ports=["6817"], networks=[])["tool"] == "nftables"
     assert codes(host.module("firewall_info", ports=["6817-6819"], networks=[])) == ["firewall"]
+
+
+def test_clustergen_secret_file(host):
+    path, secrets = host.folder / "password.conf", {"one": '\ufeff@two@ "x"\r\n', "two": "hidden"}
+    given = {"path": str(path), "text": '["@one@", "@two@"]', "secrets": secrets, "json": True}
+    done = host.converges("clustergen_secret_file", **given)
+    assert json.loads(path.read_text()) == ['@two@ "x"', "hidden"]
+    assert "hidden" not in json.dumps(done) and path.stat().st_mode & 0o777 == 0o600
+
+
+def test_slurm_key_restarts_the_daemons_only_for_a_key_that_replaces_another(host):
+    host.answers = RUNNING
+    assert len(base64.b64decode(host.module("slurm_key", name="jwt")["key"])) == 32
+    assert not host.module("slurm_key", name="jwt", state="loaded")["changed"]
+    host.converges("slurm_key", name="jwt", key=base64.b64encode(b"new").decode())
+    host.converges("slurm_key", name="jwt", state="loaded")
+    assert host.ran("systemctl restart") == ["systemctl restart slurmdbd"]
+
+
+def test_slurm_reservations_leaves_one_that_was_made_by_hand(host):
+    host.answers = {"show reservation": "ReservationName=a StartTime=2099-01-01T08:00:00 Nodes=g1"}
+    times = {"start": "2099-01-01T08:00:00", "end": "2099-01-01T09:00:00"}
+    assert codes(host.module("slurm_reservations", reservations={"a": times})) == [
+        "reservation-refused"
+    ]
+    foreseen = host.module("slurm_reservations", check=True, reservations={"b": times})
+    assert foreseen["changes"] == ["create reservation b"]
+    assert not host.ran("scontrol (create|update|delete)")

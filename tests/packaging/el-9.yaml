@@ -34,3 +34,19 @@ packages:
   nftables: {origin: fedora}
   prometheus: {origin: fedora, units: [prometheus], paths: [/etc/prometheus], users: [prometheus]}
   node-exporter: {origin: fedora, units: [prometheus-node-exporter], paths: [/var/lib/prometheus/node-exporter], users: [prometheus]}
+  sssd-ldap: {origin: fedora}
+  sssd-tools: {origin: fedora}
+  authselect: {origin: fedora}
+  systemd-pam: {origin: fedora}
+  podman: {origin: fedora}
+  crun: {origin: fedora}
+  apptainer: {origin: fedora}
+  openmpi: {origin: fedora}
+  openmpi-devel: {origin: fedora}
+  pmix: {origin: fedora}
+  gcc: {origin: fedora}
+  age: {origin: fedora}
+  rsync: {origin: fedora}
+  alertmanager: {origin: fedora, units: [prometheus-alertmanager], paths: [/var/lib/prometheus/alertmanager]}
+  slurm-slurmrestd: {origin: schedmd, units: [slurmrestd]}
+  slurm-sackd: {origin: schedmd, units: [sackd]}

@@ -60,3 +60,27 @@ packages:
   nftables: {origin: debian, units: [nftables]}
   prometheus: {origin: debian, units: [prometheus], paths: [/etc/prometheus]}
   prometheus-node-exporter: {origin: debian, units: [prometheus-node-exporter], paths: [/var/lib/prometheus/node-exporter]}
+  sssd-ldap: {origin: debian}
+  sssd-tools: {origin: debian}
+  libnss-sss: {origin: debian}
+  libpam-sss: {origin: debian}
+  ca-certificates: {origin: debian}
+  libpam-systemd: {origin: debian}
+  podman: {origin: debian}
+  crun: {origin: debian}
+  uidmap: {origin: debian}
+  openmpi-bin: {origin: debian}
+  libpmix-dev: {origin: debian}
+  libopenmpi-dev: {origin: debian}
+  gcc: {origin: debian}
+  libc6-dev: {origin: debian}
+  age: {origin: debian}
+  rsync: {origin: debian}
+  openssh-client: {origin: debian}
+  prometheus-alertmanager: {origin: debian}
+  apptainer: {origin: unconfirmed, note: It comes from the site's own repository.}
+  slurm-wlm-jwt-plugin: {origin: slurm-wlm}
+  slurmrestd: {origin: slurm-wlm, units: [slurmrestd]}
+  sackd: {origin: slurm-wlm, units: [sackd]}
+  slurm-smd-slurmrestd: {origin: schedmd, units: [slurmrestd]}
+  slurm-smd-sackd: {origin: schedmd, units: [sackd]}

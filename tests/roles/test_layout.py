@@ -15,8 +15,8 @@ from clustergen.rendering.inventory import Orders
 from clustergen.rendering.roles.hosts import mount_unit
 from clustergen.rendering.roles.packages import DISTRIBUTIONS, packages_of
 from clustergen.rendering.roles.table import ROLES
-from tests.support.models import BESIDE_SLURM, KEY
-from tests.support.sites import ROOT, run_ansible, write_model
+from tests.support.models import BESIDE_SLURM, KEY, services
+from tests.support.sites import ROOT, merged, run_ansible, write_model
 
 FOLDERS = sorted(path.name for path in (ROOT / "roles").iterdir())
 PLAYS = yaml.safe_load(collection.playbooks()["site.yml"])
@@ -26,7 +26,8 @@ PLAYS = yaml.safe_load(collection.playbooks()["site.yml"])
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     (folder / "key.asc").write_text(KEY)
-    return open_site(write_model(folder, BESIDE_SLURM))
+    change = merged(yaml.safe_load(BESIDE_SLURM), services(folder))
+    return open_site(write_model(folder, yaml.safe_dump(change)))
 
 
 def documented(role):
@@ -54,7 +55,7 @@ def test_the_model_sets_only_variables_that_a_role_documents(site):
 def test_each_distribution_sets_every_variable_itself(role):
     debian, *others = (collection.role_variables(role, name).keys() for name in DISTRIBUTIONS)
     assert others == [debian, debian]
-    assert all(
+    assert role.startswith("auth_") or all(  # only Debian's Slurm has those plugins apart
         packages_of(role, name, build)
         for name in DISTRIBUTIONS
         for build in ("distribution", "schedmd")

@@ -1,9 +1,11 @@
 """Valid models, drawn by Hypothesis, that between them use every field."""
 
+import yaml
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
 from clustergen import hostlist
+from clustergen.lab import directory
 
 USERS = ("user1", "user2", "user3")
 SCRIPTS = {
@@ -359,3 +361,40 @@ nodes:
 partitions: {fit: {nodes: [fit, amd]}}
 """
 KEY = "-----BEGIN PGP PUBLIC KEY BLOCK-----\n\nmDMEZ\n-----END PGP PUBLIC KEY BLOCK-----\n"
+
+RECIPIENT = "age1" + "q" * 58
+SERVICES = f"""
+login: l1
+directory:
+  {{url: [ldaps://a.example, "ldap://b.example:3389"], base: "dc=example,dc=org", ldap_schema: ad,
+   bind_dn: "cn=slurm,dc=example,dc=org", password_env: LDAP_PASSWORD}}
+login_limits: {{cpus: 2, memory: 8G}}
+rest_api: {{enabled: true, host: l1, listen: "::1", port: 6821}}
+containers: {{podman: true, apptainer: true, pyxis: /opt/spank_pyxis.so, image: /data/a.sif}}
+mpi: true
+private_tmp: {{enabled: true, dir: /local/jobs}}
+mounts: {{/my-data: "nas:/tank", /fast: {{source: "10.0.0.1@o2ib:/fs", type: lustre, options: flock}}}}
+reservations:
+  power: {{maintenance: true, start: 2027-01-31 08:00, duration: 4h, repeat: weekly}}
+  course: {{start: 2027-02-01, end: 2027-02-05 18:00, nodes: ALL, users: u1}}
+monitoring:
+  prometheus: head
+  grafana_dashboard: true
+  alerts: {{enabled: true, mail_to: admins@example.org, webhook_env: ALERTS}}
+notices: {{mail: {{relay: smtp.example, sender: s@example.org, user: slurm, password_env: SMTP}}}}
+backup: {{copy_to: "backup@vault:/srv", encrypt_to: {RECIPIENT}}}
+"""
+THE_OTHER_WAYS = """
+slurm: {auth: slurm, full_failover: false}
+directory: {password_file: /run/ldap}
+notices: {mail: {password_file: /run/smtp}}
+monitoring: {alerts: {webhook_file: /run/alerts}}
+reservations: {course: {accounts: a}}
+"""
+
+
+def services(folder):
+    """Every service beside Slurm, as a change to a model in this folder."""
+    change = yaml.safe_load(SERVICES)
+    change["directory"]["ca_file"] = directory.section(folder)["ca_file"]
+    return change

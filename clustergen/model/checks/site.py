@@ -114,10 +114,7 @@ def plugin_files(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
 
 
 def slurm_key(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
-    if cluster.slurm.auth == "slurm" and config.release < "23.11":
-        message = f"auth/slurm came with Slurm 23.11, and the model is for {config.release}"
-        yield error("bad-value", message, "use munge", cluster.place("slurm", "auth"))
-    elif config.uses_slurm_key and cluster.slurm.auth != "slurm":
+    if config.uses_slurm_key and cluster.slurm.auth != "slurm":
         yield warning(
             "needs-file",
             "auth/slurm needs /etc/slurm/slurm.key on every host, which `apply` does not make",

@@ -75,7 +75,9 @@ def _defect(manager: Manager, packages: Packages, is_signed: bool) -> Finding | 
     if brought is None and is_signed:
         message = f"the signed modules for the kernel {kernels.running()} are not of {version}"
         return error("secure-boot", message, "update the kernel, and reboot into it")
-    modules = (v for n, v in (brought or {}).items() if re.search("nvidia.*(dkms|kernel-com)", n))
+    # Not Debian's nvidia-kernel-common, which has no branch in its name and a date for a version.
+    of_modules = re.compile(r"nvidia.*(dkms|kernel-common-\d)")
+    modules = (v for name, v in (brought or {}).items() if of_modules.search(name))
     if other := max((upstream(v) for v in modules if upstream(v)[:3] != version[:3]), default=None):
         message = f"{next(iter(packages))} is a transitional package, and would install {other}"
         fix = f"set driver.version to {other[:3]}, or {_FROM_NVIDIA}"
@@ -167,6 +169,14 @@ def for_fabric_manager(manager: Manager, version: str) -> Packages:
         what = f"Fabric Manager {version}, without which CUDA does not start on this node"
         raise _lacking(what, manager, ways, _FROM_NVIDIA)
     return chosen
+
+
+def other_fabric_managers(manager: Manager, wanted: Packages) -> list[str]:
+    """Those of other branches have other names, and the same files."""
+    if not any(re.match(r"nvidia-fabric-?manager", name) for name in wanted):
+        return []
+    there = manager.installed([way[0] for way in _ways("fabric_manager", branch="[0-9]*")])
+    return sorted(name for name in there if name not in wanted)
 
 
 def for_nvlsm(manager: Manager) -> Packages:

@@ -121,6 +121,7 @@ def _install(wanted: DriverSpec) -> None:
         manager.refresh()
     version, names, conflicting, is_signed = driver_packages.for_driver(manager, wanted)
     names.update(_extras(manager, wanted, version))
+    conflicting += driver_packages.other_fabric_managers(manager, names)
     _release_holds()
     receipts.path_of(_ROLE).unlink(missing_ok=True)  # so that an interrupted change stays due
     state.write_json(_OURS, {"version": version, "add_ons": _add_ons()})
