@@ -31,6 +31,9 @@ Before=sysinit.target
 Type=oneshot
 RemainAfterExit=yes
 ExecStart=/usr/local/sbin/simulate boot
+# A rootless container may mount its /proc only if the host has one of which nothing is covered.
+ExecStart=/bin/sh -c 'mkdir -p /run/whole/proc; chmod 700 /run/whole; \\
+    mount -t proc proc /run/whole/proc'
 """
 _PACKAGE = f"""
 Package: simulated-nvidia

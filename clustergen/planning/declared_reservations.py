@@ -25,9 +25,11 @@ def _described(verb: str, name: str, wanted: Wanted) -> str:
     return f"{verb} {kind} {name}: {nodes} for {who}, from {start} to {end}{repeats}"
 
 
-def plan_reservations(cluster: Cluster, controller: ControllerState) -> ReservationWork:
+def plan_reservations(
+    cluster: Cluster, controller: ControllerState, is_restore: bool
+) -> ReservationWork:
     declared, work = reservations_of(cluster), ReservationWork([], [])
-    if controller.nodes is None:  # the role compares them once slurmctld answers
+    if is_restore or not controller.local_time:  # the role compares them once slurmctld answers
         work.steps.extend(Step(_described(CREATE, *one), WRITE) for one in declared.items())
         return work
     in_use, now = {job.reservation for job in controller.jobs}, controller.local_time

@@ -176,9 +176,8 @@ class _Draft:
     def reservations(self) -> None:
         if "accounts" not in self.options.parts:
             return
-        controller = self.seen.controller
-        controller = controller._replace(nodes=None) if self.options.restored else controller
-        work = plan_reservations(self.desired.site.cluster, controller)
+        cluster, is_restore = self.desired.site.cluster, bool(self.options.restored)
+        work = plan_reservations(cluster, self.seen.controller, is_restore)
         self.steps += work.steps
         self.findings += work.findings
         if work.steps:

@@ -37,7 +37,7 @@ packages:
     site: {url: "https://mirror.example.org/site", suite: ./}
 
 reservations:
-  patching: {maintenance: true, start: 2027-01-03 06:00, duration: 2h, repeat: weekly, nodes: gpu2}
+  patching: {maintenance: true, start: 2030-01-06 06:00, duration: 2h, repeat: weekly, nodes: gpu2}
 
 monitoring:
   sampler: true

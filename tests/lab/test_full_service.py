@@ -92,6 +92,11 @@ def test_a_user_known_only_to_slapd_runs_an_mpi_job_on_two_nodes(lab):
     assert lab.output("user1", job, "login1").split() == ["3", "3"]
 
 
+def test_validate_names_a_node_whose_jobs_get_no_credentials(lab):
+    with lab.meddled("gpu2", "slurmd -G", "systemctl restart slurmd"):
+        assert lab.clustergen("validate", expect=1).only("service-down")["nodes"] == ["gpu2"]
+
+
 def assert_only_its_own_gpu_opens(said):
     assert said.count("not permitted") == 3 and re.search(r"nvidia2.*No such device", said), said
 

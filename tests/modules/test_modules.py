@@ -298,6 +298,7 @@ def test_slurm_key_restarts_the_daemons_only_for_a_key_that_replaces_another(hos
     host.answers = RUNNING
     assert len(base64.b64decode(host.module("slurm_key", name="jwt")["key"])) == 32
     assert not host.module("slurm_key", name="jwt", state="loaded")["changed"]
+    host.module("clustergen_receipt", role="auth_jwt", digest="d")
     host.converges("slurm_key", name="jwt", key=base64.b64encode(b"new").decode())
     host.converges("slurm_key", name="jwt", state="loaded")
     assert host.ran("systemctl restart") == ["systemctl restart slurmdbd"]

@@ -50,7 +50,11 @@ def due_after(monkeypatch):
             {"time_server", "time_client"},
         ),
         ("plugins/modules/munge_key.py", "FIX = 1\n", {"munge"}),
-        ("clustergen/host/system/pam.py", "FIX = 1\n", {"node_login", *RUN_HOST_CODE}),
+        (
+            "clustergen/host/system/pam.py",
+            "FIX = 1\n",
+            {"node_login", "shared_mounts", *RUN_HOST_CODE},
+        ),
         ("clustergen/host/system/logrotate.py", "FIX = 1\n", {"slurm_logs", *RUN_HOST_CODE}),
         ("clustergen/host/hardware/checks/gpu_health.py", "FIX = 1\n", RUN_HOST_CODE),
         ("clustergen/host/core/atomic.py", "# a comment\n", RUN_HOST_CODE),

@@ -66,14 +66,14 @@ def _controller(associations: str | None, groups: Sequence[str]) -> ControllerSt
         held_partitions=list(held["partitions"]),
         partitions_to_close=closed_partitions.are_remembered(),
         cleared=held["cleared"],
+        own_reservations=reservations.ours(),
+        local_time=reservations.local_time(),
     )
     if state.nodes is not None:
         state = state._replace(
             partitions=scontrol.partitions(),
             jobs=scontrol.jobs(),
             reservations=scontrol.reservations(),
-            own_reservations=reservations.ours(),
-            local_time=reservations.local_time(),
         )
     has_database = "slurmdbd" in state.texts.get("/etc/slurm/slurm.conf", "")
     if associations and has_database and exists("sacctmgr"):

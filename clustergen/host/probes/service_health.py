@@ -8,11 +8,13 @@ from __future__ import annotations
 import http.client
 import os
 import re
+import socket
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from clustergen.findings import Finding, Json, error, warning
 from clustergen.host.core.programs import run
 from clustergen.host.probes import ldap, service_needs
+from clustergen.host.slurm.slurmd_program import SACK_SOCKET
 from clustergen.host.system import receipts
 
 _SECONDS = 10
@@ -46,6 +48,16 @@ def _slurmrestd(listen: str, **_: object) -> Iterator[Finding]:
     return _answers("slurmrestd", endpoint, path, headers)
 
 
+def _auth_slurm(**_: object) -> Iterator[Finding]:
+    if not SACK_SOCKET.exists():
+        return
+    with socket.socket(socket.AF_UNIX) as connection:
+        if connection.connect_ex(str(SACK_SOCKET)):
+            message = f"nothing answers on {SACK_SOCKET}, so jobs here get no credentials"
+            fix = "restart slurmd or sackd; running `slurmd -G` by hand has this effect"
+            yield error("service-down", message, fix)
+
+
 def _sssd(urls: Sequence[str], ca: str, **_: object) -> Iterator[Finding]:
     """Only warnings: SSSD serves the users whom it has seen, so the node is still fit for jobs."""
     for finding in (one for url in urls for one in ldap.connection_problems(url, ca)):
@@ -76,6 +88,7 @@ def _runs(*command: str) -> Iterator[Finding]:
 
 
 _BY_ROLE: dict[str, Callable[..., Iterator[Finding]]] = {
+    "auth_slurm": _auth_slurm,
     "sssd": _sssd,
     "slurmrestd": _slurmrestd,
     "alertmanager": lambda **_: _answers(

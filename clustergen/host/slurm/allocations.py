@@ -11,6 +11,7 @@ from typing import NamedTuple
 from clustergen import hostlist
 from clustergen.host.core.programs import run
 from clustergen.host.core.text_files import read_file
+from clustergen.host.slurm import slurmd_program
 
 
 class Device(NamedTuple):
@@ -64,8 +65,8 @@ def read_layout(node: str, configless: bool = False, seconds: float = 60) -> Lay
     )
     instances = {int(cap): Device(int(gpu), int(instance)) for gpu, instance, cap in minors}
     # Unlike the client commands, slurmd does not look for the files that it fetched.
-    conf = ("env", "SLURM_CONF=/run/slurm/conf/slurm.conf") if configless else ()
-    said = run(*conf, "slurmd", "-G", "-N", node, timeout=seconds)
+    conf = "/run/slurm/conf/slurm.conf" if configless else ""
+    said = slurmd_program.list_gres("-N", node, conf=conf, timeout=seconds)
     lines = re.findall(
         r"Gres Name=(gpu|shard|mps) .*?Count=(\d+).*? File=(\S+)", said.out + said.err
     )

@@ -12,7 +12,7 @@ from clustergen.host.core.programs import output
 from clustergen.host.core.state import STATE, file_digest, read_json, write_json
 from clustergen.host.slurm import closed_partitions, daemons
 from clustergen.host.spec.settings import KEYS
-from clustergen.host.system import files
+from clustergen.host.system import files, receipts
 
 _LOADED = STATE / "loaded/keys.json"
 _BYTES = {"munge": 128, "slurm": 1024, "jwt": 32}
@@ -33,7 +33,8 @@ def converge_key(name: str, owner: str, key: str | None, dry_run: bool) -> Json:
 def load(name: str, dry_run: bool) -> Json:
     """Restarts the daemons that run on an earlier key. A first key is read with the new files."""
     record, now = read_json(_LOADED) or {}, file_digest(KEYS[name])
-    stale = list(daemons.running(_READERS[name])) if record.get(name, now) != now else []
+    is_replaced = record.get(name, now) != now and receipts.path_of(f"auth_{name}").exists()
+    stale = list(daemons.running(_READERS[name])) if is_replaced else []
     if not dry_run:
         for unit in stale:
             output("systemctl", "restart", unit, timeout=600)

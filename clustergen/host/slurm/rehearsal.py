@@ -11,6 +11,7 @@ from pathlib import Path
 
 from clustergen.findings import Finding, Json, error, warning
 from clustergen.host.core.programs import exists, run
+from clustergen.host.slurm import slurmd_program
 
 SCRATCH = "@SCRATCH@"  # stands for the folder in the files
 _LIVE = Path("/etc/slurm")
@@ -82,7 +83,7 @@ def _node(folder: Path, node: str, gpus: int, devices: Sequence[str]) -> Iterato
             "files-refused", f"the new gres.conf names {absent[0]}, which does not exist", fix
         )
         return
-    result = run("slurmd", "-G", "-f", str(folder / "conf/slurm.conf"), "-N", node)
+    result = slurmd_program.list_gres("-f", str(folder / "conf/slurm.conf"), "-N", node)
     said = result.out + result.err
     counted = sum(map(int, re.findall(r"Gres Name=gpu .*?Count=(\d+)", said)))
     if not result.ok or counted < gpus or "Invalid GRES" in said:
