@@ -10,7 +10,7 @@ from clustergen.host.core import programs
 from clustergen.host.hardware.nvidia import nvml_calls
 from clustergen.host.services import sampler, summary_queue
 from clustergen.host.services.health import decide
-from clustergen.host.slurm import allocations, slurmd_program
+from clustergen.host.slurm import allocations
 from clustergen.host.slurm.scontrol import parse_nodes
 from clustergen.host.spec import settings
 from clustergen.host.spec.finding_codes import found
@@ -191,7 +191,7 @@ def test_slurms_commands_get_no_variable_but_the_way_to_the_cluster(monkeypatch)
 )
 def test_a_process_is_traced_to_its_job(said, job, monkeypatch):
     monkeypatch.setattr(allocations, "read_file", lambda path: "0::/sEFXMARVC78000/step_batch")
-    monkeypatch.setattr(slurmd_program, "run", lambda *_, timeout: programs.Result(0, said, ""))
+    monkeypatch.setattr(allocations, "run", lambda *_, timeout: programs.Result(0, said, ""))
     assert allocations.job_of(1) == job
 
 

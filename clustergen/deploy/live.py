@@ -103,7 +103,7 @@ def plan_live(desired: Desired, options: Options) -> Plan:
     if wrong_release or not plan.steps:
         return plan
     outcomes = _preflight(desired, plan) if plan.checked else {}
-    blocked = [*blocked_ports(desired, plan, seen), *unmet_needs(desired, plan)]
+    blocked = [*blocked_ports(desired, plan, seen), *unmet_needs(desired, plan, seen)]
     problems = fold_nodes([*_clocks(desired.site, plan, seen), *_findings(outcomes), *blocked])
     replies = {host: one.data for host, one in outcomes.items() if isinstance(one, Reply)}
     return dataclasses.replace(

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from clustergen.deploy import secrets
 from clustergen.findings import Finding, Refused
 from clustergen.fleet import site_services
+from clustergen.host.spec.observed import Observation
 from clustergen.planning.plan import WITHDRAW, Plan
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.roles.table import ROLES
 
 
-def unmet_needs(desired: Desired, plan: Plan) -> Iterator[Finding]:
+def unmet_needs(desired: Desired, plan: Plan, seen: Observation) -> Iterator[Finding]:
     site, groups = desired.site, desired.groups
-    hosts = {host for host, _ in plan.actions}.difference(plan.without_python)
+    hosts = {host for host, state in seen.hosts.items() if state.clock is not None}  # with Python
     requests = site_services.with_image(site, groups, hosts)
     for role in (name for name, spec in ROLES.items() if spec.field):
         due = [h for h in plan.hosts(role) if h in hosts and plan.actions[h, role] != WITHDRAW]

@@ -80,4 +80,6 @@ def role_digest(spec: RoleSpec, inputs: Inputs, files: Mapping[str, str]) -> str
 
 def driver_digest(of_role: str, wanted: DriverSpec) -> str:
     """By host, so that one group's new driver is nothing to the others."""
-    return digest(json.dumps([of_role, wanted]))[:16]
+    # The branches that can run the cards matter only where there is no driver yet.
+    asked = wanted._replace(first_branch=None, last_branch=None)
+    return digest(json.dumps([of_role, asked]))[:16]

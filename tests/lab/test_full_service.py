@@ -273,7 +273,7 @@ def test_reservations_follow_the_model_and_leave_others_alone(lab):
 def test_the_keys_are_rotated_under_a_running_job(lab):
     token, keys = new_token(lab), "sha256sum /etc/slurm/*.key"
     before = lab.sh(keys).splitlines()
-    ending = lab.start("user1", "-w gpu2", "until [ -e rotated ]; do sleep 1; done; srun true")
+    ending = lab.start("user1", "-w gpu2", "until [ -e rotated ]; do sleep 1; done")
     for key in ("slurm", "jwt"):
         assert cli("rotate-key", key, lab.folder, "--yes", "--json", expect=0).findings == []
     assert not set(before) & set(lab.sh(keys).splitlines())
@@ -420,3 +420,11 @@ def test_a_live_cluster_moves_to_auth_slurm_with_sackd_on_its_login_host(lab):
     lab.apply()
     lab.sh("systemctl stop slurmctld munge; systemctl is-active sackd", "login1")
     assert lab.sh("srun -N2 hostname | sort", "login1").split() == ["gpu1", "gpu2"]
+    # Without private_tmp, as the lab's slurmd loses a job's namespace when it restarts.
+    job = lab.sh(
+        "sbatch --parsable -N2 --wrap 'until [ -e /home/go ]; do sleep 1; done; srun true'"
+    )
+    eventually(lambda: lab.job(job) == "RUNNING")
+    cli("rotate-key", "slurm", lab.folder, "--yes", expect=0)
+    lab.sh("touch /home/go")
+    eventually(lambda: lab.job(job) == "COMPLETED")

@@ -36,5 +36,6 @@ def log_in(server, session, envelope, mechanism, given):
 context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
 context.load_cert_chain("relay.pem", "key.pem")
 rules = {"require_starttls": True, "auth_required": True, "authenticator": log_in}
+rules["auth_exclude_mechanism"] = ["LOGIN"]  # its prompts are not those that Alertmanager knows
 Controller(Relay(), sys.argv[1], 587, tls_context=context, **rules).start()
 http.server.HTTPServer((sys.argv[1], 8080), Webhook).serve_forever()
