@@ -123,7 +123,9 @@ def test_a_podman_container_cannot_open_another_jobs_gpu(lab, image):
 
 def test_apptainer_from_the_sites_package_runs_a_sif_image(lab, image, tmp_path):
     if not (prefix := os.environ.get("CLUSTERGEN_APPTAINER")):
-        pytest.skip("CLUSTERGEN_APPTAINER names no folder in which Apptainer is installed")
+        pytest.skip(
+            "CLUSTERGEN_APPTAINER names no folder outside /tmp in which Apptainer is installed"
+        )
     with lab.changed("containers: {apptainer: true}"):
         assert "apptainer" in lab.apply(expect=1).only("package-source")["message"]
     for host in lab.hosts[1:]:
@@ -134,7 +136,8 @@ def test_apptainer_from_the_sites_package_runs_a_sif_image(lab, image, tmp_path)
     lab.change({"containers": {"apptainer": True}, "packages": {"repositories": {"site": site}}})
     assert lab.apply().findings == []
     lab.output("user1", f"apptainer build tiny.sif docker-archive:{image}", "login1")
-    run = f"srun -w gpu1 --gres=gpu:1 apptainer exec --nv tiny.sif sh -c '{OPEN_EACH}'"
+    # The lab's hosts have no /dev/fuse, so the image is unpacked.
+    run = f"srun -w gpu1 --gres=gpu:1 apptainer exec --unsquash --nv tiny.sif sh -c '{OPEN_EACH}'"
     assert_only_its_own_gpu_opens(lab.output("user1", run, "login1"))
 
 
@@ -175,22 +178,28 @@ def test_a_job_is_submitted_through_slurmrestd(lab):
     assert lab.sh("ss -Hltn sport = 6820").split()[3] == "127.0.0.1:6820"
 
 
-def test_the_guide_works(lab, image):
-    lab.sh(f"{INSTALL} python3-torch", "gpu1")
-    lab.sh(f"{INSTALL} python3-torch", "gpu2")
-    with lab.changed({"containers": {"image": image, "apptainer": False}}):
-        page = cli("guide", lab.folder, expect=0).out
-    scripts = dict(re.findall(r"(?ms)^### (.*?)\n\n```bash\n(.*?)^```", page))
-    put(lab, "/home/user1/train.py", TRAIN)
-    for title, command, expected in (
-        ("PyTorch on several nodes", "python3 train.py", "sum 2"),
+@pytest.mark.parametrize(
+    ("title", "program", "expected"),
+    [
         ("MPI", "./ranks", "3"),
         ("A container, with Podman", "ls /bin", "busybox"),
-    ):
-        script = scripts[title].replace("python3 train.py", command).replace("./program", command)
-        put(lab, "/home/user1/job", script)
-        done = lab.run("user1", "sbatch --wait -Q -o out job; cat out", "login1")
-        assert expected in done.stdout.splitlines(), done
+        ("PyTorch on several nodes", "", "sum 2"),
+    ],
+)
+def test_the_guides_script_runs(title, program, expected, lab, image):
+    prefix = os.environ.get("CLUSTERGEN_PYTORCH", "")
+    if not program:  # Debian's PyTorch is built without libuv, which its torchrun needs
+        if not prefix:
+            pytest.skip("CLUSTERGEN_PYTORCH names no folder with a Python that has PyTorch")
+        upload(lab, "login1", {".": prefix}, "/home/pytorch")
+        put(lab, "/home/user1/train.py", TRAIN)
+    with lab.changed({"containers": {"image": image, "apptainer": False}}):
+        page = cli("guide", lab.folder, expect=0).out
+    script = re.search(rf"(?s)### {title}\n\n```bash\n(.*?)```", page)[1]
+    script = script.replace("python3 train.py", program).replace("./program", program)
+    put(lab, "/home/user1/job", script.replace("python3 -m", "/home/pytorch/bin/python3 -m"))
+    done = lab.run("user1", "sbatch --wait -Q -o out job; cat out", "login1")
+    assert expected in done.stdout.splitlines(), done.stdout[-1500:]
 
 
 def test_wrong_values_name_their_field_and_change_nothing(lab, tmp_path, monkeypatch):

@@ -53,6 +53,7 @@ def _behind_a_bridge(card: Card) -> dict[str, str]:
     acs = "\x0d\x00\x01\x00\x5f\x00" + ("\x1d\x00" if card.acs else "\x00\x00")
     own = _pci(f"{bridge}/{card.pci}", "0x030200", card.bound_to, card.off_bus)
     return own | {
+        f"pci/{bridge}/class": "0x060400",
         f"pci/{bridge}/config": ("\x00" * 0x100 + acs).ljust(4095, "\x00"),
         f"pci/{card.pci}": f"{LINK}{bridge}/{card.pci}",
     }
