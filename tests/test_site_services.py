@@ -1,12 +1,15 @@
 """The services beside Slurm: what `check` refuses, what is rendered, and what the guide says."""
 
 import json
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
 
 from clustergen import load, render
+from clustergen.deploy import restore
 from clustergen.findings import Refused
 from clustergen.host.probes import service_needs
 from clustergen.host.spec.account_comparison import Database, compare
@@ -172,3 +175,17 @@ def test_a_file_that_is_no_image_is_named(tmp_path):
     (path := tmp_path / "a.sif").write_text("<html>Not found</html>")
     assert [finding.code for finding in service_needs.image_file(str(path))] == ["container-image"]
     assert not list(service_needs.image_file(str(path), mounted_later=[str(tmp_path)]))
+
+
+@pytest.mark.skipif(not shutil.which("age"), reason="age is not installed")
+def test_an_encrypted_backup_is_opened_only_with_its_key_and_leaves_no_plain_copy(tmp_path):
+    site = open_site(write_model(tmp_path, "accounting: false"))
+    script = "age-keygen -o key; age-keygen -o other; printf state | age -e -i key -o $0.age"
+    name = "test-20270101T000000Z.state.tar.gz"
+    subprocess.run(["sh", "-ec", script, name], cwd=tmp_path, check=True, capture_output=True)
+    chosen = restore.choose(site, restore.available(site, tmp_path), None, tmp_path)
+    with restore.decrypted(chosen, tmp_path / "key") as (opened,):
+        assert Path(opened.source).read_text() == "state" and opened.path.endswith(name)
+    assert not Path(opened.source).exists()
+    with pytest.raises(Refused, match="--identity"), restore.decrypted(chosen, tmp_path / "other"):
+        pass

@@ -399,7 +399,10 @@ def test_taking_the_services_out_leaves_the_job_running(lab):
     )
     assert lab.apply().findings == [] and the_long_job_runs(lab)
     assert not re.search("6820|9093", lab.sh("ss -Hltn") + lab.sh("ss -Hltn", "login1"))
-    assert "/data" in lab.sh("findmnt", "gpu1") and "/data" not in lab.sh("findmnt", "gpu2")
+    assert [lab.host(node).run("mountpoint /data").rc == 0 for node in ("gpu1", "gpu2")] == [
+        True,
+        False,
+    ]
     assert "jwt" not in lab.sh("ls /etc/slurm") and "podman" not in lab.sh(
         "ls /usr/local/bin", "gpu1"
     )

@@ -41,6 +41,8 @@ def _stop(role: str, left: Json) -> None:
     for unit in left["units"]:
         if role in (*_WHOLLY_OURS, "sssd") or unit.startswith("clustergen"):
             run("systemctl", "disable", "--now", unit)
+    if role == "sssd":  # programs read its memory cache for minutes after it has stopped
+        run("sss_cache", "--everything")
 
 
 def withdraw(roles: Sequence[str], dry_run: bool) -> Changed:
