@@ -51,7 +51,7 @@ def health_check(folder):
 import glob, os, statistics, subprocess, time
 home = glob.glob("/usr/local/lib/clustergen/*-cpython*")[0]
 with open("/dev/kmsg", "a") as log:
-    for number in range(1000, 111_000):
+    for number in range(1000, 121_000):
         log.write(f"6,{number},{number}000,-;nvme nvme0: I/O tag {number} queue 12 timeout, completion polled again\\n")
 assert os.path.getsize("/dev/kmsg") > 10e6 and len(os.listdir("/sys/class/infiniband")) == 8
 subprocess.run("clustergen-health", check=True, stdout=subprocess.DEVNULL)

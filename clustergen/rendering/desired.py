@@ -9,7 +9,7 @@ from clustergen.rendering.digests import digest, driver_digest, role_digest
 from clustergen.rendering.host_files import host_files
 from clustergen.rendering.roles import base, templates
 from clustergen.rendering.roles.spec import Context, Groups, Inputs
-from clustergen.rendering.roles.table import ROLES, host_groups
+from clustergen.rendering.roles.table import ROLES, host_groups, roles_in_play
 from clustergen.rendering.slurm_files import scripts, slurm_files
 
 
@@ -65,7 +65,7 @@ def desired_state(
         for template in inputs.templates
         if template.name
     }
-    digests = {name: role_digest(ROLES[name], inputs, files) for name, inputs in roles.items()}
+    digests = {name: role_digest(ROLES[name], roles[name], files) for name in roles_in_play(groups)}
     kinds = base.drivers(site, groups["slurm_gpu"])
     drivers = {host: wanted for wanted, hosts in kinds.items() for host in hosts}
     return Desired(site, files, groups, roles, digests, drivers, webhook, secrets)

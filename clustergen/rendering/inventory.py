@@ -94,7 +94,7 @@ def _role_groups(desired: Desired) -> Iterator[tuple[str, object]]:
     for name, inputs in desired.roles.items():
         spec = ROLES[name]
         variables[spec.group] |= {**inputs.variables, **inputs.untracked}
-        if name != "nvidia_driver":
+        if name != "nvidia_driver" and name in desired.digests:
             variables[spec.group][f"__{spec.folder}_digest"] = desired.digests[name]
     for name, hosts in desired.groups.items():
         yield name, _group(hosts, variables[name] if hosts else {})

@@ -53,7 +53,7 @@ def due_after(monkeypatch):
         (
             "clustergen/host/system/pam.py",
             "FIX = 1\n",
-            {"node_login", "shared_mounts", *RUN_HOST_CODE},
+            {"node_login", *RUN_HOST_CODE},
         ),
         ("clustergen/host/system/logrotate.py", "FIX = 1\n", {"slurm_logs", *RUN_HOST_CODE}),
         ("clustergen/host/hardware/checks/gpu_health.py", "FIX = 1\n", RUN_HOST_CODE),

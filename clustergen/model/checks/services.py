@@ -1,6 +1,5 @@
 """The directory, the REST API, containers, mounts, alerts and the secrets that they need."""
 
-import ssl
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
@@ -10,6 +9,8 @@ from clustergen.model.cluster import Cluster
 from clustergen.model.secrets import secret_sources
 from clustergen.slurm.config import SlurmConfig
 from clustergen.textfile import read_text
+
+_PEM_BEGIN, _PEM_END = "-----BEGIN CERTIFICATE-----", "-----END CERTIFICATE-----"
 
 
 def needs(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
@@ -59,6 +60,8 @@ def secrets(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
 def directory_certificate(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     if not (cluster.directory and cluster.directory.ca_file):
         return
+    import ssl  # slow to import, and few models need it
+
     place, fix = cluster.place("directory", "ca_file"), "give the authority's certificate, in PEM"
     try:
         text = read_text(cluster.directory.ca_file.expanduser(), place)
@@ -71,8 +74,8 @@ def directory_certificate(cluster: Cluster, config: SlurmConfig) -> Iterator[Fin
 
 def certificates(text: str) -> str:
     """Without the remarks around them, and without a private key in the same file."""
-    blocks = (part.partition(ssl.PEM_FOOTER)[0].split() for part in text.split(ssl.PEM_HEADER)[1:])
-    return "".join("\n".join([ssl.PEM_HEADER, *lines, ssl.PEM_FOOTER, ""]) for lines in blocks)
+    blocks = (part.partition(_PEM_END)[0].split() for part in text.split(_PEM_BEGIN)[1:])
+    return "".join("\n".join([_PEM_BEGIN, *lines, _PEM_END, ""]) for lines in blocks)
 
 
 def rest_api(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:

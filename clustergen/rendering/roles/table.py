@@ -13,6 +13,7 @@ from clustergen.rendering.roles import (
     monitoring,
     upkeep,
 )
+from clustergen.rendering.roles.spec import Groups
 
 _SUBJECTS = (base, firewall, hosts, daemons, access, job_services, logins, upkeep, monitoring)
 ROLES = {spec.name: spec for subject in _SUBJECTS for spec in subject.SPECS}
@@ -57,3 +58,8 @@ def host_groups(site: Site) -> dict[str, list[str]]:
         for spec in ROLES.values()
         if spec.hosts
     }
+
+
+def roles_in_play(groups: Groups) -> list[str]:
+    """Without the services that the model does not ask for, whose files then need no reading."""
+    return [name for name, spec in ROLES.items() if groups[spec.group] or not spec.field]
