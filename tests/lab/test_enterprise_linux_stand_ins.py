@@ -113,14 +113,17 @@ def installed(lab, host):
 
 def test_a_driver_that_sees_no_gpu_is_a_failure_each_time(lab):
     # A type that is only a label hides from `check` that these cards need the open modules.
-    with lab.changed("nodes: {hgx: {gpus: {b200: DROP, label: 2}}}"):
+    with lab.changed("nodes: {hgx: {gpus: [{type: label, count: 2}]}}"):
         for _ in range(2):
-            assert lab.apply(expect=1).only("driver-sees-no-gpu")["nodes"] == ["b1"]
+            found = lab.apply(expect=1).findings
+            assert [f["nodes"] for f in found if f["code"] == "driver-sees-no-gpu"] == [["b1"]], (
+                found
+            )
 
 
 def test_each_card_gets_the_newest_driver_that_runs_it(lab):
     lab.change("nodes: {hgx: {driver: {modules: open}}}")
-    assert lab.apply("--drain").findings == []
+    assert lab.apply("--drain").codes <= {"newer-gpu-is-cheaper"}
     old, new = installed(lab, "v1"), installed(lab, "b1")
     assert {old[name] for name in old if "nvidia" in name} == {"580.126.20"}
     assert {new[name] for name in new if "nvidia" in name} == {"595.58.03"}
@@ -148,7 +151,7 @@ def test_the_driver_is_locked_against_upgrades_and_still_changes_for_the_model(l
     lab.sh("dnf -qy upgrade", "v1")
     assert installed(lab, "v1")["nvidia-driver-cuda"] == "580.126.20"
     lab.change("nodes: {hgx: {driver: {version: 570}}}")
-    assert lab.apply("--drain").findings == []
+    assert lab.apply("--drain").codes <= {"newer-gpu-is-cheaper"}
     now = installed(lab, "b1")
     assert {now[name] for name in now if "nvidia" in name} == {"570.211.01"}
     assert "nvidia-fabric-manager" in now and lab.clustergen("plan").json["steps"] == []

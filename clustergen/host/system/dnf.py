@@ -52,6 +52,9 @@ class Dnf:
         conflicting: Sequence[str] = (),
     ) -> Result:
         names = [f"{name}-{version}" if version else name for name, version in wanted.items()]
+        # dnf erases only for a declared conflict. rpm refuses where another package needs this one.
+        for name in conflicting if not pretend else ():
+            run("rpm", "--erase", name, timeout=600)
         command = ["env", "SYSTEMD_OFFLINE=1", "dnf", *self.options, "install", "--best", *names]
         command += ["--allowerasing"] * bool(conflicting or any(wanted.values()))
         result = run(*command, "--assumeno" if pretend else "--assumeyes", timeout=3600)
