@@ -52,6 +52,13 @@ def wanted_for(card, tmp_path):
     return wanted
 
 
+def test_the_date_that_is_the_version_of_debians_common_package_is_no_other_branch(host):
+    host(DEBIAN)
+    offers = Offers(dict.fromkeys(DEBS, ("550.163.01-2",)))
+    offers.would_bring = lambda wanted: {"nvidia-kernel-common": "20240109+1"}
+    assert driver_packages.for_driver(offers, DriverSpec("550")).version == "550.163.01"
+
+
 @pytest.mark.parametrize(("card", "version"), [("v100", "580.65.06"), ("a100", "595.1.01")])
 def test_with_no_version_a_card_gets_the_newest_that_runs_it(card, version, host, tmp_path):
     host(ROCKY)
