@@ -16,6 +16,8 @@ from clustergen.planning.roles import Due
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.roles.table import ROLES
 
+_NEEDED_BY_THE_FILES = ("auth_jwt", "auth_slurm", "open_mpi", "private_tmp", "sackd")
+
 
 def chosen(seen: Observation, options: Options) -> Observation:
     return seen._replace(hosts={h: state for h, state in seen.hosts.items() if options.includes(h)})
@@ -31,6 +33,7 @@ def narrowed(due: Due, desired: Desired, seen: Observation, options: Options) ->
         state = seen.hosts[host]
         has_files = "slurm_config" in state.receipts or state.running
         follows = role == "slurm_config" and has_files and (files_change or host == desired.primary)
+        follows = follows or (role in _NEEDED_BY_THE_FILES and has_files and files_change)
         # The other hosts would turn a new node away.
         follows = follows or (role == "firewall" and "firewall" in state.receipts)
         return ROLES[role].part in options.parts and bool(options.includes(host) or follows)

@@ -13,7 +13,7 @@ from clustergen.host.hardware.driver import installation
 from clustergen.host.hardware.nvidia import nvml
 from clustergen.host.spec.driver import DriverFacts
 from clustergen.host.spec.hardware_facts import Nvml
-from clustergen.host.system import apt, job_guard, logrotate, membership, pam, users
+from clustergen.host.system import apt, job_guard, logrotate, membership, pam, users, withdrawal
 from clustergen.model.loader import open_site
 from clustergen.rendering.roles import preflight
 from clustergen.rendering.roles.packages import slurm_packages
@@ -313,3 +313,14 @@ def test_slurm_reservations_leaves_one_that_was_made_by_hand(host):
     foreseen = host.module("slurm_reservations", check=True, reservations={"b": times})
     assert foreseen["changes"] == ["create reservation b"]
     assert not host.ran("scontrol (create|update|delete)")
+
+
+@pytest.mark.parametrize(("conf", "stays"), [("AuthAltTypes=auth/jwt", True), ("", False)])
+def test_a_key_is_withdrawn_only_when_slurm_no_longer_reads_it(conf, stays, host, monkeypatch):
+    (host.folder / "slurm.conf").write_text(conf)
+    monkeypatch.setattr(withdrawal, "_SLURM_CONFS", [str(host.folder / "slurm.conf")])
+    host.module("slurm_key", name="jwt")
+    key = host.folder / "jwt.key"
+    host.module("clustergen_receipt", role="auth_jwt", digest="d", files=[str(key)])
+    host.module("clustergen_withdraw", roles=["auth_jwt"])
+    assert key.exists() == stays

@@ -8,9 +8,11 @@ from pathlib import Path, PurePosixPath
 from clustergen.findings import Json
 from clustergen.host.core import atomic
 from clustergen.host.core.programs import run
+from clustergen.host.core.text_files import read_file
 from clustergen.host.spec.replies import Changed
 from clustergen.host.system import distribution, files, job_guard, pam, receipts, users
 
+_SLURM_CONFS = ("/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf")
 # All that these roles list in their receipts is theirs alone, whatever it is called.
 _WHOLLY_OURS = (
     "alertmanager",
@@ -21,6 +23,18 @@ _WHOLLY_OURS = (
     "sackd",
     "slurmrestd",
 )
+# A site may have moved to the same plugin under `conf:`. Slurm then still needs what these left.
+_PLUGIN_OF = {
+    "auth_jwt": "auth/jwt",
+    "auth_slurm": "auth/slurm",
+    "private_tmp": "/tmpfs",
+    "sackd": "auth/slurm",
+}
+
+
+def _is_still_used(role: str) -> bool:
+    texts = map(read_file, _SLURM_CONFS)
+    return role in _PLUGIN_OF and any(_PLUGIN_OF[role] in text for text in texts)
 
 
 def _is_ours(name: str) -> bool:
@@ -49,6 +63,8 @@ def withdraw(roles: Sequence[str], dry_run: bool) -> Changed:
     """Undoes what bears clustergen's name. Packages, users, homes and others' services stay."""
     found = {role: left for role in roles if (left := receipts.read(role))}
     for role, left in found.items():
+        if _is_still_used(role):
+            left |= {"files": {}, "units": {}}
         if role == "node_login":
             pam.converge(None, (), dry_run)
         if role == "local_users":
