@@ -9,7 +9,7 @@ import pytest
 import yaml
 from hypothesis import strategies as st
 
-from clustergen import Cluster, check, hostlist, load, render
+from clustergen import Cluster, check, hostlist, render
 from clustergen.model.cluster import paired
 from clustergen.model.values import Section
 from clustergen.slurm.times import parse_time
@@ -25,7 +25,7 @@ from tests.support.models import (
     models,
     services,
 )
-from tests.support.sites import merged, write_model
+from tests.support.sites import BASE, merged
 
 # The judge's MariaDB is not tuned, and no node, backup or health check program is there.
 OF_THE_JUDGE = (
@@ -67,7 +67,9 @@ def verdicts(judge, tmp_path_factory):
         (folder / name).write_text(text)
     drawn = examples(models(judge.release), 50)
     (folder / "key.asc").write_text(KEY)
-    one, other = [model for model in drawn if "accounts" in model][-2:]
+    # FITNESS adds nodes, which a topology would leave out.
+    flat = (model for model in drawn if not {"topology", "topologies"} & set(model))
+    one, other = [model for model in flat if "accounts" in model][-2:]
     one |= yaml.safe_load(BESIDE_SLURM)
     other |= merged(other, yaml.safe_load(FITNESS))
     other |= {"notices": {"webhook_env": "HOOK"}, "ssh": {"local": False}}
@@ -93,7 +95,10 @@ def fields_set(value):
 def test_the_models_use_every_field(judge, verdicts, tmp_path):
     # These need their hosts' plugins and keys, so test_full_service.py has Slurm judge them.
     beside = merged(services(tmp_path), yaml.safe_load(THE_OTHER_WAYS))
-    clusters = [load(write_model(tmp_path, beside)), *(cluster for cluster, _ in verdicts)]
+    clusters = [
+        Cluster.model_validate(merged(yaml.safe_load(BASE), beside)),
+        *(cluster for cluster, _ in verdicts),
+    ]
     used = {field for cluster in clusters for field in fields_set(cluster)}
     sections = Section.__subclasses__()
     sections += [sub for section in sections for sub in section.__subclasses__()]
