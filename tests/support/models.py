@@ -390,6 +390,7 @@ directory: {password_file: /run/ldap}
 notices: {mail: {password_file: /run/smtp}}
 monitoring: {alerts: {webhook_file: /run/alerts}}
 reservations: {course: {accounts: a}}
+packages: {folder: built}
 """
 
 
