@@ -10,7 +10,7 @@ from clustergen.host.services import webhook
 from clustergen.host.system import files, secret_files
 from clustergen.model.cluster import Cluster
 from clustergen.model.loader import Site
-from clustergen.model.secrets import secret_sources
+from clustergen.model.secrets import SecretSource, secret_sources
 from clustergen.rendering.desired import Desired, desired_state
 from clustergen.rendering.roles.table import ROLES
 from clustergen.textfile import read_text
@@ -44,12 +44,19 @@ def webhook_digest(cluster: Cluster) -> str | None:
     return address and webhook.digest_of(address)
 
 
+def _sources(site: Site, role: str) -> dict[str, SecretSource]:
+    names = ROLES[role].secrets(site)
+    return {name: one for name, one in secret_sources(site.cluster).items() if name in names}
+
+
+def _is_at_hand(source: SecretSource) -> bool:
+    return source.file.expanduser().exists() if source.file else source.variable in os.environ
+
+
 def of_role(site: Site, role: str) -> dict[str, str]:
     """Its secrets by name, as the host will store them."""
-    found, names = {}, ROLES[role].secrets(site)
-    for name, source in secret_sources(site.cluster).items():
-        if name not in names:
-            continue
+    found = {}
+    for name, source in _sources(site, role).items():
         field, place = ".".join(source.field_path), site.cluster.place(*source.field_path)
         text = files.secret_of(_read(source.file, source.variable, "bad-secret", place) or "")
         if not text or len(text.splitlines()) > 1:
@@ -68,12 +75,7 @@ def desired_with_secrets(site: Site) -> Desired:
     """Where a secret is not at hand, the one that the hosts have stays."""
     digests = {}
     for role in (name for name, spec in ROLES.items() if spec.secret_file):
-        sources = (
-            s for n, s in secret_sources(site.cluster).items() if n in ROLES[role].secrets(site)
-        )
-        if all(
-            s.file.expanduser().exists() if s.file else s.variable in os.environ for s in sources
-        ):
+        if all(map(_is_at_hand, _sources(site, role).values())):
             digests[role] = secret_files.digest_of(of_role(site, role))
     return desired_state(site, webhook_digest(site.cluster), digests)
 

@@ -51,9 +51,9 @@ def chosen_hosts(site: Site, nodes: str | None) -> list[str]:
         entries = hostlist.expand(nodes) or [nodes]
     except hostlist.HostlistError as problem:
         raise BadUsage(error("bad-hostlist", str(problem), "write it like gpu[01-04]")) from None
-    hosts = [h for e in entries for h in (cluster.hosts_of(e).names if e in cluster.nodes else [e])]
+    hosts = cluster.hosts_among(entries)
     _require_known(hosts, known, "a host of the cluster")
-    return list(dict.fromkeys(hosts))
+    return hosts
 
 
 def validate_captures(site: Site, files: Mapping[str, Sequence[Path]]) -> Verdict:

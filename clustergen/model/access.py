@@ -55,7 +55,7 @@ class Directory(v.Section):
     )
 
 
-class RestApi(v.Section):
+class RestApi(v.Switchable):
     enabled: v.Flag = Field(True, description="`rest_api: false` says the same.")
     host: v.Host | None = Field(
         None, description="A controller or login host. Default: the first controller."
@@ -64,10 +64,6 @@ class RestApi(v.Section):
         "127.0.0.1", description="Any other address sends tokens over the network in the clear."
     )
     port: Annotated[int, v.whole(1024, 65535)] = Field(6820, description="For HTTP.")
-
-    @classmethod
-    def long_form(cls, value: object) -> object:
-        return {"enabled": v.flag(value)} if isinstance(value, str | bool) else value
 
     @property
     def endpoint(self) -> str:

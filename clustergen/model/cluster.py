@@ -1,5 +1,6 @@
 """Cluster: the whole declaration."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -150,6 +151,11 @@ class Cluster(v.Section):
     def hosts_of(self, group: str) -> v.Hostlist:
         return self.nodes[group].hosts or v.Hostlist(group)
 
+    def hosts_among(self, names: Iterable[str]) -> list[str]:
+        """Each host once, where a name may be a host's or a node group's."""
+        hosts = (h for n in names for h in (self.hosts_of(n).names if n in self.nodes else [n]))
+        return list(dict.fromkeys(hosts))
+
     def driver_of(self, group: str) -> Driver:
         own = self.nodes[group].driver
         return self.driver.model_copy(update=own.model_dump(exclude_none=True) if own else {})
@@ -157,6 +163,10 @@ class Cluster(v.Section):
     @property
     def is_production(self) -> bool:
         return self.slurm.defaults == "production"
+
+    @property
+    def has_backups(self) -> bool:
+        return self.is_production if self.backup.enabled is None else self.backup.enabled
 
     @property
     def acting_controller(self) -> str:

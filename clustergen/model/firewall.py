@@ -26,7 +26,7 @@ def _network(value: object) -> str:
 _Networks = Annotated[list[Annotated[str, v.parsed(_network)]], v.or_scalar(list[str])]
 
 
-class Firewall(v.Section):
+class Firewall(v.Switchable):
     """Only the cluster's hosts reach Slurm's ports and its database. No other port is closed."""
 
     enabled: v.Flag | None = Field(None, description="Default: true if `networks` is set.")
@@ -34,10 +34,6 @@ class Firewall(v.Section):
         default_factory=list,
         description="Let in beside the model's addresses, as 10.1.0.0/16. Needed if it has none.",
     )
-
-    @classmethod
-    def long_form(cls, value: object) -> object:
-        return {"enabled": v.flag(value)} if isinstance(value, str | bool) else value
 
     @property
     def is_on(self) -> bool:

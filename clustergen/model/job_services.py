@@ -43,15 +43,11 @@ class Containers(v.Section):
         return bool(self.podman or self.apptainer or self.pyxis)
 
 
-class PrivateTmp(v.Section):
+class PrivateTmp(v.Switchable):
     enabled: v.Flag = Field(True, description="`private_tmp: false` says the same.")
     dir: v.HostPath = Field(
         "/var/tmp/slurm-jobs", description="On each node's own disk. The jobs' /tmp are kept there."
     )
-
-    @classmethod
-    def long_form(cls, value: object) -> object:
-        return {"enabled": v.flag(value)} if isinstance(value, str | bool) else value
 
 
 class Mount(v.Section):

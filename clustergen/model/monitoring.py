@@ -16,7 +16,7 @@ _Proxy = Annotated[
 ]
 
 
-class Alerts(v.Section):
+class Alerts(v.Switchable):
     enabled: v.Flag = Field(True, description="`alerts: false` says the same.")
     mail_to: Annotated[list[v.MailAddress], v.or_scalar(list[str])] = Field(
         default_factory=list, description="They are sent through `notices.mail`."
@@ -25,10 +25,6 @@ class Alerts(v.Section):
         None, description="Holds a URL that takes Alertmanager's JSON. Keep it out of git."
     )
     webhook_env: v.Variable | None = Field(None, description="Or the variable that holds it.")
-
-    @classmethod
-    def long_form(cls, value: object) -> object:
-        return {"enabled": v.flag(value)} if isinstance(value, str | bool) else value
 
 
 class Monitoring(v.Section):

@@ -99,7 +99,7 @@ class Packages(v.Section):
     )
 
 
-class Backup(v.Section):
+class Backup(v.Switchable):
     enabled: v.Flag | None = Field(None, description="Default: true, unless `defaults: slurm`.")
     dir: v.HostPath = Field(
         "/var/backups/clustergen", description="Best on storage that outlives the controller."
@@ -112,10 +112,6 @@ class Backup(v.Section):
     encrypt_to: Annotated[list[_Recipient], v.or_scalar(list[str])] = Field(
         default_factory=list, description="age's public keys. What leaves the host is encrypted."
     )
-
-    @classmethod
-    def long_form(cls, value: object) -> object:
-        return {"enabled": v.flag(value)} if isinstance(value, str | bool) else value
 
 
 class User(v.Section):

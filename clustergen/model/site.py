@@ -74,15 +74,11 @@ class Database(v.Section):
     )
 
 
-class Accounting(v.Section):
+class Accounting(v.Switchable):
     enabled: v.Flag = Field(True, description="`accounting: false` says the same.")
     host: v.Host | None = Field(None, description="Runs slurmdbd. Default: the first controller.")
     managed: v.Flag = Field(True, description="false: someone else runs that slurmdbd.")
     database: Database = Field(default_factory=Database, description="Where slurmdbd stores.")
-
-    @classmethod
-    def long_form(cls, value: object) -> object:
-        return {"enabled": v.flag(value)} if isinstance(value, str | bool) else value
 
 
 class Ssh(v.Section):

@@ -60,6 +60,14 @@ class Section(BaseModel):
         }
 
 
+class Switchable(Section):
+    """A section with a field `enabled`, for which true or false alone may stand."""
+
+    @classmethod
+    def long_form(cls, value: object) -> object:
+        return {"enabled": flag(value)} if isinstance(value, str | bool) else value
+
+
 def scalar(value: object, example: str) -> str:
     if isinstance(value, dict | list | tuple):
         kind = "a map" if isinstance(value, dict) else "a list"

@@ -82,9 +82,8 @@ def plan_accounts(
     if not database or options.restored or (now and _moves(now)):
         return _unread(desired, controller, now, options)
     strangers = [name for name in database.strangers if name not in new_users]
-    wanted, stored, surplus, findings = compare(
-        associations_of(desired.site.cluster), database._replace(strangers=strangers)
-    )
+    declared = associations_of(desired.site.cluster)
+    wanted, stored, surplus, findings = compare(declared, database._replace(strangers=strangers))
     removed = surplus if options.prune and acting else []
     changes = list(differences(wanted, stored)) if acting else []
     if surplus and not removed:
@@ -92,7 +91,7 @@ def plan_accounts(
         message = f"the model does not name {len(surplus)} of the database's entries: {listed}"
         findings.append(warning("undeclared-entries", message, "they stay; --prune removes them"))
     if database.directory_users is not None and not removed:
-        findings += _leavers(associations_of(desired.site.cluster), surplus)
+        findings += _leavers(declared, surplus)
     after = access.after_changes(stored, wanted if acting else stored, removed)
     steps = (
         *(Step(str(change), ACCOUNTS) for change in changes),

@@ -34,9 +34,9 @@ ARGUMENTS: Params = {"key": {"no_log": True}}
 
 
 def converge(params: Params, check_mode: bool) -> Reply:
-    from clustergen.host.slurm import munge
+    from clustergen.host.slurm import keys
 
-    return munge.converge_key(check_mode, params["key"])
+    return keys.converge_key("munge", "munge", params["key"], check_mode)
 
 
 def main() -> None:

@@ -25,7 +25,6 @@ from clustergen.host.slurm import (
     database,
     drain_reasons,
     keys,
-    munge,
     reservations,
 )
 from clustergen.host.system import (
@@ -103,12 +102,11 @@ def host(tmp_path, monkeypatch, capsys):
         (host_code, "HOME", tmp_path / "lib"),
         (host_code, "_PROGRAMS", tmp_path / "sbin"),
         (hosts_file, "_HOSTS", tmp_path / "hosts"),
-        (keys, "KEYS", {"jwt": str(tmp_path / "jwt.key")}),
+        (keys, "KEYS", {name: str(tmp_path / f"{name}.key") for name in ("munge", "jwt")}),
         (keys, "_LOADED", kept / "keys.json"),
         (reservations, "_record", lambda: kept / "reservations.json"),
         (secret_files, "_RECORD", kept / "secrets.json"),
         (module_utils, "_make_importable", lambda digest, archive: True),
-        (munge, "_KEY", tmp_path / "munge.key"),
         (programs.subprocess, "run", host.run_program),
         (pwd, "getpwnam", lambda name: root),
         (users, "_KEYHOLDERS", kept / "keyholders.json"),

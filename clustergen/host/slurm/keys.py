@@ -1,4 +1,4 @@
-"""The keys of auth/slurm and auth/jwt. They travel on standard input and output only."""
+"""The keys of munge, auth/slurm and auth/jwt. They travel on standard input and output only."""
 
 from __future__ import annotations
 

@@ -18,7 +18,6 @@ def needs(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     containers, mail, alerts = cluster.containers, cluster.notices.mail, cluster.alerts
     secrets, backup, watch = secret_sources(cluster), cluster.backup, cluster.monitoring
     bind_dn, image = cluster.directory and cluster.directory.bind_dn, containers.image or ""
-    has_backups = cluster.is_production if backup.enabled is None else backup.enabled
     password, sender = "password_file or password_env", mail and mail.sender
     lacks: list[tuple[str, object, object, str]] = [
         ("directory.bind_dn", bind_dn, "directory_password" in secrets, password),
@@ -32,7 +31,7 @@ def needs(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
         ("containers.image", image.endswith(".tar"), containers.podman, "containers.podman"),
         ("containers.image", image[:1].isalnum(), containers.is_on, "containers.podman"),
         ("login_limits", cluster.login_limits.is_on, cluster.login, "login"),
-        ("backup", backup.copy_to or backup.encrypt_to, has_backups, "backup.enabled"),
+        ("backup", backup.copy_to or backup.encrypt_to, cluster.has_backups, "backup.enabled"),
         (
             "slurm.full_failover",
             cluster.slurm.full_failover,

@@ -70,9 +70,7 @@ class Lowering:
             return "ALL"
         if all(name in self._folded for name in names):
             return ",".join(self._folded[name] for name in names)
-        groups = self.cluster.nodes
-        hosts = (h for n in names for h in (self.cluster.hosts_of(n).names if n in groups else [n]))
-        return hostlist.fold(dict.fromkeys(hosts))
+        return hostlist.fold(self.cluster.hosts_among(names))
 
 
 class Draft:

@@ -9,8 +9,7 @@ from clustergen.model.reservations import Reservation
 def nodes_of(cluster: Cluster, one: Reservation) -> list[str]:
     """Empty for all nodes, also those that come later."""
     names = one.nodes.names if one.nodes and one.nodes.upper() != "ALL" else []
-    hosts = (h for n in names for h in (cluster.hosts_of(n).names if n in cluster.nodes else [n]))
-    return list(dict.fromkeys(hosts))
+    return cluster.hosts_among(names)
 
 
 def reservations_of(cluster: Cluster) -> dict[str, Wanted]:

@@ -28,9 +28,8 @@ def _slurm_logs(context: Context) -> Inputs:
 
 
 def _backed_up_hosts(site: Site, groups: Groups) -> list[str]:
-    enabled = site.cluster.backup.enabled
-    is_wanted = site.cluster.is_production if enabled is None else enabled
-    return [*serving_controllers(site, groups), *groups["slurm_mariadb"]] if is_wanted else []
+    hosts = [*serving_controllers(site, groups), *groups["slurm_mariadb"]]
+    return hosts if site.cluster.has_backups else []
 
 
 def serving_controllers(site: Site, groups: Groups) -> list[str]:
