@@ -4,6 +4,7 @@ import csv
 import datetime
 import io
 import json
+import random
 import re
 
 import pytest
@@ -18,7 +19,8 @@ from clustergen.host.spec.job_summary import Summary, comment_with, summaries_in
 from clustergen.model.loader import open_site
 from clustergen.reports import formats
 from clustergen.reports.collect import Share
-from clustergen.reports.tables import band, tables
+from clustergen.reports.tables import tables
+from clustergen.reports.totals import band
 from clustergen.reports.usage import Running
 from tests.support.sites import TUTORIAL, write_model
 from tests.support.usage import HOUR, NOW, record, usage_of
@@ -271,3 +273,21 @@ def test_a_job_counts_on_each_day_that_it_ran_and_its_wait_on_the_first(report):
         [str(day), 4, 12, 20, 90],
         [str(day - datetime.timedelta(1)), 1, 2, HOUR, HOUR],
     ]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_slices_of_the_period_give_each_job_once(seed, monkeypatch):
+    monkeypatch.setattr(job_records, "_JOBS_IN_A_SLICE", 20)
+    draw, start, asked = random.Random(seed), NOW - 30 * 24 * HOUR, []
+    begins = (NOW - draw.randrange(1, 40 * 24) * HOUR for _ in range(300))
+    jobs = [record(n, begin, draw.randrange(100) * HOUR) for n, begin in enumerate(begins)]
+    jobs = [job if int(job.end) < NOW else job._replace(end="Unknown") for job in jobs]
+
+    def sacct(after, before):
+        asked.append(after)
+        return [
+            j for j in jobs if int(j.start) < before and (j.end == "Unknown" or int(j.end) >= after)
+        ]
+
+    assert sorted(job_records.in_slices(start, NOW, sacct)) == sorted(sacct(start, NOW))
+    assert len(asked) > 5

@@ -44,7 +44,7 @@ class Terminal:
     def __init__(self, cluster: Cluster, yes: bool) -> None:
         self.yes, self.shown = yes, False
         self.group_of = group_of_each_host(cluster)
-        self.play, self.task = "", ""
+        self.play, self.task, self.ended = "", "", 0
         self.hosts: dict[str, list[str]] = {}  # by the status of the current task
         columns = (BarColumn(20), MofNCompleteColumn(), "hosts", TimeElapsedColumn())
         self.bar = Progress(
@@ -79,12 +79,16 @@ class Terminal:
         self._sum_up_the_task()
         if play.name != self.play:
             say(f"{play.name} ({by_group(play.hosts, self.group_of)})")
-        self.play, self.task = play.name, name
+        self.play, self.task, self.ended = play.name, name, 0
         self.bar.reset(self.line, total=len(play.hosts), description=name)
         self.bar.start()
 
+    def hosts_done(self, done: int, total: int) -> None:
+        self.bar.update(self.line, completed=done)
+
     def task_ends(self, task: Task) -> None:
-        self.bar.advance(self.line)
+        self.ended += 1
+        self.bar.update(self.line, completed=self.ended)
         if task.status != "ok":
             self.hosts.setdefault(task.status, []).append(task.host)
 

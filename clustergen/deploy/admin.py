@@ -14,6 +14,9 @@ class Admin(Protocol):
 
     def task_begins(self, play: Play, name: str) -> None: ...
 
+    def hosts_done(self, done: int, total: int) -> None:
+        """For a task whose results come all at once, at its end."""
+
     def task_ends(self, task: Task) -> None:
         """On one host."""
 

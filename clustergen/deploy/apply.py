@@ -1,24 +1,26 @@
 """`apply` carries a plan out: lock, rehearse, drain, change, roll the driver, validate, resume."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from clustergen import hostlist
-from clustergen.deploy import draining, history, orders, secrets
+from clustergen.deploy import draining, history, orders, routine, secrets
 from clustergen.deploy.admin import Admin
 from clustergen.deploy.draining import Cleared, Drainer
 from clustergen.deploy.events import Task
-from clustergen.deploy.live import observed_plan, plan_live
+from clustergen.deploy.live import observed_plan, plan_and_probe
 from clustergen.deploy.lock import locked
 from clustergen.deploy.orders import Clearance
-from clustergen.deploy.playbook import Run, run_playbook
+from clustergen.deploy.playbook import run_playbook
+from clustergen.deploy.record import Run
 from clustergen.deploy.rehearsal import rehearse
 from clustergen.findings import Finding, Refused, fold_nodes, has_errors, warning
 from clustergen.fleet.controller import through_failover
-from clustergen.fleet.remote import Connection
-from clustergen.fleet.validate import validate
+from clustergen.fleet.remote import Connection, Reply
+from clustergen.fleet.survey import Heard, requests_for
+from clustergen.fleet.validate import questions, validate
 from clustergen.host.spec.node_spec import DOWN_REASON, HOLD_REASON
 from clustergen.model.loader import Site
 from clustergen.planning.changes import emptying
@@ -47,6 +49,7 @@ class _Work(NamedTuple):
     consent: Consent
     admin: Admin
     lock: int
+    heard: Heard  # while the plan was made
 
     @property
     def site(self) -> Site:
@@ -56,6 +59,18 @@ class _Work(NamedTuple):
         with tempfile.TemporaryDirectory(prefix="clustergen-") as folder:
             write_desired(self.desired, Path(folder), orders=told)
             return run_playbook(Path(folder), name, self.lock, self.admin)
+
+    def _change(self, told: Orders) -> Run:
+        plays = routine.plays_of(self.plan, told)
+        if plays is None:
+            return self._play("site.yml", told)
+        # The controllers are probed last, as they have Slurm's view of all the others.
+        controllers = self.desired.groups["slurm_controllers"]
+        hosts = (
+            h for h in told.due["slurm_config"] if h not in controllers and self.options.includes(h)
+        )
+        probes = requests_for(hosts, questions(self.site))
+        return routine.run_plays(self.desired, told, plays, probes, self.admin)
 
     def _record(self, outcome: str) -> None:
         history.record(self.site, outcome, [step.text for step in self.plan.steps])
@@ -70,10 +85,14 @@ class _Work(NamedTuple):
         return [*findings, warning("reverted", message, "fix the error above, and apply again")]
 
     def _resume(
-        self, validated: str | None, nodes: Sequence[str], partitions: Sequence[str] = ()
+        self,
+        validated: str | None,
+        nodes: Sequence[str],
+        partitions: Sequence[str] = (),
+        probes: Mapping[str, Reply] = {},
     ) -> list[Finding]:
         """Validates, and of `nodes` returns to service only those that are as declared."""
-        findings = validate(self.site, validated).findings
+        findings = validate(self.site, validated, heard=Heard(probes, self.heard.silent)).findings
         others = [finding for finding in findings if not _is_our_drain(finding)]
         faulty = {node for f in others if f.severity == "error" for node in f.nodes}
         sound = [node for node in nodes if node not in faulty]
@@ -105,11 +124,11 @@ class _Work(NamedTuple):
             )
         return run
 
-    def _validate(self, unrolled: Sequence[str]) -> list[Finding]:
+    def _validate(self, unrolled: Sequence[str], probes: Mapping[str, Reply]) -> list[Finding]:
         hosts = self.options.hosts
         nodes = [node for node in self.plan.resumed_nodes if node not in unrolled]
         chosen = None if hosts is None else ",".join(sorted(hosts))
-        return self._resume(chosen, nodes, self.plan.reopened_partitions)
+        return self._resume(chosen, nodes, self.plan.reopened_partitions, probes)
 
     def _clear(self, drainer: Drainer, was_asked: bool) -> Cleared:
         """After any wait, for the admin or for jobs, the plan is checked against the cluster."""
@@ -118,21 +137,25 @@ class _Work(NamedTuple):
             why = "its declaration is changing"
             cleared = drainer.clear(plan.drain, why, plan.controller.target)
         if was_asked or cleared.waited:
-            fresh = observed_plan(self.desired, self.options)
+            fresh = observed_plan(self.desired, self.options, self.heard.silent)
             if problems := [f for f in (*fresh.findings, *beyond(plan, fresh)) if has_errors([f])]:
                 raise Refused(*problems)
         return cleared
 
     def carry_out(self, was_asked: bool) -> Run:
         plan, drainer = self.plan, Drainer(self.site.cluster, self.consent, self.admin)
-        clearance = Clearance(self.consent, self._clear(drainer, was_asked).spared)
-        told = orders.for_the_change(plan, self.desired, clearance)
+        cleared = self._clear(drainer, was_asked)
+        told = orders.for_the_change(plan, self.desired, Clearance(self.consent, cleared.spared))
+        # A change of accounts touches nothing that the probes saw.
+        is_as_probed = not (was_asked or cleared.waited or plan.drain.risks or told.due["nodes"])
+        is_as_probed &= all(role == "slurm_accounts" for _, role in plan.actions)
+        probes = self.heard.probes if is_as_probed else {}
         has_plays = any(hosts for name, hosts in told.due.items() if name not in orders.MARKS)
         if not (has_plays or plan.driver_batches):
-            return Run([], self._validate(()))
+            return Run([], self._validate((), probes))
         if plan.controller.exists:
             self._record("begun")
-        run = self._play("site.yml", told) if has_plays else Run([], [])
+        run = self._change(told) if has_plays else Run([], [])
         has_previous_files = told.due["slurm_config"] or told.due["to_remember"]
         if plan.controller.can_revert and has_previous_files and run.calls_for_a_revert:
             run.findings.extend(self._revert(told, drainer))
@@ -147,7 +170,8 @@ class _Work(NamedTuple):
         if plan.controller.exists or stood:
             self._record("failed" if failed else "done" if self.options.is_whole else "partial")
         if stood:
-            findings = self._validate([node for batch in unrolled for node in batch])
+            waiting = [node for batch in unrolled for node in batch]
+            findings = self._validate(waiting, run.probes or probes)
             run.findings.extend(() if failed else findings)
         return run
 
@@ -157,7 +181,7 @@ def apply(site: Site, options: Options, consent: Consent, admin: Admin) -> Outco
     cluster, connection = site.cluster, Connection.to(site.cluster)
     desired = secrets.desired_with_secrets(site)
     with locked(connection, desired.primary, history.who()) as lock:
-        plan = plan_live(desired, options)
+        plan, heard = plan_and_probe(desired, options)
         roles = {role for _, role in plan.actions}
         findings = [*plan.findings, *secrets.lacking(cluster, roles), *objections(plan, consent)]
         run, was_asked = Run([], []), False
@@ -165,7 +189,7 @@ def apply(site: Site, options: Options, consent: Consent, admin: Admin) -> Outco
             was_asked = admin.approve(plan)
             findings += rehearse(desired, plan, connection)
         if not has_errors(findings):
-            run = _Work(desired, options, plan, consent, admin, lock).carry_out(was_asked)
+            run = _Work(desired, options, plan, consent, admin, lock, heard).carry_out(was_asked)
             findings += run.findings
     # The lock is not needed for this wait, which may take days.
     down = list(dict.fromkeys((*plan.marked_down, *plan.busy_down)))

@@ -1,14 +1,16 @@
 """`plan` against the live cluster: observe, decide, and check the hosts that would change."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from clustergen.deploy.port_check import blocked_ports
 from clustergen.deploy.service_check import unmet_needs
-from clustergen.findings import Finding, fold_nodes, has_errors, warning
+from clustergen.findings import Finding, Json, fold_nodes, has_errors, warning
 from clustergen.fleet import membership_checks
 from clustergen.fleet.observe import Questions, observe
 from clustergen.fleet.remote import Connection, Reply, ask
+from clustergen.fleet.survey import Heard, requests_for
+from clustergen.fleet.validate import questions
 from clustergen.host.spec.observed import Observation
 from clustergen.model.cluster import paired
 from clustergen.model.loader import Site
@@ -22,12 +24,19 @@ from clustergen.rendering.roles.table import ROLES
 _PREFLIGHT_SECONDS = 900  # it may fetch package lists
 
 
-def _observe(desired: Desired) -> Observation:
+def _observe(
+    desired: Desired, silent: Sequence[Finding] = (), probes: Mapping[str, Json] = {}
+) -> tuple[Observation, Heard]:
+    """The hosts in `silent` are not waited for a second time."""
     cluster, config = desired.site.cluster, desired.site.config
     unix = {group for partition in config.partitions for group in partition.items("AllowGroups")}
     wanted = associations_of(cluster) if config.has_database else None
-    asked = Questions(desired.primary, wanted, sorted(unix), desired.drivers)
-    return observe(Connection.to(cluster), desired.groups["slurm_managed"], asked)
+    files = desired.digests["slurm_config"]
+    asked = Questions(desired.primary, wanted, sorted(unix), desired.drivers, probes, files)
+    away = {host for finding in silent for host in finding.nodes}
+    hosts = (host for host in desired.groups["slurm_managed"] if host not in away)
+    seen, heard = observe(Connection.to(cluster), hosts, asked)
+    return seen._replace(silent=[*silent, *seen.silent]), heard
 
 
 def _plan(desired: Desired, seen: Observation, options: Options) -> Plan:
@@ -40,7 +49,7 @@ def _plan(desired: Desired, seen: Observation, options: Options) -> Plan:
     connection = Connection.to(desired.site.cluster)
     known = {node: address for node, address in addresses.items() if address != node}
     connection = connection._replace(addresses={**known, **connection.addresses})
-    leaving = observe(connection, addresses, Questions())
+    leaving, _ = observe(connection, addresses, Questions())
     plan = make_plan(desired, seen._replace(hosts={**seen.hosts, **leaving.hosts}), options)
     message = "its slurmd cannot be stopped from here"
     away = (
@@ -49,9 +58,9 @@ def _plan(desired: Desired, seen: Observation, options: Options) -> Plan:
     return dataclasses.replace(plan, findings=(*plan.findings, *away))
 
 
-def observed_plan(desired: Desired, options: Options) -> Plan:
-    """Without preflight."""
-    return _plan(desired, _observe(desired), options)
+def observed_plan(desired: Desired, options: Options, silent: Sequence[Finding] = ()) -> Plan:
+    """Without preflight, and without the hosts that the first plan found silent."""
+    return _plan(desired, _observe(desired, silent)[0], options)
 
 
 def _clocks(site: Site, plan: Plan, seen: Observation) -> Iterator[Finding]:
@@ -97,7 +106,17 @@ def _findings(outcomes: Mapping[str, Reply | Finding]) -> Iterator[Finding]:
 
 
 def plan_live(desired: Desired, options: Options) -> Plan:
-    seen = _observe(desired)
+    return _checked_plan(desired, _observe(desired)[0], options)
+
+
+def plan_and_probe(desired: Desired, options: Options) -> tuple[Plan, Heard]:
+    """A host whose files are current also answers for `validate`, in the same login."""
+    hosts = (host for host in desired.groups["slurm_managed"] if options.includes(host))
+    seen, heard = _observe(desired, probes=requests_for(hosts, questions(desired.site)))
+    return _checked_plan(desired, seen, options), heard
+
+
+def _checked_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
     plan = _plan(desired, seen, options)
     wrong_release = has_errors(f for f in plan.findings if f.code.startswith("slurm-"))
     if wrong_release or not plan.steps:

@@ -8,17 +8,11 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from clustergen.deploy.admin import Admin
-from clustergen.deploy.events import Play, Task, calls_for_a_revert, findings_of
-from clustergen.findings import Finding, error, has_errors
-
-
-class Run(NamedTuple):
-    changes: list[Task]
-    findings: list[Finding]
-    calls_for_a_revert: bool = False
+from clustergen.deploy.events import Play, Task
+from clustergen.deploy.record import Record, Run
+from clustergen.findings import error, has_errors
 
 
 @contextlib.contextmanager
@@ -44,42 +38,23 @@ def _environment(folder: Path, lifeline: int) -> dict[str, str]:
     }
 
 
-class _Report:
-    """What Ansible has said so far."""
-
-    def __init__(self) -> None:
-        self.begun: list[Play] = []
-        self.failed: list[Play] = []
-        self.changes: list[Task] = []
-        self.findings: list[Finding] = []
-
-    def follow(self, lines: Iterable[str], admin: Admin) -> None:
-        play = Play("")
-        for event in (json.loads(line) for line in lines if line[0] == "{"):
-            kind = event.pop("event")
-            if kind == "play":
-                play = Play(**event)
-            elif kind == "task":
-                self.begun.append(play)
-                admin.task_begins(play, event["name"])
-            else:
-                admin.task_ends(task := Task(play, **event))
-                self._add(task)
-
-    def _add(self, task: Task) -> None:
-        findings = findings_of(task)
-        self.findings += findings
-        if task.status == "changed":
-            self.changes.append(task)
-        if has_errors(findings):
-            self.failed.append(task.play)
+def _follow(lines: Iterable[str], record: Record) -> None:
+    play = Play("")
+    for event in (json.loads(line) for line in lines if line[0] == "{"):
+        kind = event.pop("event")
+        if kind == "play":
+            play = Play(**event)
+        elif kind == "task":
+            record.task_begins(play, event["name"])
+        else:
+            record.task_ends(Task(play, **event))
 
 
 def run_playbook(folder: Path, name: str, lock: int, admin: Admin) -> Run:
     # `validate` does more in less time. "always" has the checks of the roles' arguments, which
     # cost a task for each role and host, and are ours here.
     command = [sys.executable, "-m", "ansible.cli.playbook", name, "--skip-tags=validate,always"]
-    report = _Report()
+    report = Record(admin)
     with (
         tempfile.TemporaryFile("w+") as complaints,
         _lifeline() as lifeline,
@@ -95,7 +70,7 @@ def run_playbook(folder: Path, name: str, lock: int, admin: Admin) -> Run:
         ) as ansible,
     ):
         try:
-            report.follow(ansible.stdout or (), admin)
+            _follow(ansible.stdout or (), report)
         except BaseException:
             ansible.terminate()
             raise
@@ -107,4 +82,4 @@ def run_playbook(folder: Path, name: str, lock: int, admin: Admin) -> Run:
             fix = "render the model, and run `ansible-playbook -v site.yml` in that folder"
             report.findings.append(error("step-failed", message, fix))
             report.failed += report.begun[-1:]
-    return Run(report.changes, report.findings, calls_for_a_revert(report.begun, report.failed))
+    return report.summed_up()

@@ -2,12 +2,14 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from clustergen.findings import Finding, Json
 from clustergen.fleet.remote import Connection, Reply, ask
+from clustergen.fleet.survey import Heard, probes_in
 from clustergen.host.spec.associations import Associations
+from clustergen.host.spec.needs import SlurmPackages
 from clustergen.host.spec.observed import ControllerState, HostState, Observation
 from clustergen.rendering.roles.packages import slurm_packages
 
@@ -21,13 +23,15 @@ class Questions(NamedTuple):
     associations: Associations | None = None
     unix_groups: Sequence[str] = ()
     gpu_nodes: Collection[str] = ()
+    probes: Mapping[str, Json] = {}  # the requests of `validate`, by host
+    current_files: str = ""  # only a host whose files have this digest answers its probe
 
 
 def lacks_python(finding: Finding) -> bool:
     return bool(re.search(r"python3: (command )?not found", finding.message))
 
 
-def _request(host: str, asked: Questions) -> Json:
+def _request(host: str, asked: Questions, packages: SlurmPackages) -> Json:
     is_primary = host == asked.primary
     return {
         "primary": is_primary,
@@ -35,13 +39,19 @@ def _request(host: str, asked: Questions) -> Json:
         "associations": json.dumps(asked.associations.to_json())
         if is_primary and asked.associations
         else None,
-        "package_names": slurm_packages(),
+        "package_names": packages,
         "groups": list(asked.unix_groups) if is_primary else [],
+        "probe": asked.probes.get(host),
+        "current_files": asked.current_files,
     }
 
 
-def observe(connection: Connection, hosts: Iterable[str], asked: Questions) -> Observation:
-    outcomes = ask(connection, "observe", {h: _request(h, asked) for h in hosts}, _SECONDS)
+def observe(
+    connection: Connection, hosts: Iterable[str], asked: Questions
+) -> tuple[Observation, Heard]:
+    packages = slurm_packages()
+    requests = {host: _request(host, asked, packages) for host in hosts}
+    outcomes = ask(connection, "observe", requests, _SECONDS)
     states, controller, silent = {}, ControllerState(), []
     for host, outcome in outcomes.items():
         if isinstance(outcome, Reply):
@@ -52,4 +62,4 @@ def observe(connection: Connection, hosts: Iterable[str], asked: Questions) -> O
             states[host] = HostState()
         else:
             silent.append(outcome)
-    return Observation(states, controller, silent)
+    return Observation(states, controller, silent), Heard(probes_in(outcomes), silent)

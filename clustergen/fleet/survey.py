@@ -1,10 +1,11 @@
 """What the probe brought back from each host, as typed values."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from clustergen.findings import Finding, Json
 from clustergen.fleet.remote import Connection, Progress, Reply, ask
+from clustergen.host.spec.finding_codes import found
 from clustergen.host.spec.hardware_facts import HardwareFacts
 from clustergen.host.spec.node_spec import NodeSpec
 from clustergen.host.spec.slurm_state import NodeView
@@ -47,14 +48,27 @@ class Questions(NamedTuple):
     reservations: bool = False
 
 
-def survey(
-    connection: Connection, hosts: Iterable[str], asked: Questions, progress: Progress | None
-) -> tuple[dict[str, Report], list[Finding]]:
-    """The reports, and a finding for each host that gave none."""
+class Heard(NamedTuple):
+    """What an earlier round of this command has learned, so that no host is asked for it again."""
+
+    probes: Mapping[str, Reply] = {}
+    silent: Sequence[Finding] = ()  # each cost a timeout already
+
+    def outcomes(self) -> dict[str, Reply | Finding]:
+        return {**{finding.nodes[0]: finding for finding in self.silent}, **self.probes}
+
+
+def probes_in(outcomes: Mapping[str, Reply | Finding]) -> dict[str, Reply]:
+    """From the replies to another command that took the probe's request along."""
+    replies = ((host, one) for host, one in outcomes.items() if isinstance(one, Reply))
+    return {h: one._replace(data=one.data["probe"]) for h, one in replies if one.data.get("probe")}
+
+
+def requests_for(hosts: Iterable[str], asked: Questions) -> dict[str, Json]:
     specs: dict[NodeSpec | None, Json] = {
         one: one.to_json() for one in set(asked.expected.values())
     }
-    requests = {
+    return {
         host: {
             "timeout": asked.timeout,
             "expected": specs.get(asked.expected.get(host)),
@@ -65,6 +79,27 @@ def survey(
         }
         for host in hosts
     }
-    outcomes = ask(connection, "probe", requests, asked.timeout + _MARGIN_SECONDS, progress)
-    reports = {host: Report.of(it) for host, it in outcomes.items() if isinstance(it, Reply)}
-    return reports, [it for it in outcomes.values() if isinstance(it, Finding)]
+
+
+def _unused_gateways(replies: Mapping[str, Reply]) -> Iterator[Finding]:
+    for host, reply in replies.items():
+        if reply.gateway_problem:
+            message = f"asked directly, because its gateway failed: {reply.gateway_problem}"
+            yield found("gateway-failed", message)._replace(nodes=(host,))
+
+
+def survey(
+    connection: Connection,
+    hosts: Collection[str],
+    asked: Questions,
+    progress: Progress | None,
+    heard: Heard = Heard(),  # noqa: B008
+) -> tuple[dict[str, Report], list[Finding]]:
+    """The reports, and a finding for each host that gave none."""
+    known = heard.outcomes()
+    requests = requests_for((host for host in hosts if host not in known), asked)
+    known |= ask(connection, "probe", requests, asked.timeout + _MARGIN_SECONDS, progress)
+    replies = {host: it for host in hosts if isinstance(it := known[host], Reply)}
+    silent = [it for host in hosts if isinstance(it := known[host], Finding)]
+    reports = {host: Report.of(reply) for host, reply in replies.items()}
+    return reports, [*silent, *_unused_gateways(replies)]

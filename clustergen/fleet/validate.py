@@ -17,7 +17,7 @@ from clustergen.fleet import (
     trials,
 )
 from clustergen.fleet.remote import Connection, Progress, Reply, ask
-from clustergen.fleet.survey import Questions, Report, survey
+from clustergen.fleet.survey import Heard, Questions, Report, survey
 from clustergen.host.hardware.checks.compare import for_node
 from clustergen.host.hardware.probe import probe
 from clustergen.host.slurm import holders
@@ -28,6 +28,8 @@ from clustergen.model.lowering.reservations import reservations_of
 from clustergen.rendering.roles.table import host_groups
 from clustergen.slurm.config import controller_addresses
 from clustergen.slurm.expectations import expectations
+
+NVML_SECONDS = 20
 
 
 class Verdict(NamedTuple):
@@ -88,31 +90,35 @@ class Extras(NamedTuple):
     drain: bool = False
 
 
+def questions(site: Site, timeout: float = NVML_SECONDS) -> Questions:
+    cluster, config = site.cluster, site.config
+    return Questions(
+        timeout,
+        config.settings.text("SlurmUser", "root"),
+        cluster.controllers.names,
+        [address for _, address in controller_addresses(config.settings)],
+        {node: same.expected for same in expectations(config) for node in same.nodes},
+        bool(cluster.reservations),
+    )
+
+
 def validate(
     site: Site,
     nodes: str | None = None,
-    timeout: float = 20,
+    timeout: float = NVML_SECONDS,
     jobs: bool = False,
     progress: Progress | None = None,
     extras: Extras = Extras(),  # noqa: B008
+    heard: Heard = Heard(),  # noqa: B008
 ) -> Verdict:
     """The controllers are always asked: the other hosts are compared with them."""
     cluster, config, connection = site.cluster, site.config, Connection.to(site.cluster)
-    node_sets = list(expectations(config))
-    expected = {node: identical.expected for identical in node_sets for node in identical.nodes}
+    node_sets, asked = list(expectations(config)), questions(site, timeout)
+    expected, addresses = asked.expected, list(asked.peers)
     chosen, controllers = chosen_hosts(site, nodes), cluster.controllers.names
     down = {host for host in chosen if host in expected and expected[host].down}
     hosts = dict.fromkeys(host for host in (*controllers, *chosen) if host not in down)
-    addresses = [address for _, address in controller_addresses(config.settings)]
-    asked = Questions(
-        timeout,
-        config.settings.text("SlurmUser", "root"),
-        controllers,
-        addresses,
-        expected,
-        bool(cluster.reservations),
-    )
-    reports, findings = survey(connection, hosts, asked, progress)
+    reports, findings = survey(connection, hosts, asked, progress, heard)
     findings += _unread(site)
     compared = [host for host in chosen if host in reports and host in expected]
     seen = {node: reports[node].seen for node in compared}

@@ -62,6 +62,7 @@ _OVER_SSH = {
     "service-health": "probes.service_health.examine",
     "service-needs": "probes.service_needs.examine",
     "status": "slurm.node_states.status",
+    "step": "probes.routine_steps.carry_out",
     "system": "system.distribution.describe",
     "try-jobs": "slurm.trial_jobs.attempt",
     "unmunge": "slurm.munge.rejected",

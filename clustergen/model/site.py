@@ -96,6 +96,12 @@ class Ssh(v.Section):
     )
     known_hosts: v.LocalPath | None = Field(None, description="Default: your own.")
     config: v.LocalPath | None = Field(None, description="An ssh_config. Default: ~/.ssh/config.")
+    fanout: Annotated[int, v.whole(1, 256)] = Field(
+        64, description="How many hosts this machine, and each gateway, is logged in to at once."
+    )
+    gateways: v.Hosts | None = Field(
+        None, description="Hosts with ClusterShell that log in to large groups in your place."
+    )
 
     @property
     def uses_sudo(self) -> bool:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import yaml
 
+from clustergen.findings import Json
 from clustergen.model.cluster import Cluster, paired
 from clustergen.model.loader import Site, open_site
 from clustergen.rendering import collection, output
@@ -30,15 +31,20 @@ def render(cluster: Cluster) -> dict[str, str]:
     return site_files(desired_state(open_site(cluster)))
 
 
-def without_idle_plays(playbook: bytes, orders: Orders) -> bytes:
-    """Drops each play that is for one empty due_ group, as Ansible would still load its roles."""
+def due_plays(playbook: bytes, orders: Orders) -> list[Json]:
+    """Without each play that is for one empty due_ group."""
 
     def is_idle(pattern: object) -> bool:
         group = re.fullmatch(r"due_(\w+)", str(pattern))
         return bool(group and not orders.due.get(group[1]))
 
     plays = yaml.load(playbook, yaml.CSafeLoader)
-    kept = [play for play in plays if not is_idle(play.get("hosts"))]
+    return [play for play in plays if not is_idle(play.get("hosts"))]
+
+
+def without_idle_plays(playbook: bytes, orders: Orders) -> bytes:
+    """Ansible would still load the roles of a play that has no host."""
+    kept = due_plays(playbook, orders)
     return yaml.dump(kept, Dumper=yaml.CSafeDumper, sort_keys=False).encode()
 
 

@@ -11,7 +11,8 @@ from clustergen.host.slurm.job_records import Record
 from clustergen.host.spec.job_summary import summaries_in
 from clustergen.model.loader import Site
 from clustergen.rendering.roles.table import host_groups
-from clustergen.reports.usage import Job, Running, jobs_of
+from clustergen.reports.jobs import Jobs
+from clustergen.reports.usage import Running, jobs_of
 
 
 class Share(NamedTuple):
@@ -27,9 +28,8 @@ class Usage(NamedTuple):
     cluster: str
     start: float
     end: float
-    jobs: list[Job]
+    jobs: Jobs
     shares: list[Share]
-    idle_after: int
     findings: list[Finding]
 
 
@@ -77,13 +77,14 @@ def collect(site: Site, seconds: int) -> Usage:
 
         def records() -> Iterator[Record]:
             for line in lines:
-                if line.startswith(b'["') and line.endswith(b"\n"):
-                    yield Record._make(json.loads(line))
+                if line.startswith(b'[["') and line.endswith(b"\n"):
+                    yield from map(Record._make, json.loads(line))
                 elif line.startswith(b'{"'):
                     said.update(json.loads(line))
 
         now = said.get("now", 0)
-        jobs = list(jobs_of(records(), site.config, (now - seconds, now), running))
+        found = jobs_of(records(), site.config, (now - seconds, now), running)
+        jobs = Jobs(found, int(cluster.monitoring.idle_after))
         if "findings" in said:
             raise Refused(*map(Finding.from_json, said["findings"]))
         if "shares" not in said:
@@ -92,5 +93,4 @@ def collect(site: Site, seconds: int) -> Usage:
             message = f"the controller's records did not arrive whole: {cause}"
             raise Refused(error("host-unreachable", message, "fix that", nodes=[primary]))
     shares = [_share(*row) for row in said["shares"] if row[0] != "root"]
-    idle_after = int(cluster.monitoring.idle_after)
-    return Usage(cluster.name, now - seconds, now, jobs, shares, idle_after, findings)
+    return Usage(cluster.name, now - seconds, now, jobs, shares, findings)

@@ -11,13 +11,15 @@ from typing import TextIO
 from clustergen.reports import tables as model
 from clustergen.reports.collect import Usage
 from clustergen.reports.jinja import fill
-from clustergen.reports.tables import Cell, Column, Table
+from clustergen.reports.tables import Column, Table
+from clustergen.reports.totals import Cell
 
 NOTE = (
     "Utilisation reads 100% as soon as any kernel runs. SM occupancy says more, and is not "
     "available before Hopper or on shared GPUs. Hours without samples are unknown, not idle."
 )
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-+=@])")
+_ROWS_AT_ONCE = 1000
 _LONGEST = 32  # of a text in the terminal
 
 
@@ -82,9 +84,9 @@ def write_csv(table: Table, stream: TextIO) -> None:
 
 
 def write_json(usage: Usage, tables: Sequence[Table], stream: TextIO) -> None:
-    """Row by row, as all the jobs at once would double the memory that the report takes."""
+    """In batches of rows, because all the jobs at once may not fit into memory."""
     totals = zip(
-        (c.key for c in model.USE), map(_rounded, model.total_of(usage.jobs).cells()), strict=True
+        (c.key for c in model.USE), map(_rounded, usage.jobs.totals.overall().cells()), strict=True
     )
     head = {"findings": [finding.to_json() for finding in usage.findings], "cluster": usage.cluster}
     stream.write(
@@ -95,10 +97,11 @@ def write_json(usage: Usage, tables: Sequence[Table], stream: TextIO) -> None:
     for table in tables:
         keys = [column.key for column in table.columns]
         stream.write(f', "{table.key}": [')
-        for index, row in enumerate(table.rows()):
-            stream.write(
-                ", " * bool(index) + json.dumps(dict(zip(keys, map(_rounded, row), strict=True)))
-            )
+        rows = (dict(zip(keys, map(_rounded, row), strict=True)) for row in table.rows())
+        separator = ""
+        while batch := list(itertools.islice(rows, _ROWS_AT_ONCE)):
+            stream.write(separator + json.dumps(batch)[1:-1])
+            separator = ", "
         stream.write("]")
     stream.write("}\n")
 
@@ -112,7 +115,7 @@ def as_page(usage: Usage, tables: Sequence[Table], top: int) -> str:
         "report.html",
         usage=usage,
         period=period(usage),
-        total=list(zip(model.USE[:6], model.total_of(usage.jobs).cells(), strict=False)),
+        total=list(zip(model.USE[:6], usage.jobs.totals.overall().cells(), strict=False)),
         tables=[(table, values(table)) for table in tables],
         shown=shown,
         note=NOTE,

@@ -1,21 +1,15 @@
-"""The report as tables of plain values, which every format shows alike. Pure."""
+"""The report as tables of plain values, which every format shows alike."""
 
-import datetime
+import functools
 import statistics
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from clustergen.reports import jobs as lists
 from clustergen.reports.collect import Usage
+from clustergen.reports.jobs import LOW_MEMORY, MANY_CPUS, Jobs
+from clustergen.reports.totals import Cell, Owner, Total, Totals
 from clustergen.reports.usage import Job
-
-Cell = str | float | None
-LOW_MEMORY = 0.2
-MANY_CPUS = 2  # times a node's even share
-KNOWN_ENOUGH = 0.8  # of the measured hours must have an occupancy, for it to give the band
-# Mila's user documentation: under 5%, about 10%, about 30%, and 50% and up.
-BANDS = ((0.05, "critical waste"), (0.2, "poor"), (0.5, "good"), (2, "great"))
 
 
 class Column(NamedTuple):
@@ -30,49 +24,6 @@ class Table(NamedTuple):
     columns: Sequence[Column]
     size: int
     rows: Callable[[], Iterable[Sequence[Cell]]]  # made as they are written, as they may be many
-
-
-def band(occupancy: float | None) -> str | None:
-    return None if occupancy is None else next(name for top, name in BANDS if occupancy < top)
-
-
-@dataclass
-class Total:
-    jobs: int = 0
-    allocated: float = 0
-    measured: float = 0
-    used: float = 0
-    occupancy_hours: float = 0
-    occupied: float = 0
-    used_without_occupancy: float = 0
-
-    def add(self, job: Job, part: float = 1) -> None:
-        self.jobs += 1
-        self.allocated += part * job.allocated
-        self.measured += part * job.measured
-        self.used += part * (job.used or 0)
-        if job.occupancy is not None:
-            self.occupancy_hours += part * job.measured
-            self.occupied += part * job.measured * job.occupancy
-        else:
-            self.used_without_occupancy += part * (job.used or 0)
-
-    def band(self) -> str | None:
-        """Occupancy is never above utilisation, so idle GPUs are waste on any card."""
-        if not self.measured:
-            return None
-        if self.occupancy_hours >= KNOWN_ENOUGH * self.measured:
-            return band(self.occupied / self.occupancy_hours)
-        at_most = (self.occupied + self.used_without_occupancy) / self.measured
-        return band(at_most) if at_most < BANDS[0][0] else None
-
-    def cells(self) -> list[Cell]:
-        known = self.measured > 0
-        occupancy = self.occupied / self.occupancy_hours if self.occupancy_hours else None
-        used, unused = (self.used, self.measured - self.used) if known else (None, None)
-        utilization = self.used / self.measured if known else None
-        hours = (self.allocated, used, unused, max(self.allocated - self.measured, 0))
-        return [*hours, utilization, occupancy, self.band()]
 
 
 def _text(key: str, title: str = "") -> Column:
@@ -92,20 +43,18 @@ _WHO = (_text("job"), _text("name"), _text("user"), _text("account"))
 _MEMORY = Column("peak_memory", "Peak memory", "ratio")
 
 
-def total_of(jobs: Iterable[Job]) -> Total:
+def _use_of(job: Job) -> list[Cell]:
     total = Total()
-    for job in jobs:
-        total.add(job)
-    return total
+    total.add(job)
+    return total.cells()
 
 
-def _totals(
-    key: str, title: str, jobs: list[Job], parts: Callable[[Job], Iterable[tuple[str, float]]]
-) -> Table:
-    totals: dict[str, Total] = {}
-    for job in jobs:
-        for name, part in parts(job):
-            (totals.get(name) or totals.setdefault(name, Total())).add(job, part)
+def _by_type(owner: Owner) -> Iterator[tuple[str, float]]:
+    whole = sum(count for _, count in owner.gpus)
+    return ((kind, count / whole) for kind, count in owner.gpus)
+
+
+def _totals(key: str, title: str, totals: dict[str, Total]) -> Table:
     order = sorted(
         totals.items(), key=lambda item: (item[1].used - item[1].measured, -item[1].allocated)
     )
@@ -120,28 +69,9 @@ def _totals(
     )
 
 
-def _by_date(job: Job) -> Iterator[tuple[datetime.date, float]]:
-    """Each day on which it ran, in this machine's time, with that day's part of its hours."""
-    (start, end), now = job.span, job.span[0]
-    while now < end:
-        day = datetime.date.fromtimestamp(now)
-        midnight = datetime.datetime.combine(day + datetime.timedelta(1), datetime.time())
-        until = min(midnight.timestamp(), end)
-        yield day, (until - now) / (end - start)
-        now = until
-
-
-def _days(jobs: Iterable[Job]) -> Table:
-    """The latest comes first. A job's wait counts on the day on which it started."""
-    totals, waits = (
-        defaultdict[datetime.date, Total](Total),
-        defaultdict[datetime.date, list[int]](list),
-    )
-    for job in jobs:
-        for day, part in _by_date(job):
-            totals[day].add(job, part)
-        if job.waited is not None:
-            waits[datetime.date.fromtimestamp(job.span[0])].append(job.waited)
+def _days(sums: Totals) -> Table:
+    """The latest comes first."""
+    totals, waits = sums.by_day, sums.waits
     rows = [
         (
             str(day),
@@ -162,59 +92,46 @@ def _days(jobs: Iterable[Job]) -> Table:
     return Table("days", "By day", columns, len(rows), lambda: rows)
 
 
-def _gpus(job: Job) -> float:
-    return sum(count for _, count in job.size.gpus)
+@functools.cache
+def _gpus(by_type: tuple[tuple[str, float], ...]) -> tuple[str, float]:
+    return "+".join(kind for kind, _ in by_type), sum(count for _, count in by_type)
 
 
-def _listing(
-    key: str,
-    title: str,
-    jobs: list[Job],
-    columns: Sequence[Column],
-    cells: Callable[[Job], Sequence[Cell]],
-) -> Table:
-    return Table(
-        key, title, (*_WHO, *columns), len(jobs), lambda: ((*j[:4], *cells(j)) for j in jobs)
-    )
+def _listings(jobs: Jobs) -> Iterator[Table]:
+    def listing(
+        key: str,
+        title: str,
+        kind: int,
+        columns: Sequence[Column],
+        cells: Callable[[Job], Sequence[Cell]],
+    ) -> Table:
+        def rows() -> Iterator[Sequence[Cell]]:
+            return ((*job[:4], *cells(job)) for job in jobs.listed(kind))
 
+        return Table(key, title, (*_WHO, *columns), jobs.count(kind), rows)
 
-def tables(usage: Usage) -> Iterator[Table]:
-    """Within each, what leaves the most GPU-hours unused comes first."""
-    jobs = sorted(usage.jobs, key=lambda job: ((job.used or 0) - job.measured, -job.allocated))
-    yield _totals("account", "Account", jobs, lambda job: [(job.account, 1)])
-    yield _totals("user", "User", jobs, lambda job: [(job.user, 1)])
-    yield _totals("type", "GPU type", jobs, lambda j: ((t, n / _gpus(j)) for t, n in j.size.gpus))
-    yield _days(jobs)
-
-    def idle(job: Job) -> list[float]:
-        return [seconds for seconds in job.idle if seconds >= usage.idle_after]
-
-    yield _listing(
+    yield listing(
         "idle",
         "Running jobs whose GPUs sit idle",
-        [job for job in jobs if job.idle and idle(job)],
+        lists.IDLE,
         (
             Column("gpus", "GPUs"),
             Column("idle_gpus", "Idle"),
             Column("idle_seconds", "For", "seconds"),
         ),
-        lambda job: (job.size.devices, len(idle(job)), round(max(idle(job)))),
+        lambda job: (job.size.devices, len(jobs.idle_gpus(job)), round(max(jobs.idle_gpus(job)))),
     )
-    yield _listing(
+    yield listing(
         "low_memory",
         f"Jobs that use under {LOW_MEMORY:.0%} of their GPUs' memory",
-        [job for job in jobs if job.memory is not None and job.memory < LOW_MEMORY],
+        lists.WITH_LOW_MEMORY,
         (USE[0], _MEMORY),
         lambda job: (job.allocated, job.memory),
     )
-    yield _listing(
+    yield listing(
         "many_cpus",
         f"Jobs with over {MANY_CPUS} times a node's share of CPUs a GPU",
-        [
-            j
-            for j in jobs
-            if (fair := j.size.fair_cpus_per_gpu) and j.size.cpus_per_gpu > MANY_CPUS * fair
-        ],
+        lists.WITH_MANY_CPUS,
         (
             USE[0],
             Column("cpus_per_gpu", "CPUs a GPU"),
@@ -222,10 +139,10 @@ def tables(usage: Usage) -> Iterator[Table]:
         ),
         lambda job: (job.allocated, job.size.cpus_per_gpu, job.size.fair_cpus_per_gpu),
     )
-    yield _listing(
+    yield listing(
         "jobs",
         "By job",
-        jobs,
+        lists.ALL,
         (
             _text("state"),
             _text("type", "GPU type"),
@@ -234,15 +151,18 @@ def tables(usage: Usage) -> Iterator[Table]:
             _MEMORY,
             Column("kwh", "kWh", "hours"),
         ),
-        lambda j: (
-            j.state,
-            "+".join(t for t, _ in j.size.gpus),
-            _gpus(j),
-            *total_of([j]).cells(),
-            j.memory,
-            j.kwh,
-        ),
+        lambda job: (job.state, *_gpus(job.size.gpus), *_use_of(job), job.memory, job.kwh),
     )
+
+
+def tables(usage: Usage) -> Iterator[Table]:
+    """Within each, what leaves the most GPU-hours unused comes first."""
+    totals = usage.jobs.totals
+    yield _totals("account", "Account", totals.by(lambda owner: [(owner.account, 1)]))
+    yield _totals("user", "User", totals.by(lambda owner: [(owner.user, 1)]))
+    yield _totals("type", "GPU type", totals.by(_by_type))
+    yield _days(totals)
+    yield from _listings(usage.jobs)
     # Slurm also gives the user root a share beside these accounts, which turns 60% into 59%.
     at_the_top = sum(share.share or 0 for share in usage.shares if not share.depth)
     parents: list[str] = []

@@ -186,6 +186,8 @@ def _services(d, model):
             host_keys="accept-new",
             known_hosts="kh",
             config="cfg",
+            fanout=32,
+            gateways="login1",
         ),
     )
     if "accounts" not in model:

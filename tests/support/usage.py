@@ -7,6 +7,7 @@ from clustergen.host.spec.job_summary import Summary
 from clustergen.model.loader import open_site
 from clustergen.reports import formats
 from clustergen.reports.collect import Share, Usage
+from clustergen.reports.jobs import Jobs
 from clustergen.reports.tables import tables
 from clustergen.reports.usage import Running, jobs_of
 from tests.support.sites import INVENTORIES
@@ -29,8 +30,8 @@ def record(number=1, start=NOW - 2 * HOUR, seconds=HOUR, summary=None, **fields)
 
 def usage_of(site, records, running=None, days=7, shares=()):
     start = NOW - days * 24 * HOUR
-    jobs = list(jobs_of(records, site.config, (start, NOW), running or {}))
-    return Usage(site.cluster.name, start, NOW, jobs, list(shares), 1800, [])
+    jobs = Jobs(jobs_of(records, site.config, (start, NOW), running or {}), idle_after=1800)
+    return Usage(site.cluster.name, start, NOW, jobs, list(shares), [])
 
 
 def made_up_month(site):

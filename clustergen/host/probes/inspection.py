@@ -1,4 +1,4 @@
-"""The commands that only look."""
+"""The commands that only look. What a compute node's probe does not need is imported late."""
 
 from __future__ import annotations
 
@@ -9,8 +9,6 @@ from collections.abc import Sequence
 from clustergen.findings import Json, Refused, has_errors
 from clustergen.host.core.programs import run
 from clustergen.host.hardware import probe as hardware
-from clustergen.host.hardware.checks import compare
-from clustergen.host.slurm import holders, reservations, scontrol
 from clustergen.host.spec.node_spec import NodeSpec
 from clustergen.host.system import membership
 
@@ -27,6 +25,8 @@ def probe(
     member = membership.read(slurm_user, peers)
     reply: Json = {"seen": seen.to_json(), "membership": member._asdict()}
     if controller and member.has_slurm:
+        from clustergen.host.slurm import reservations, scontrol
+
         views = scontrol.nodes(timeout=timeout)
         reply["nodes"] = views and {name: view._asdict() for name, view in views.items()}
         reply["answering"] = scontrol.answering(timeout) if views and len(peers) > 1 else []
@@ -38,6 +38,8 @@ def probe(
 
 
 def validate(node: str, expected: str, timeout: float) -> Json:
+    from clustergen.host.hardware.checks import compare
+
     declared = NodeSpec.from_json(json.loads(expected))
     seen = hardware.probe(timeout, declared)
     findings = compare.compare(node, declared, seen, time.strftime("%Y-%m-%d"))
@@ -47,6 +49,8 @@ def validate(node: str, expected: str, timeout: float) -> Json:
 
 
 def jobs_on(node: str, expected: Json) -> Json:
+    from clustergen.host.slurm import holders
+
     return {"holders": holders.of_node(node, NodeSpec.from_json(expected))}
 
 

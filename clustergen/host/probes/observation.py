@@ -1,39 +1,31 @@
-"""What `plan` needs to know of a host: its receipts against how it is now, and Slurm's state."""
+"""What `plan` needs to know of a host: its receipts against how it is now."""
 
 from __future__ import annotations
 
-import contextlib
-import json
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from clustergen.findings import Json, Refused
 from clustergen.host.core import apply_lock
 from clustergen.host.core.diffs import PASSWORD
-from clustergen.host.core.programs import exists
 from clustergen.host.core.state import file_digest
 from clustergen.host.core.text_files import text_of
-from clustergen.host.hardware.driver import installation
+from clustergen.host.hardware.driver import facts
+from clustergen.host.probes import inspection
 from clustergen.host.slurm import (
-    accounts,
-    closed_partitions,
     config_files,
-    controller,
     daemons,
-    drain_reasons,
-    drains,
-    reservations,
-    scontrol,
 )
 from clustergen.host.spec import declaration
-from clustergen.host.spec.associations import Associations
 from clustergen.host.spec.driver import DriverFacts
+from clustergen.host.spec.hardware_facts import HardwareFacts
 from clustergen.host.spec.needs import SlurmPackages
 from clustergen.host.spec.node_spec import NodeSpec
-from clustergen.host.spec.observed import ControllerState, HostState
+from clustergen.host.spec.observed import HostState
 from clustergen.host.spec.settings import JOB_CONTAINER_CONF, MUNGE_KEY, WEBHOOK_FILE
 from clustergen.host.system import receipts, secret_files, slurm_packages, users
+from clustergen.host.system.units import unit_states
 
 _NVML_SECONDS = 20
 
@@ -54,37 +46,17 @@ def _declaration() -> NodeSpec | None:
         return None
 
 
-def _controller(associations: str | None, groups: Sequence[str]) -> ControllerState:
-    held = drains.held()
-    state = ControllerState(
-        texts=controller.slurm_files(config_files.previous() or {}),
-        written_texts=controller.slurm_files({}),
-        loaded_texts=controller.loaded_files(),
-        groups={group: accounts.members_of(group) or [] for group in groups},
-        nodes=drain_reasons.nodes() if daemons.is_active("slurmctld") else None,
-        held_nodes=held["nodes"],
-        held_partitions=list(held["partitions"]),
-        partitions_to_close=closed_partitions.are_remembered(),
-        cleared=held["cleared"],
-        own_reservations=reservations.ours(),
-        local_time=reservations.local_time(),
-    )
-    if state.nodes is not None:
-        state = state._replace(
-            partitions=scontrol.partitions(),
-            jobs=scontrol.jobs(),
-            reservations=scontrol.reservations(),
-        )
-    has_database = "slurmdbd" in state.texts.get("/etc/slurm/slurm.conf", "")
-    if associations and has_database and exists("sacctmgr"):
-        with contextlib.suppress(Refused):  # slurmdbd is down, which its own host's receipt shows
-            declared = Associations.from_json(json.loads(associations))
-            state = state._replace(database=accounts.observe(declared))
-    return state
+def _driver(probed: Json | None) -> DriverFacts:
+    """A probe has read NVML already."""
+    if probed:
+        return facts.after_reading(HardwareFacts.from_json(probed["seen"]).nvml)
+    return facts.present(_NVML_SECONDS)
 
 
-def _host(gpus: bool, names: SlurmPackages) -> HostState:
-    found, running = receipts.with_drift(), daemons.running()
+def _host(left: Mapping[str, Json], driver: DriverFacts, names: SlurmPackages) -> HostState:
+    units = unit_states([*daemons.UNITS, *receipts.names_in(left, "units")])
+    found = receipts.compared(left, units)
+    running = daemons.running_among({unit: units[unit] for unit in daemons.UNITS})
     edited = [one.name for r in found.values() for one in r.drift if one.kind == "files"]
     edited += [JOB_CONTAINER_CONF] * ("private_tmp" in found)
     parts = slurm_packages.installed(names)
@@ -96,7 +68,7 @@ def _host(gpus: bool, names: SlurmPackages) -> HostState:
         outdated=[unit for unit in running if running[unit]],
         open_change=config_files.previous() is not None,
         munge_key=file_digest(MUNGE_KEY),
-        driver=installation.present(_NVML_SECONDS) if gpus else DriverFacts(),
+        driver=driver,
         declaration=_declaration(),
         releases={part.name: part.release for part in parts},
         builds=[part.build for part in parts if part.name == slurm_packages.CLIENT],
@@ -112,8 +84,25 @@ def observe(
     associations: str | None,
     package_names: SlurmPackages,
     groups: Sequence[str],
+    probe: Json | None = None,
+    current_files: str = "",
 ) -> Json:
+    """`probe` is the request of `validate`, which saves a second login where nothing changes.
+
+    It is answered only if the receipt of Slurm's files has the digest `current_files`.
+    """
     apply_lock.await_steps()
-    host = _host(gpus, package_names)
-    of_slurmctld = _controller(associations, groups).to_json() if primary else None
-    return {"host": host._replace(clock=time.time()).to_json(), "controller": of_slurmctld}
+    left, probed, of_slurmctld = receipts.read_all(), None, None
+    if probe and left.get("slurm_config", {}).get("digest") == current_files:
+        probed = inspection.probe(**probe)
+    host = _host(left, _driver(probed) if gpus else DriverFacts(), package_names)
+    if primary:
+        from clustergen.host.probes import controller_observation  # slow to import
+
+        of_slurmctld = controller_observation.observe(associations, groups).to_json()
+    now = time.time()
+    return {
+        "host": host._replace(clock=now).to_json(),
+        "controller": of_slurmctld,
+        "probe": probed and {**probed, "time": now},
+    }

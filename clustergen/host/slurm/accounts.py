@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import grp
 import itertools
+import json
 import pwd
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -296,3 +297,11 @@ def converge(
         "changes": [*map(str, changes), *(f"remove {entry}" for entry in surplus)],
         "findings": [finding.to_json() for finding in findings],
     }
+
+
+def converge_json(
+    declared: str, early: bool, dry_run: bool, prune: bool, planned: str | None, new_database: bool
+) -> Json:
+    """`declared` is the text of accounts.json."""
+    wanted = Associations.from_json(json.loads(declared))
+    return converge(wanted, early, dry_run, prune, planned, new_database)

@@ -5,7 +5,6 @@ Ansible's handlers die with an interrupted run. A record on the host does not.
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ from clustergen.findings import Json, Refused, error
 from clustergen.host.core.programs import Result, output, run
 from clustergen.host.core.state import STATE, file_digest, read_json, write_json
 from clustergen.host.system import job_guard
+from clustergen.host.system.units import UnitStates, unit_states
 
 UNITS = ("munge", "mariadb", "slurmdbd", "slurmctld", "slurmd")
 # The most that a plan lets a role do to its daemon.
@@ -56,15 +56,17 @@ def _was_replaced(pid: str) -> bool:
         return False
 
 
-def running(units: Sequence[str] = UNITS) -> dict[str, bool]:
+def running_among(states: UnitStates) -> dict[str, bool]:
     """The active daemons, and whether each still runs a program that an upgrade has removed."""
-    blocks = run("systemctl", "show", "--property=ActiveState,MainPID", *units).out.split("\n\n")
-    shown = (dict(re.findall(r"(\w+)=(.*)", block)) for block in blocks)
     return {
-        unit: _was_replaced(values["MainPID"])
-        for unit, values in zip(units, shown)
-        if values.get("ActiveState") in ("active", "reloading")
+        unit: _was_replaced(shown["MainPID"])
+        for unit, shown in states.items()
+        if shown.get("ActiveState") in ("active", "reloading")
     }
+
+
+def running(units: Sequence[str] = UNITS) -> dict[str, bool]:
+    return running_among(unit_states(units))
 
 
 def runs_on_its_files(unit: str) -> bool:

@@ -1,13 +1,14 @@
-"""The accounting records that `report` needs, a JSON line each, as sacct yields them."""
+"""The accounting records that `report` needs, in lines of JSON, as sacct yields them."""
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from clustergen.findings import Json, Refused, error
@@ -30,41 +31,74 @@ class Record(NamedTuple):
     eligible: str = ""  # from when it could have started
 
 
-_COLUMNS = "JobIDRaw,JobID,User,Account,State,Start,End,ElapsedRaw,NodeList,AllocTRES,SystemComment"
+COLUMNS = "JobIDRaw,JobID,User,Account,State,Start,End,ElapsedRaw,NodeList,AllocTRES,SystemComment"
+COLUMNS += ",JobName,Eligible"
+_JOBS_IN_A_SLICE, _JOBS_IN_A_LINE = 200_000, 500
+_FIRST_SLICE_SECONDS, _SHORTEST_SLICE_SECONDS = 86_400, 6 * 3600
+_REQUEUE_SECONDS = 300  # a requeued job that is cancelled can end before it is eligible again
 
 
 def records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
     """A job's name may hold line breaks. It cannot hold the delimiter, which is new each time."""
-    text = ""
+    text, size = "", len(Record._fields)
     for line in lines:
         text += line
-        if text.count(delimiter) >= len(Record._fields):
-            yield Record._make(text.split(delimiter)[: len(Record._fields)])
+        fields = text.split(delimiter)
+        if len(fields) > size:
+            yield Record._make(fields[:size])
             text = ""
 
 
-def stream(seconds: int) -> Json:
-    """Prints the time and the jobs of the last `seconds`, and answers with the accounts' shares."""
-    print(json.dumps({"now": time.time()}))
+def _between(start: int, end: int) -> Iterator[Record]:
+    """The records of all jobs that were queued or ran at some time in between."""
     delimiter = f"<{os.urandom(4).hex()}>"
     command = ["sacct", "--allusers", "--allocations", "--duplicates", "--noheader", "--parsable"]
-    command += [f"--delimiter={delimiter}", f"--starttime=now-{seconds}", "--endtime=now"]
+    command += [f"--delimiter={delimiter}", f"--starttime=uts{start}", f"--endtime=uts{end}"]
     with tempfile.TemporaryFile("w+") as complaints:
         with subprocess.Popen(
-            [*command, f"--format={_COLUMNS},JobName,Eligible"],
+            [*command, f"--format={COLUMNS}"],
             stdout=subprocess.PIPE,
             stderr=complaints,
             encoding="utf-8",
             errors="replace",
             env={**environment(), "SLURM_TIME_FORMAT": "%s"},
         ) as sacct:
-            for record in records(sacct.stdout or (), delimiter):
-                if "gres/" in record.resources or record.comment:
-                    print(json.dumps(record))
+            yield from records(sacct.stdout or (), delimiter)
         if sacct.returncode:
             complaints.seek(0)
             message = f"sacct failed: {' '.join(complaints.read().split())[-300:]}"
             raise Refused(error("command-failed", message, "see that slurmdbd runs"))
+
+
+def in_slices(
+    start: int, now: int, between: Callable[[int, int], Iterable[Record]]
+) -> Iterator[Record]:
+    """slurmdbd and sacct hold a whole answer in memory, so the period is asked for in slices.
+
+    The latest slice comes first. A job is in every slice that it touches, and counts where it ends.
+    """
+    end, seconds = now, _FIRST_SLICE_SECONDS
+    while end > start:
+        begin, count = max(end - seconds, start), 0
+        for record in between(begin, min(end + _REQUEUE_SECONDS, now)):
+            count += 1
+            if end == now or (record.end.isdigit() and int(record.end) < end):
+                yield record
+        growth = min(max(_JOBS_IN_A_SLICE / (count or 1), 0.25), 8)
+        end, seconds = begin, max(int(seconds * growth), _SHORTEST_SLICE_SECONDS)
+
+
+def stream(seconds: int) -> Json:
+    """Prints the time and the jobs of the last `seconds`, and answers with the accounts' shares."""
+    now = time.time()
+    print(json.dumps({"now": now}))
+    wanted = (
+        record
+        for record in in_slices(max(int(now) - seconds, 1), int(now) + 1, _between)
+        if "gres/" in record.resources or record.comment
+    )
+    while batch := list(itertools.islice(wanted, _JOBS_IN_A_LINE)):
+        print(json.dumps(batch))
     shares = output("sshare", "-nP", "--format=Account,User,NormShares,EffectvUsage", timeout=300)
     rows = [line.split("|") for line in shares.splitlines()]
     return {"shares": [[row[0], *row[2:]] for row in rows if not row[1]]}

@@ -276,6 +276,9 @@ CODES = {
     "host-unreachable": Code(
         ERROR, NEVER, "Unknown: the host did not answer over SSH.",
         "check the host and the ssh settings; if it is out for repair, mark it down"),
+    "gateway-failed": Code(
+        WARNING, NEVER, "A gateway could not reach the host, so this machine asked it directly.",
+        "install ClusterShell on the gateway, and see that it can log in to the host by SSH"),
     "probe-failed": Code(
         ERROR, NEVER, "Unknown: the host answered, and the probe could not run.",
         "the host needs Python 3.9 or later, and sudo with no password unless ssh.sudo is false"),

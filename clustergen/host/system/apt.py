@@ -8,7 +8,6 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from clustergen.findings import Json
 from clustergen.host.core.programs import Result, output, run
@@ -137,6 +136,8 @@ class Apt:
         return {f"{_PREFERRED}-nvidia": text}
 
     def repository_files(self, wanted: Sequence[Json], codename: str) -> dict[str, str | None]:
+        from urllib.parse import urlsplit  # slow to import, and `plan` does not need it
+
         hosts = dict.fromkeys(urlsplit(repository["url"]).hostname or "" for repository in wanted)
         pins = (f'Package: *\nPin: origin "{host}"\nPin-Priority: 600\n' for host in hosts)
         return {

@@ -10,7 +10,6 @@ import re
 import socket
 import threading
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from clustergen.host.core.programs import exists, run
@@ -58,7 +57,7 @@ def is_loopback(addresses: Sequence[str]) -> bool:
 
 
 def has_plugin(name: str) -> bool:
-    return any(glob.glob(f"{folder}/{name}.so") for folder in _PLUGIN_FOLDERS)  # noqa: PTH207
+    return any(glob.glob(f"{folder}/{name}.so") for folder in _PLUGIN_FOLDERS)
 
 
 def _conf_digest() -> str | None:
@@ -68,7 +67,8 @@ def _conf_digest() -> str | None:
         "/run/slurm/conf/slurm.conf",
     ):
         if path and os.access(path, os.R_OK):
-            return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+            with open(path, "rb") as conf:
+                return hashlib.sha256(conf.read()).hexdigest()
     return None
 
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import stat
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from clustergen.findings import Json
 from clustergen.host.core import atomic
-from clustergen.host.core.programs import run
 from clustergen.host.core.state import STATE, file_digest, read_json, write_json
 from clustergen.host.spec.observed import Drift, Receipt
 from clustergen.host.spec.replies import Changed
 from clustergen.host.system.packages import manager
+from clustergen.host.system.units import UnitStates, unit_states
 
 _KINDS = ("files", "packages", "units")
 
@@ -31,22 +31,17 @@ def _versions(packages: Sequence[str]) -> dict[str, str]:
     return {package: installed.get(package, "absent") for package in packages}
 
 
-def _unit_states(units: Sequence[str]) -> dict[str, str]:
-    command = ("systemctl", "show", "--property=ActiveState,UnitFileState", *units)
-    blocks = run(*command).out.strip().split("\n\n") if units else []
-    return {
-        unit: " ".join(line.partition("=")[2] for line in sorted(block.splitlines()))
-        for unit, block in zip(units, blocks)
-    }
+def _unit_state(shown: Mapping[str, str]) -> str:
+    return " ".join(shown[key] for key in ("ActiveState", "UnitFileState") if key in shown)
 
 
 def observe(
-    files: Sequence[str], packages: Sequence[str], units: Sequence[str]
+    files: Sequence[str], packages: Sequence[str], units: UnitStates
 ) -> dict[str, dict[str, str]]:
     return {
         "files": {path: _file_state(path) for path in files},
         "packages": _versions(packages),
-        "units": _unit_states(units),
+        "units": {unit: _unit_state(shown) for unit, shown in units.items()},
     }
 
 
@@ -61,11 +56,24 @@ def read(role: str) -> Json | None:
     return receipt if whole else None
 
 
-def with_drift() -> dict[str, Receipt]:
-    """Each role's receipt, with what has changed on the host since it was left."""
+def read_all() -> dict[str, Json]:
     roles = (path.stem for path in (STATE / "receipts").glob("*.json"))
-    found = {role: receipt for role in roles if (receipt := read(role))}
-    now = observe(*([name for one in found.values() for name in one[kind]] for kind in _KINDS))
+    return {role: receipt for role in roles if (receipt := read(role))}
+
+
+def names_in(found: Mapping[str, Json], kind: str) -> list[str]:
+    """The files, packages or units that these receipts list."""
+    return [name for receipt in found.values() for name in receipt[kind]]
+
+
+def with_drift() -> dict[str, Receipt]:
+    found = read_all()
+    return compared(found, unit_states(names_in(found, "units")))
+
+
+def compared(found: Mapping[str, Json], units: UnitStates) -> dict[str, Receipt]:
+    """Each role's receipt, with what has changed on the host since it was left."""
+    now = observe(names_in(found, "files"), names_in(found, "packages"), units)
     return {
         role: Receipt(
             receipt["digest"],
@@ -89,7 +97,7 @@ def record(
     dry_run: bool = False,
 ) -> Changed:
     """`digest` is of the role's source and this host's variables."""
-    receipt = {"digest": digest, **observe(files, packages, units)}
+    receipt = {"digest": digest, **observe(files, packages, unit_states(units))}
     changed = read(role) != receipt
     if changed and not dry_run:
         # Ansible does not force its files to the disk, and a receipt must not outlive them.

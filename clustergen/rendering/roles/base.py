@@ -1,7 +1,7 @@
 """The roles that come first: Slurm's commands, the NVIDIA driver and Slurm's files."""
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from clustergen import catalog
@@ -97,6 +97,14 @@ def slurm_confs(context: Context) -> dict[str, str]:
 def scripts(context: Context) -> dict[str, str]:
     names = (name for name in context.files if name.startswith("scripts/"))
     return {f"/etc/slurm/{name.removeprefix('scripts/')}": name for name in names}
+
+
+def config_texts(
+    copies: Mapping[str, str], files: Mapping[str, str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """By path: those of Slurm's files that a configless node fetches, and the role's others."""
+    confs = {path: files[name] for path, name in copies.items() if name in SLURM_FILES}
+    return confs, {path: files[name] for path, name in copies.items() if path not in confs}
 
 
 def _slurm_config(context: Context) -> Inputs:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 from clustergen.findings import Finding, Json, Refused, error
@@ -14,8 +13,9 @@ from clustergen.host.core.programs import exists, output, run
 from clustergen.host.core.text_files import text_of
 from clustergen.host.hardware import sysfs
 from clustergen.host.hardware.driver import driver_packages, kernels, services
+from clustergen.host.hardware.driver.facts import INSTALLED_BY_US, present
 from clustergen.host.hardware.nvidia import nvml
-from clustergen.host.spec.driver import DriverFacts, DriverSpec, is_version, upstream
+from clustergen.host.spec.driver import DriverSpec, is_version, upstream
 from clustergen.host.system import distribution, files, job_guard, packages, receipts, sources
 
 _ROLE = "nvidia_driver"
@@ -23,15 +23,6 @@ _NOUVEAU = {
     "/etc/modprobe.d/clustergen-nouveau.conf": "blacklist nouveau\noptions nouveau modeset=0\n"
 }
 _FAMILY = ("*nvidia*", "libcuda*", "cuda-drivers*", "libnvcuvid*", "libnvoptix*", "libnvsdm*")
-_OURS = state.STATE / "driver-installed.json"
-
-
-def present(timeout: float = 60) -> DriverFacts:
-    if not find_spec("pynvml"):  # the collection was installed without it
-        message = "NVML cannot be read: the machine that runs Ansible has no pynvml to send"
-        raise Refused(error("missing-program", message, "there, run `pip install nvidia-ml-py`"))
-    problem = nvml.read(timeout).error  # first: it loads a module that is installed
-    return DriverFacts(sysfs.loaded_module(), problem, _OURS.exists())
 
 
 def _is_due(wanted: DriverSpec) -> bool:
@@ -101,7 +92,10 @@ def _not_built(version: str, since: float) -> Refused:
 
 def _release_holds() -> None:
     """Only those on the driver that goes. A site may hold others, as on the container toolkit."""
-    going = {(state.read_json(_OURS) or {}).get("version"), (sysfs.loaded_module() or [""])[0]}
+    going = {
+        (state.read_json(INSTALLED_BY_US) or {}).get("version"),
+        (sysfs.loaded_module() or [""])[0],
+    }
     going.update(map(upstream, (receipts.read(_ROLE) or {}).get("packages", {}).values()))
     names = {name for version in going if version for name in _family(version)}
     packages.manager().hold(sorted(names), held=False)
@@ -109,7 +103,7 @@ def _release_holds() -> None:
 
 def _add_ons() -> list[str]:
     """The modules to load again after the change, also one that was interrupted."""
-    noted = (state.read_json(_OURS) or {}).get("add_ons", ())
+    noted = (state.read_json(INSTALLED_BY_US) or {}).get("add_ons", ())
     return list(dict.fromkeys((*noted, *services.loaded_add_ons())))
 
 
@@ -124,7 +118,7 @@ def _install(wanted: DriverSpec) -> None:
     conflicting += driver_packages.other_fabric_managers(manager, names)
     _release_holds()
     receipts.path_of(_ROLE).unlink(missing_ok=True)  # so that an interrupted change stays due
-    state.write_json(_OURS, {"version": version, "add_ons": _add_ons()})
+    state.write_json(INSTALLED_BY_US, {"version": version, "add_ons": _add_ons()})
     files.write_all({**manager.preference(_FAMILY, version), **_NOUVEAU}, dry_run=False)
     began = time.time()
     try:
@@ -161,9 +155,9 @@ def _require_a_gpu() -> None:
 
 def _finish_installation() -> None:
     _require_a_gpu()
-    noted = state.read_json(_OURS) or {}
+    noted = state.read_json(INSTALLED_BY_US) or {}
     if add_ons := noted.pop("add_ons", None):
-        state.write_json(_OURS, noted)  # first, as one may be gone for good
+        state.write_json(INSTALLED_BY_US, noted)  # first, as one may be gone for good
         services.load(add_ons)
 
 
@@ -180,10 +174,10 @@ def _refuse_to_replace(version: str, names: Mapping[str, str | None]) -> None:
 def _complete(wanted: DriverSpec, digest: str) -> bool:
     """Returns whether anything changed."""
     manager, version = packages.manager(), (sysfs.loaded_module() or ("",))[0]
-    ours, changed = bool(wanted.version) or _OURS.exists(), False
+    ours, changed = bool(wanted.version) or INSTALLED_BY_US.exists(), False
     units: list[str] = []
     written: list[str] = []
-    if _OURS.exists() and not receipts.read(_ROLE):
+    if INSTALLED_BY_US.exists() and not receipts.read(_ROLE):
         _finish_installation()
     if ours:
         if wanted.cuda:

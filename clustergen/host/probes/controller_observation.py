@@ -1,0 +1,52 @@
+"""What `plan` needs to know of the controller: Slurm's files, nodes, jobs and accounts."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Sequence
+
+from clustergen.findings import Refused
+from clustergen.host.core.programs import exists
+from clustergen.host.slurm import (
+    accounts,
+    closed_partitions,
+    config_files,
+    controller,
+    daemons,
+    drain_reasons,
+    drains,
+    reservations,
+    scontrol,
+)
+from clustergen.host.spec.associations import Associations
+from clustergen.host.spec.observed import ControllerState
+
+
+def observe(associations: str | None, groups: Sequence[str]) -> ControllerState:
+    held = drains.held()
+    state = ControllerState(
+        texts=controller.slurm_files(config_files.previous() or {}),
+        written_texts=controller.slurm_files({}),
+        loaded_texts=controller.loaded_files(),
+        groups={group: accounts.members_of(group) or [] for group in groups},
+        nodes=drain_reasons.nodes() if daemons.is_active("slurmctld") else None,
+        held_nodes=held["nodes"],
+        held_partitions=list(held["partitions"]),
+        partitions_to_close=closed_partitions.are_remembered(),
+        cleared=held["cleared"],
+        own_reservations=reservations.ours(),
+        local_time=reservations.local_time(),
+    )
+    if state.nodes is not None:
+        state = state._replace(
+            partitions=scontrol.partitions(),
+            jobs=scontrol.jobs(),
+            reservations=scontrol.reservations(),
+        )
+    has_database = "slurmdbd" in state.texts.get("/etc/slurm/slurm.conf", "")
+    if associations and has_database and exists("sacctmgr"):
+        with contextlib.suppress(Refused):  # slurmdbd is down, which its own host's receipt shows
+            declared = Associations.from_json(json.loads(associations))
+            state = state._replace(database=accounts.observe(declared))
+    return state
