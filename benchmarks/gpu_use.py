@@ -3,7 +3,9 @@
 import time
 
 from benchmarks.in_the_lab import lab_of
-from benchmarks.timing import CLUSTERGEN, medians, once, row
+from benchmarks.timing import CLUSTERGEN, once, row
+from clustergen.host.slurm.job_records import COLUMNS
+from clustergen.lab.access import ssh_command
 from tests.support.labs import eventually
 
 MODEL = "accounts: {a: {users: [user1]}}\nmonitoring: {sampler: true, textfile_dir: /run/metrics}"
@@ -50,16 +52,19 @@ def _copy_a_job(lab, count):
 def report(folder):
     with lab_of(folder, 2, MODEL) as lab:
         _sampler(lab)
-        _copy_a_job(lab, 100_000)
-        small, large = medians(
-            *(
-                lambda since=since: once(
-                    *CLUSTERGEN, "report", lab.folder, "--json", "--since", since
-                )
-                for since in ("10000s", "2d")
-            ),
-            runs=3,
-        )
-        assert len(lab.clustergen("report").json["jobs"]) >= 100_000
-        row("`report`, 100,000 jobs", large.seconds, "10,000 jobs", small.seconds, 10)
-        row("its memory", large.megabytes, "the limit", 300, 1, "MB")
+        _copy_a_job(lab, 1_000_000)
+
+        def ours(*options):
+            return lambda: once(*CLUSTERGEN, "report", lab.folder, "--since", "12d", *options)
+
+        sacct = f"SLURM_TIME_FORMAT=%s sacct -aXDnp -S now-12days -E now -o {COLUMNS}"
+        (accounts,) = lab.clustergen("report", "--since", "12d", "--table", "accounts").json[
+            "accounts"
+        ]
+        assert accounts["jobs"] >= 1_000_000  # this has also filled MariaDB's cache
+        fed, text, data = once(*ssh_command(lab.folder, "head"), sacct), ours()(), ours("--json")()
+    row("`report`, 1,000,000 jobs", text.seconds, "`sacct`", fed.seconds, 2)
+    row("the same with `--json`, which prints every job", data.seconds, "`sacct`", fed.seconds, 2)
+    row(
+        "the most memory of the two", max(text.megabytes, data.megabytes), "the limit", 300, 1, "MB"
+    )

@@ -4,14 +4,16 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 from benchmarks.timing import CLUSTERGEN, medians, once, row
-from clustergen import load, render
+from clustergen import hostlist, load, render
 from clustergen.lab.access import ssh_command
 from tests.support.changes import boot_new_hosts
 from tests.support.labs import Lab, cli, eventually
 from tests.support.sites import write_model
 
+PING, CLUSH = "`ansible all -m ping`", "`clush` starting Python"
 # What the module slurm_accounts calls.
 LOAD_ACCOUNTS = """
 import glob, json, sys
@@ -46,6 +48,12 @@ def ping(folder):
     )
 
 
+def clush(folder, hosts):
+    """With the same ssh_config and fan-out as clustergen, and like it with new connections."""
+    options = ("-S", "-f", 64, "-o", f"-F {folder}/rendered/ssh_config", "-w", hostlist.fold(hosts))
+    return lambda: once(Path(sys.executable).with_name("clush"), *options, "python3 -c pass")
+
+
 def health_check(folder):
     script = """
 import glob, os, statistics, subprocess, time
@@ -69,18 +77,15 @@ print(*map(statistics.median, zip(*turns)))
 
 
 def validate(folder):
-    for hosts in (8, 32):
-        with lab_of(folder, hosts) as lab:
-            ours, theirs = medians(
-                lambda: once(*CLUSTERGEN, "validate", lab.folder), ping(folder), runs=5
-            )
-            row(
-                f"`validate`, {hosts} hosts",
-                ours.seconds,
-                "`ansible all -m ping`",
-                theirs.seconds,
-                1,
-            )
+    with lab_of(folder, 9) as lab:
+        *ours, theirs = medians(
+            lambda: once(*CLUSTERGEN, "validate", lab.folder),
+            lambda: once(*CLUSTERGEN, "status", lab.folder),
+            clush(folder, lab.hosts),
+            runs=5,
+        )
+    for command, cost in zip(("validate", "status"), ours, strict=True):
+        row(f"`{command}`, 9 hosts", cost.seconds, CLUSH, theirs.seconds, 1.5)
 
 
 def _applying(lab, change=None):
@@ -142,14 +147,16 @@ def _loading_accounts(lab):
 def apply(folder):
     shares = itertools.count(2)
     with lab_of(folder, 9, "accounts: {a: {users: [user1]}}") as lab:
-        same, reshared, pinged = medians(
+        same, reshared, rewritten, pinged = medians(
             _applying(lab),
             _applying(lab, lambda: {"accounts": {"a": {"shares": next(shares)}}}),
+            _applying(lab, lambda: {"partitions": {"main": {"max_time": f"{next(shares)}h"}}}),
             ping(folder),
             runs=3,
         )
-        against = "`ansible all -m ping`"
-        row("`apply`, 9 hosts, no change", same.seconds, against, pinged.seconds, 2)
+        against = PING
+        row("`apply` with no change, 9 hosts", same.seconds, against, pinged.seconds, 1)
+        row("`apply` of a new slurm.conf, 9 hosts", rewritten.seconds, against, pinged.seconds, 3)
         row("`apply`, a change of shares", reshared.seconds, against, pinged.seconds, 3)
         lab.change("nodes: {gpu: {hosts: 'g[01-09]'}}")
         boot_new_hosts(lab)

@@ -19,7 +19,9 @@ FIRST = "g0001"
 _NETWORK = ipaddress.ip_network("10.213.64.0/20")
 # Each slurmd listens on its own address. A thousand health checks would keep both cores busy.
 _MODEL = """
-slurm: {health_check: "off", conf: {CommunicationParameters: NoInAddrAny, ReturnToService: 2}}
+slurm:
+  health_check: "off"
+  conf: {CommunicationParameters: NoInAddrAny, ReturnToService: 2, SlurmdPidFile: /var/log/slurm/pid}
 nodes: {gpu: {hosts: g0001, gpus: {a100: 8}}}
 accounts: {a: {users: [user1]}}
 """
@@ -44,7 +46,9 @@ exec sleep infinity
 
 
 def _put(lab, host, path, text):
-    subprocess.run([*ssh_command(lab.folder, host), f"cat > {path}"], input=text, text=True, check=True)
+    subprocess.run(
+        [*ssh_command(lab.folder, host), f"cat > {path}"], input=text, text=True, check=True
+    )
 
 
 class ManyHosts(Lab):
@@ -71,7 +75,7 @@ class ManyHosts(Lab):
         )
         self._route(plain, real[FIRST], others)
         self.hosts = ["head", *names]
-        eventually(lambda: self.sh("sinfo -h -o %T") == "idle", 300)
+        eventually(lambda: self.sh("sinfo -h -o %T") == "idle", 90)
 
     def _route(self, plain, shared, others):
         proxy = next(line for line in plain.splitlines() if line.startswith("ProxyCommand"))
@@ -84,7 +88,9 @@ class ManyHosts(Lab):
         """They accept a connection, and never answer."""
         config = self.folder / "ssh_config"
         before = config.read_text()
-        config.write_text(f"Host {' '.join(hosts)}\n  ProxyCommand sleep 600\n  ProxyUseFdpass no\n{before}")
+        config.write_text(
+            f"Host {' '.join(hosts)}\n  ProxyCommand sleep 600\n  ProxyUseFdpass no\n{before}"
+        )
         try:
             yield
         finally:

@@ -1,10 +1,13 @@
 """Times whole commands, as an admin waits for them."""
 
 import os
+import re
+import select
 import statistics
 import subprocess
 import sys
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 CLUSTERGEN = (sys.executable, "-m", "clustergen")
@@ -27,6 +30,33 @@ def once(*command, cwd=None) -> Cost:
     if status:
         sys.exit(f"failed: {' '.join(map(str, command))}")
     return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def _of_all_processes(pid) -> float:
+    """Megabytes of a process and its descendants. A page that several share counts once."""
+    try:
+        own = re.search(r"Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())
+        tasks = Path(f"/proc/{pid}/task").glob("*/children")
+        children = [child for task in tasks for child in task.read_text().split()]
+    except OSError:
+        return 0
+    return (int(own[1]) / 1024 if own else 0) + sum(map(_of_all_processes, children))
+
+
+def with_children(*command, status=0) -> Cost:
+    """Under Linux's default limit of open files. The memory is sampled twice a second."""
+    start, quiet, peak = time.perf_counter(), subprocess.DEVNULL, 0
+    limited = ["prlimit", "--nofile=1024", *map(str, command)]
+    with subprocess.Popen(
+        limited, env=ENVIRONMENT, stdin=quiet, stdout=quiet, stderr=quiet
+    ) as process:
+        ended = os.pidfd_open(process.pid)
+        while not select.select([ended], [], [], 0.5)[0]:
+            peak = max(peak, _of_all_processes(process.pid))
+        os.close(ended)
+    if process.returncode != status:
+        sys.exit(f"failed: {' '.join(limited)}")
+    return Cost(time.perf_counter() - start, peak)
 
 
 def medians(*trials, runs=7) -> list[Cost]:

@@ -3,12 +3,14 @@
 import json
 from functools import cache
 from pathlib import Path
-
-import jinja2
+from typing import TYPE_CHECKING
 
 from clustergen.model.lowering.settings import OUR_HEALTH_CHECK, OUR_PROLOG
 from clustergen.slurm import writer
 from clustergen.slurm.config import Setting
+
+if TYPE_CHECKING:
+    import jinja2
 
 BANNER = "Written by clustergen. Change cluster.yaml, not this file."
 
@@ -29,7 +31,9 @@ def _why(setting: Setting) -> str:
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def _environment() -> "jinja2.Environment":
+    import jinja2  # `validate` and `status` render nothing
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         undefined=jinja2.StrictUndefined,
