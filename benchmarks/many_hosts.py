@@ -9,7 +9,7 @@ import ipaddress
 import os
 import subprocess
 
-from clustergen import hostlist, load
+from clustergen import hostlist
 from clustergen.lab.access import ssh_command
 from clustergen.model.cluster import address_table
 from tests.support.labs import Lab, cli, eventually

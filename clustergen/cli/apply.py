@@ -77,7 +77,7 @@ def apply(
     reboot: Reboot = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show the plan, ask, carry it out over SSH, and validate.
+    """Make the cluster match cluster.yaml. It shows the plan, and asks first.
 
     Example: clustergen apply sites/ml --drain --deadline 6h
     """

@@ -60,7 +60,13 @@ class Terminal:
         self.shown = True
         say(described(plan))
         if not self.yes and not sys.stdin.isatty():
-            raise BadUsage(error("bad-usage", "there is no terminal to ask on", "pass --yes"))
+            raise BadUsage(
+                error(
+                    "bad-usage",
+                    "there is no terminal on which to ask for confirmation",
+                    "pass --yes",
+                )
+            )
         if not self.yes and not typer.confirm("Apply this?", err=True):
             raise Refused(
                 error("declined", "nothing was changed", "apply again when you are ready")

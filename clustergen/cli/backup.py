@@ -11,11 +11,16 @@ def backup(
     cluster: ClusterPath = Path(),
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="DIR", help="Also fetch them into this folder."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="DIR",
+            help="Also copy the backup into this folder of this machine.",
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Back up the database and the controller's state now. Jobs run on.
+    """Back up the accounting database and slurmctld's state now. Jobs keep running.
 
     Example: clustergen backup sites/ml -o ~/slurm-backups
     """

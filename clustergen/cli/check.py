@@ -8,7 +8,7 @@ from clustergen.findings import has_errors
 def check(
     cluster: ClusterOrConf = Path(), slurm_version: SlurmVersion = None, as_json: AsJson = False
 ) -> None:
-    """List every problem of a model, or of hand-written Slurm files, offline.
+    """Find the mistakes in a cluster.yaml or a slurm.conf. No host is contacted.
 
     Example: clustergen check /etc/slurm/slurm.conf --slurm-version 25.05
     """

@@ -16,12 +16,15 @@ def discover(
         Path | None,
         typer.Option(
             metavar="CLUSTER",
-            help="The model whose ssh settings to use. Default: ./cluster.yaml, if any.",
+            help="The cluster.yaml whose ssh settings to use. Default: ./cluster.yaml, "
+            "if it exists.",
         ),
     ] = None,
     topology: Annotated[
         bool,
-        typer.Option("--topology", help="Print the InfiniBand switches or NVLink domains instead."),
+        typer.Option(
+            "--topology", help="Print the InfiniBand switches or NVLink domains, not node groups."
+        ),
     ] = False,
     fabric: Annotated[
         Path | None,
@@ -32,7 +35,7 @@ def discover(
         ),
     ] = None,
     add: Annotated[
-        bool, typer.Option("--add", help="Add the result to that model's file.")
+        bool, typer.Option("--add", help="Also add the result to cluster.yaml.")
     ] = False,
     timeout: Timeout = 20,
     as_json: AsJson = False,
@@ -47,7 +50,9 @@ def discover(
 
     path = model_file(cluster or Path())
     if add and not cluster and not path.exists():
-        raise BadUsage(error("bad-usage", "there is no model to add to", "name it with --cluster"))
+        raise BadUsage(
+            error("bad-usage", "there is no cluster.yaml to add to", "name it with --cluster")
+        )
     model = add_hosts.read_model(path) if cluster or path.exists() else None
     shapes = topology or fabric is not None
     if shapes and add and model and (model.topology.kinds or model.topologies):

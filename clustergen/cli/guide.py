@@ -8,7 +8,7 @@ from clustergen.findings import Refused
 def guide(
     cluster: ClusterOrConf = Path(), slurm_version: SlurmVersion = None, as_json: AsJson = False
 ) -> None:
-    """Print the cluster's page for its users, in Markdown.
+    """Print a guide to this cluster for its users, in Markdown.
 
     Example: clustergen guide sites/ml > using-ml.md
     """

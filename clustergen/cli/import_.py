@@ -16,19 +16,23 @@ def import_(
         ),
     ],
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="The model to write.")
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The cluster.yaml to write.")
     ],
     slurm_version: SlurmVersion = None,
     accounts: Annotated[
-        Path | None, typer.Option(metavar="DUMP", help="The file of a `sacctmgr dump`.")
+        Path | None,
+        typer.Option(
+            metavar="DUMP", help="Take the accounts from this file, written by `sacctmgr dump`."
+        ),
     ] = None,
     live_accounts: Annotated[
-        bool, typer.Option("--live-accounts", help="Ask this machine's sacctmgr instead.")
+        bool,
+        typer.Option("--live-accounts", help="Take the accounts from sacctmgr on this machine."),
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Turn an existing cluster's files into a model that means the same.
+    """Convert an existing cluster's Slurm files into an equivalent cluster.yaml.
 
     Example: clustergen import /etc/slurm/slurm.conf --live-accounts -o cluster.yaml
     """
@@ -36,7 +40,13 @@ def import_(
     from clustergen.rendering.saving import save
 
     if accounts and live_accounts:
-        raise BadUsage(error("bad-usage", "the accounts have two sources", "keep one option"))
+        raise BadUsage(
+            error(
+                "bad-usage",
+                "--accounts and --live-accounts were both given",
+                "use only one of them",
+            )
+        )
     output = output / "cluster.yaml" if output.is_dir() else output
     if output.exists() and not force:
         raise Refused(

@@ -9,9 +9,14 @@ from clustergen.findings import Finding, Place, Refused, error
 
 
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The site's folder.")] = Path(),
+    folder: Annotated[
+        Path, typer.Argument(metavar="[DIR]", help="The folder in which to write cluster.yaml.")
+    ] = Path(),
     local: Annotated[
-        bool, typer.Option("--local", help="Describe this machine as a one-host cluster.")
+        bool,
+        typer.Option(
+            "--local", help="Probe this machine, and describe it as a cluster of one host."
+        ),
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -24,7 +29,7 @@ def init(
 
     path = folder / "cluster.yaml"
     if path.exists():
-        message = "there is a model here already"
+        message = "this folder already has a cluster.yaml"
         raise Refused(error("would-overwrite", message, "choose another folder", Place(str(path))))
     findings: list[Finding] = []
     if local:

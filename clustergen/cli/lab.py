@@ -16,7 +16,10 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The lab's folder.")]
-_Host = Annotated[str, typer.Argument(metavar="HOST")]
+_Host = Annotated[str, typer.Argument(metavar="HOST", help="A host of the lab.")]
+_Force = Annotated[
+    bool, typer.Option("--force", help="Stop no service first, as in a crash or a power cut.")
+]
 
 
 @app.command()
@@ -29,10 +32,18 @@ def up(
         Path, typer.Option("--output", "-o", metavar="DIR", help="The lab's folder.")
     ],
     max_hosts: Annotated[
-        int | None, typer.Option(min=1, max=250, help="Default: what this machine has room for.")
+        int | None,
+        typer.Option(
+            min=1,
+            max=250,
+            help="The most hosts to boot. Default: as many as this machine has room for.",
+        ),
     ] = None,
     slurm_version: Annotated[
-        str | None, typer.Option(metavar="RELEASE", help="Instead of the model's.")
+        str | None,
+        typer.Option(
+            metavar="RELEASE", help="Use this Slurm release in place of the one in cluster.yaml."
+        ),
     ] = None,
     system: Annotated[
         str | None,
@@ -40,11 +51,13 @@ def up(
     ] = None,
     packages: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Install Slurm from what `build-slurm` left here."),
+        typer.Option(metavar="DIR", help="Install Slurm from this output folder of `build-slurm`."),
     ] = None,
     preinstall: Annotated[
         bool,
-        typer.Option("--preinstall", help="Hosts start with Slurm's packages, not configured."),
+        typer.Option(
+            "--preinstall", help="Boot hosts that already have Slurm's packages, which is faster."
+        ),
     ] = False,
     until_exit_of: Annotated[
         int, typer.Option(metavar="PID", help="End the lab when this process ends.")
@@ -53,7 +66,7 @@ def up(
 ) -> None:
     """Boot bare hosts for a model, and write DIR/cluster.yaml for them.
 
-    Run again, it boots the hosts that are new or were powered off.
+    In a lab that is already up, it boots the hosts that are new or powered off.
 
     Example: clustergen lab up sites/ml -o /tmp/lab && clustergen apply /tmp/lab
     """
@@ -85,9 +98,10 @@ def ssh(
     folder: _Folder,
     host: _Host,
     command: Annotated[
-        list[str] | None, typer.Argument(metavar="[-- CMD]", help="Read as by ssh.")
+        list[str] | None,
+        typer.Argument(metavar="[-- CMD]", help="The command, which is quoted as for ssh."),
     ] = None,
-    user: Annotated[str, typer.Option(help="Any user of the model.")] = "root",
+    user: Annotated[str, typer.Option(help="Log in as this user of cluster.yaml.")] = "root",
 ) -> None:
     """Run a command, or a shell, on a lab host.
 
@@ -106,7 +120,9 @@ def break_(
     fault: Annotated[
         str, typer.Argument(metavar="[FAULT]", help="The code that validate should report.")
     ] = "gpu-lost",
-    gpu: Annotated[int, typer.Option(metavar="MINOR", help="The N of /dev/nvidiaN.")] = 0,
+    gpu: Annotated[
+        int, typer.Option(metavar="MINOR", help="Which GPU gets the fault: the N of /dev/nvidiaN.")
+    ] = 0,
     as_json: AsJson = False,
 ) -> None:
     """Give a host's simulated hardware a fault.
@@ -122,14 +138,54 @@ def break_(
 @app.command()
 @exiting
 def mend(folder: _Folder, host: _Host, as_json: AsJson = False) -> None:
-    """Take a host's faults away again.
+    """Remove all the faults that `lab break` gave a host.
 
     Example: clustergen lab mend /tmp/lab gpu01
     """
     from clustergen.lab import control
 
     control.simulate(folder, host, None)
-    finish([], as_json, f"{host} is mended")
+    finish([], as_json, f"{host} has no fault now")
+
+
+@app.command()
+@exiting
+def stop(folder: _Folder, host: _Host, force: _Force = False, as_json: AsJson = False) -> None:
+    """Power a lab host off. Its disk is kept.
+
+    Example: clustergen lab stop /tmp/lab gpu01
+    """
+    from clustergen.lab import control
+
+    control.stop(folder, host, force)
+    finish([], as_json, f"{host} is powered off")
+
+
+@app.command()
+@exiting
+def start(folder: _Folder, host: _Host, as_json: AsJson = False) -> None:
+    """Power a lab host on again.
+
+    Example: clustergen lab start /tmp/lab gpu01
+    """
+    from clustergen.lab import control
+
+    control.start(folder, host)
+    finish([], as_json, f"{host} is up")
+
+
+@app.command()
+@exiting
+def reboot(folder: _Folder, host: _Host, force: _Force = False, as_json: AsJson = False) -> None:
+    """Power a lab host off and on, without telling Slurm.
+
+    Example: clustergen lab reboot /tmp/lab gpu01 --force
+    """
+    from clustergen.lab import control
+
+    control.stop(folder, host, force)
+    control.start(folder, host)
+    finish([], as_json, f"{host} has rebooted")
 
 
 @app.command()

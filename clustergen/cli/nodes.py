@@ -24,21 +24,31 @@ def _reason(text: str) -> str:
     except Mistake as mistake:
         raise BadUsage(error("bad-usage", f"--reason {mistake.problem}", mistake.fix)) from None
     if not reason or reason.startswith("clustergen") or reason == "Not responding":
-        message = "--reason is empty, or reads like a drain that is lifted without you"
-        raise BadUsage(error("bad-usage", message, "say why in your own words"))
+        message = (
+            "--reason is empty, or looks like a reason that clustergen or Slurm clears by itself"
+        )
+        raise BadUsage(
+            error(
+                "bad-usage",
+                message,
+                "give a reason that does not start with 'clustergen' and is not 'Not responding'",
+            )
+        )
     return reason
 
 
 def drain(
     hosts: _Hosts,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. `status` and sinfo show it.")],
+    reason: Annotated[
+        str, typer.Option(metavar="TEXT", help="The reason, which `status` and sinfo show.")
+    ],
     cluster: _Cluster = Path(),
     wait: Annotated[
-        bool, typer.Option("--wait", help="Return only when their jobs have ended.")
+        bool, typer.Option("--wait", help="Wait until the running jobs on these nodes have ended.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Keep new jobs off nodes. The jobs that run there go on to their end.
+    """Drain nodes: they take no new jobs, and their running jobs finish.
 
     Example: clustergen drain gpu03 --reason 'replacing a fan' --wait
     """
@@ -61,13 +71,13 @@ def resume(
         bool,
         typer.Option(
             "--forget-faults",
-            help="First forget the Xids and the link errors so far, as after a repair.",
+            help="First clear the node's record of Xid and link errors. Use it after a repair.",
         ),
     ] = False,
     timeout: Timeout = 20,
     as_json: AsJson = False,
 ) -> None:
-    """Return nodes to service, if they validate.
+    """Check drained or down nodes, and return the healthy ones to service.
 
     Example: clustergen resume gpu03
     """
@@ -83,14 +93,17 @@ def resume(
 def reboot(
     hosts: _Hosts,
     cluster: _Cluster = Path(),
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why.")] = "an admin asked for it",
+    reason: Annotated[
+        str, typer.Option(metavar="TEXT", help="The reason, which `status` and sinfo show.")
+    ] = "an admin asked for it",
     batch: Annotated[
-        int, typer.Option(min=1, metavar="NODES", help="How many may be out at once.")
+        int,
+        typer.Option(min=1, metavar="NODES", help="How many nodes may be out of service at once."),
     ] = 1,
     deadline: Annotated[
         str,
         typer.Option(
-            metavar="TIME", help="How long to wait for a node's jobs, before it is passed over."
+            metavar="TIME", help="How long to wait for a node's jobs before skipping that node."
         ),
     ] = "unlimited",
     boot_time: Annotated[

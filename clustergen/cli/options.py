@@ -21,28 +21,39 @@ SlurmVersion = Annotated[
     str | None,
     typer.Option(
         metavar="RELEASE",
-        help="For a slurm.conf. Default: 24.11, unless its keys suit another better.",
+        help="The Slurm release that a slurm.conf is for. Default: 24.11, "
+        "unless its keys fit another release better.",
     ),
 ]
 SshConfig = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="For a slurm.conf, in place of your own.")
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="With a slurm.conf, use this ssh_config in place of ~/.ssh/config."
+    ),
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Timeout = Annotated[
-    float, typer.Option(min=0.1, max=3600, metavar="SECONDS", help="How long NVML may take.")
+    float,
+    typer.Option(
+        min=0.1,
+        max=3600,
+        metavar="SECONDS",
+        help="How long to wait for the NVIDIA driver (NVML) on each node.",
+    ),
 ]
 Nodes = Annotated[
     str | None,
     typer.Option(
         metavar="HOSTLIST",
-        help="Only these hosts or groups. Others get Slurm's files, and nothing else.",
+        help="Change only these hosts or node groups. The others still get Slurm's files.",
     ),
 ]
 Only = Annotated[
     str | None,
     typer.Option(
         metavar="PARTS",
-        help="Any of base, driver, database, slurm, accounts, users, upkeep, monitoring.",
+        help="Change only these parts: base, driver, database, slurm, accounts, users, "
+        "upkeep or monitoring.",
     ),
 ]
 Prune = Annotated[
@@ -54,25 +65,38 @@ Prune = Annotated[
 Yes = Annotated[
     bool,
     typer.Option(
-        "--yes", "-y", help="Skip the prompt. A change that would end jobs is still refused."
+        "--yes",
+        "-y",
+        help="Skip the prompt. A change that would end jobs still needs --drain or "
+        "--accept-job-loss.",
     ),
 ]
-Drain = Annotated[bool, typer.Option("--drain", help="Drain, and wait for the jobs at risk.")]
+Drain = Annotated[
+    bool,
+    typer.Option(
+        "--drain", help="Drain the affected nodes, and wait for the jobs that the change would end."
+    ),
+]
 Deadline = Annotated[
-    str | None, typer.Option(metavar="TIME", help="How long to wait for them. Default: 1h.")
+    str | None, typer.Option(metavar="TIME", help="How long --drain waits for jobs. Default: 1h.")
 ]
 AcceptJobLoss = Annotated[
     bool,
-    typer.Option("--accept-job-loss", help="Go on though jobs die; with --drain, at the deadline."),
+    typer.Option(
+        "--accept-job-loss",
+        help="Make the change even if it ends jobs. With --drain, wait until the deadline first.",
+    ),
 ]
 AcceptAccessLoss = Annotated[
     bool,
     typer.Option(
-        "--accept-access-loss", help="Go on though users lose access, or a reservation is deleted."
+        "--accept-access-loss",
+        help="Make the change even if users lose access, or a reservation is deleted.",
     ),
 ]
 Reboot = Annotated[
-    bool, typer.Option("--reboot", help="Reboot a node whose new driver does not load without.")
+    bool,
+    typer.Option("--reboot", help="Reboot a node if its new NVIDIA driver needs a reboot to load."),
 ]
 
 

@@ -56,28 +56,39 @@ def plan(
             "--from",
             metavar="OLD",
             readable=False,
-            help="Offline, against this model or slurm.conf.",
+            help="Compare with this cluster.yaml or slurm.conf, and contact no host.",
         ),
     ] = None,
     nodes: Nodes = None,
     only: Only = None,
     prune: Prune = False,
-    diff: Annotated[bool, typer.Option("--diff", help="Show the files too.")] = False,
+    diff: Annotated[
+        bool, typer.Option("--diff", help="Also show how each file would change.")
+    ] = False,
     exit_code: Annotated[
         bool, typer.Option("--exit-code", help="Exit with 3 if anything would change.")
     ] = False,
     slurm_version: SlurmVersion = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say what `apply` would change, and what that costs. It changes nothing.
+    """Show what `apply` would change, and which jobs that would end. Nothing is changed.
 
     Example: clustergen plan --from old.yaml --diff
     """
     from clustergen.importer.handwritten import open_either, slurm_conf_at
 
     if (old and (nodes or only or prune)) or (not old and slurm_conf_at(cluster)):
-        message = "a live plan takes a model; --from takes no --nodes, --only or --prune"
-        raise BadUsage(error("bad-usage", message, "choose one of the two ways"))
+        message = (
+            "a plan of a slurm.conf needs --from, and --from cannot be combined with --nodes, "
+            "--only or --prune"
+        )
+        raise BadUsage(
+            error(
+                "bad-usage",
+                message,
+                "name a cluster.yaml for a live plan, or use --from without those options",
+            )
+        )
     site = open_either(cluster, slurm_version if slurm_conf_at(cluster) else None)
     if old:
         release = (slurm_version or site.config.release) if slurm_conf_at(old) else None

@@ -8,10 +8,16 @@ from clustergen.cli.results import finish
 
 
 def render(
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where to write.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write into.")
+    ],
     cluster: ClusterPath = Path(),
     force: Annotated[
-        bool, typer.Option("--force", help="Replace files that render did not write.")
+        bool,
+        typer.Option(
+            "--force",
+            help="Also overwrite files that render did not write, or that were edited since.",
+        ),
     ] = False,
     as_json: AsJson = False,
 ) -> None:

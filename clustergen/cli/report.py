@@ -14,18 +14,30 @@ _Table = enum.StrEnum("_Table", "accounts users types days idle low_memory many_
 
 def report(
     cluster: ClusterPath = Path(),
-    since: Annotated[str, typer.Option(metavar="TIME", help="How far back.")] = "7d",
+    since: Annotated[
+        str, typer.Option(metavar="TIME", help="How far back the report goes.")
+    ] = "7d",
     table: Annotated[
-        _Table | None, typer.Option(metavar="NAME", help=f"Only one of {', '.join(_Table)}.")
+        _Table | None,
+        typer.Option(metavar="NAME", help=f"Show only this table: {', '.join(_Table)}."),
     ] = None,
     top: Annotated[
-        int, typer.Option(min=1, metavar="ROWS", help="Of each table, in text and on the page.")
+        int,
+        typer.Option(
+            min=1,
+            metavar="ROWS",
+            help="How many rows of each table to show, in text and in --html.",
+        ),
     ] = 15,
     csv: Annotated[
-        bool, typer.Option("--csv", help="Print one table whole. Default: jobs.")
+        bool,
+        typer.Option(
+            "--csv", help="Print all rows of one table as CSV: jobs, unless --table names another."
+        ),
     ] = False,
     html: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a page that needs no other file.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the report as one self-contained HTML page."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -40,7 +52,9 @@ def report(
     from clustergen.reports.tables import tables
 
     if csv and as_json:
-        raise BadUsage(error("bad-usage", "--csv and --json both want stdout", "choose one"))
+        raise BadUsage(
+            error("bad-usage", "--csv and --json cannot be combined", "use only one of them")
+        )
     seconds = int(min(seconds_of("--since", since), 20 * 365 * 86400))
     usage = collect(open_site(cluster), seconds)
     wanted = table or ("jobs" if csv else None)

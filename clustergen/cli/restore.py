@@ -11,12 +11,18 @@ from clustergen.cli.results import finish
 def restore(
     cluster: ClusterPath = Path(),
     at: Annotated[
-        str | None, typer.Option(metavar="TIME", help="A time of --list. Default: the newest.")
+        str | None,
+        typer.Option(
+            metavar="TIME", help="The time of the backup, as --list shows it. Default: the newest."
+        ),
     ] = None,
     folder: Annotated[
         Path | None,
         typer.Option(
-            "--from", metavar="DIR", help="A folder of this machine. Default: backup.dir."
+            "--from",
+            metavar="DIR",
+            help="Read the backup from this folder of this machine. "
+            "Default: backup.dir on the hosts.",
         ),
     ] = None,
     identity: Annotated[
@@ -25,14 +31,18 @@ def restore(
     list_: Annotated[bool, typer.Option("--list", help="Only list the backups.")] = False,
     yes: Yes = False,
     accept_job_loss: Annotated[
-        bool, typer.Option("--accept-job-loss", help="Go on though the present queue is replaced.")
+        bool,
+        typer.Option(
+            "--accept-job-loss",
+            help="Restore even though the backup's jobs replace the present queue.",
+        ),
     ] = False,
     accept_access_loss: AcceptAccessLoss = False,
     as_json: AsJson = False,
 ) -> None:
-    """Bring back the database and the controller's state, on the same hosts or on bare ones.
+    """Restore the accounting database and slurmctld's state from a backup.
 
-    What they replace is backed up first. The rest is as in `apply`.
+    The present database and state are backed up first. Bare hosts are set up as by `apply`.
 
     Example: clustergen restore sites/ml --from /mnt/offsite
     """

@@ -39,12 +39,16 @@ def rollback(
         typer.Option(
             min=1,
             metavar="NUMBER",
-            help="A record of --list. Default: the last good model that differs from the newest.",
+            help="A number from --list. Default: the last model that was fully applied and "
+            "differs from the newest.",
         ),
     ] = None,
     list_: Annotated[bool, typer.Option("--list", help="Only list the applied models.")] = False,
     save: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Only write that model into a new folder.")
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Write the earlier model into this new folder, and change nothing."
+        ),
     ] = None,
     yes: Yes = False,
     drain: Drain = False,
@@ -54,7 +58,7 @@ def rollback(
     reboot: Reboot = False,
     as_json: AsJson = False,
 ) -> None:
-    """Plan and apply the model that was applied before, as any other change.
+    """Go back to the cluster.yaml that was applied before. It shows the plan, and asks first.
 
     CLUSTER only says how to reach the controller, and is not changed.
 

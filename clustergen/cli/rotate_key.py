@@ -16,7 +16,7 @@ def rotate_key(
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Replace the munge key, slurm.key or the JWT key on every host. Running jobs run on.
+    """Replace the munge key, slurm.key or the JWT key on every host. Jobs keep running.
 
     If it is interrupted, `apply` finishes it.
 

@@ -11,7 +11,10 @@ from clustergen.findings import fold_nodes
 def status(
     cluster: ClusterOrConf = Path(),
     nodes: Annotated[
-        str | None, typer.Option(metavar="HOSTLIST", help="Only these nodes or groups, in full.")
+        str | None,
+        typer.Option(
+            metavar="HOSTLIST", help="Show only these nodes or node groups, with every detail."
+        ),
     ] = None,
     whole: Annotated[
         bool, typer.Option("--all", help="Show everything, even if it takes more than a screen.")
@@ -20,7 +23,7 @@ def status(
     ssh_config: SshConfig = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the GPUs that are free, busy and out, and why each node that is out is.
+    """Show free and busy GPUs, and why nodes are drained or down.
 
     Example: clustergen status
     """

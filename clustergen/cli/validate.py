@@ -21,29 +21,39 @@ def _captures(arguments: list[str]) -> dict[str, list[Path]]:
 def validate(
     cluster: ClusterOrConf = Path(),
     nodes: Annotated[
-        str | None, typer.Option(metavar="HOSTLIST", help="Only these hosts or groups.")
+        str | None, typer.Option(metavar="HOSTLIST", help="Check only these hosts or node groups.")
     ] = None,
-    local: Annotated[bool, typer.Option("--local", help="This machine, with no SSH.")] = False,
+    local: Annotated[
+        bool, typer.Option("--local", help="Check only this machine, without SSH.")
+    ] = False,
     as_node: Annotated[
         str | None,
-        typer.Option("--as", metavar="NODE", help="With --local: the node that it stands for."),
+        typer.Option(
+            "--as",
+            metavar="NODE",
+            help="With --local, compare this machine with this node's declaration.",
+        ),
     ] = None,
     capture: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NODE=FILE",
-            help="A saved `nvidia-smi -q -x` or kernel log. Repeat it for more.",
+            help="Check a saved `nvidia-smi -q -x` or kernel log. The option can be repeated.",
         ),
     ] = None,
     jobs: Annotated[
-        bool, typer.Option("--jobs", help="Also try GPU confinement and limits with jobs.")
+        bool,
+        typer.Option(
+            "--jobs", help="Also submit test jobs, to check GPU confinement and QOS limits."
+        ),
     ] = False,
     deep: Annotated[
         bool,
         typer.Option("--deep", help="Also run dcgmi, NCCL, copy and burn tests on the idle nodes."),
     ] = False,
     drain: Annotated[
-        bool, typer.Option("--drain", help="Drain the nodes whose faults call for it.")
+        bool,
+        typer.Option("--drain", help="Drain faulty nodes now, as their next health check would."),
     ] = False,
     fabric: Annotated[
         Path | None,
@@ -58,7 +68,7 @@ def validate(
     ssh_config: SshConfig = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compare the declaration with the hardware.
+    """Compare the GPUs, CPUs and memory in cluster.yaml with the real hardware.
 
     Example: clustergen validate --nodes 'gpu[01-04]'
     """
@@ -69,8 +79,11 @@ def validate(
 
     over_ssh = jobs or deep or drain or (nodes is not None and not fabric)
     if sum(map(bool, (local, capture, fabric, over_ssh))) > 1 or (as_node and not local):
-        message = "--local (with --as), --capture, --fabric and those for SSH exclude each other"
-        raise BadUsage(error("bad-usage", message, "choose one way to look"))
+        message = (
+            "--local, --capture and --fabric cannot be combined with each other, "
+            "or with options that need SSH; --as needs --local"
+        )
+        raise BadUsage(error("bad-usage", message, "run them as separate commands"))
     site, more = open_either(cluster, slurm_version, ssh_config), {}
     if capture:
         verdict = work.validate_captures(site, _captures(capture))

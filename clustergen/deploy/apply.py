@@ -81,7 +81,7 @@ class _Work(NamedTuple):
         if has_errors(findings):
             return findings
         drainer.undo()
-        message = "the previous files are back, and Slurm runs on them"
+        message = "the change was reverted, and Slurm runs on its previous files"
         return [*findings, warning("reverted", message, "fix the error above, and apply again")]
 
     def _resume(

@@ -18,7 +18,7 @@ _WHAT_HAPPENS = {
 
 def _require_quiet(plan: Plan) -> None:
     if plan.silent:
-        message = "it would keep the old key, be cut off from the cluster, and lose its jobs"
+        message = "this host does not answer, so it would keep the old key and lose its jobs"
         nodes = [node for finding in plan.silent for node in finding.nodes]
         fix = "bring it back, or mark it down under exceptions"
         raise Refused(*plan.silent, error("key-not-rotated", message, fix, nodes=nodes))

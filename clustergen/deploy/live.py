@@ -53,7 +53,8 @@ def _plan(desired: Desired, seen: Observation, options: Options) -> Plan:
     plan = make_plan(desired, seen._replace(hosts={**seen.hosts, **leaving.hosts}), options)
     message = "its slurmd cannot be stopped from here"
     away = (
-        warning("not-stopped", message, "stop it by hand", nodes=f.nodes) for f in leaving.silent
+        warning("not-stopped", message, "run `systemctl disable --now slurmd` there", nodes=f.nodes)
+        for f in leaving.silent
     )
     return dataclasses.replace(plan, findings=(*plan.findings, *away))
 

@@ -62,7 +62,10 @@ def drain(site: Site, hosts: str, reason: str, wait: bool, tell: Callable[[str],
     nodes = [node for node in nodes if node in before.nodes]
     for node in nodes:
         if (old := before.nodes[node].view.reason) not in ("", reason):
-            message, fix = f"it was out already; the reason was: {old}", "deal with that too"
+            message, fix = (
+                f"the node was already out of service, for this reason: {old}",
+                "fix that too before you resume the node",
+            )
             findings.append(warning("node-drained", message, fix, nodes=[node]))
     if nodes:
         ask_one(
@@ -79,11 +82,11 @@ def drain(site: Site, hosts: str, reason: str, wait: bool, tell: Callable[[str],
 
 def _obstacle(node: str, view: NodeView) -> Finding | None:
     if view.reason.startswith(HOLD_REASON):
-        message = f"it is drained for a change that is not finished ({view.reason})"
+        message = f"an unfinished `apply` has drained this node ({view.reason})"
         return error("not-resumed", message, "run `clustergen apply`", nodes=[node])
     if view.reason.startswith(DOWN_REASON):
         fix = "remove its exception from the model, and run `clustergen apply`"
-        return error("not-resumed", "it is marked down", fix, nodes=[node])
+        return error("not-resumed", "cluster.yaml marks this node as down", fix, nodes=[node])
     if view.flags & {"NOT_RESPONDING", "INVALID_REG"}:
         fix = "see `systemctl status slurmd` there, and restart it"
         return error(
@@ -114,9 +117,11 @@ def return_to_service(site: Site, head: str, views: Mapping[str, NodeView], time
         "resumed"
     ]
     for node in (node for node in nodes if node not in resumed):
-        why = "it does not validate" if node in faulty else "its reason has just changed"
+        why = "it has the errors above" if node in faulty else "its reason has just changed"
         fix = "fix what is wrong, and run `clustergen resume`"
-        faults.append(error("not-resumed", f"it stays out, as {why}", fix, nodes=[node]))
+        faults.append(
+            error("not-resumed", f"the node was not resumed, because {why}", fix, nodes=[node])
+        )
     return Done(resumed, fold_nodes([*findings, *faults]))
 
 

@@ -26,7 +26,7 @@ def available(site: Site, folder: Path | None) -> list[Backup]:
     cluster = site.cluster
     if folder and not folder.is_dir():
         fix = "name the folder that holds the .gz files"
-        raise BadUsage(error("unreadable-file", "this is no folder", fix, Place(str(folder))))
+        raise BadUsage(error("unreadable-file", "this is not a folder", fix, Place(str(folder))))
 
     def names(host: str) -> list[str]:
         request = {"folder": cluster.backup.dir}

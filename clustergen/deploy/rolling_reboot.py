@@ -165,7 +165,7 @@ class _Rolling:
             self.resume_the_booted()
         if left := [*self.draining, *waiting]:
             self.give_up(list(self.draining))
-            message = "it was not rebooted, as the roll stopped at a failure"
+            message = "the node was not rebooted, because an earlier node failed"
             self.findings.append(error("not-rebooted", message, "fix that first", nodes=left))
         return Done(self.rebooted, fold_nodes(self.findings))
 
@@ -183,6 +183,6 @@ def reboot(site: Site, hosts: str, roll: Roll, tell: Callable[[str], None]) -> D
     down = [node for node in nodes if node in cluster.exceptions and cluster.exceptions[node].down]
     asleep = [n for n in nodes if "POWERED_DOWN" in rolling.status.nodes[n].view.flags]
     if off := list(dict.fromkeys((*down, *asleep))):
-        message = "it is marked down or powered down, and was not contacted"
+        message = "the node is marked down or powered down, and was not contacted"
         rolling.findings.append(warning("host-skipped", message, "start it first", nodes=off))
     return rolling.run([node for node in nodes if node not in off])

@@ -53,5 +53,5 @@ def run_deep(site: Site, nodes: Sequence[str], drain: bool, tell: Callable[[str]
     findings += map(Finding.from_json, outcome.data["findings"])
     if drained := outcome.data["drained"]:
         fix = "when it is repaired, run `clustergen resume`, and test it again"
-        findings.append(warning("node-drained", "it is now drained", fix, nodes=drained))
+        findings.append(warning("node-drained", "the node is now drained", fix, nodes=drained))
     return Tested(fold_nodes(findings), outcome.data["tests"])

@@ -230,7 +230,7 @@ def discover(
             or blind
             or (faults and one.nvml.error and not _amd_gpus(one))
         ):
-            message = "left out, as what it has could not all be read"
+            message = "this host is left out, because some of its hardware could not be read"
             findings.append(error("not-discovered", message, "fix it first", nodes=[name]))
         else:
             nodes[name] = (_shape(one, one.host), _main_memory(one, one.host))

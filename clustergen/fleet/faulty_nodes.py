@@ -49,7 +49,10 @@ def drain(
                 "fix the fault; the health check or `clustergen resume` then returns it to service"
             )
             yield warning(
-                "node-drained", "it is now drained, and its jobs run on", fix, nodes=[node]
+                "node-drained",
+                "the node is now drained, and its jobs keep running",
+                fix,
+                nodes=[node],
             )
         elif outcome.data["log"]:
             message = f"it could not be drained: {outcome.data['log'][0]}"

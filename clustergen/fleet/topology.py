@@ -24,11 +24,21 @@ def read_saved(path: Path) -> fabric.Fabric:
     saved = fabric.parse(read_text(path))
     if not saved.switches:
         fix = "run `ibnetdiscover > FILE` as root, on a host of the fabric"
-        raise Refused(error("bad-capture", "this shows no switch", fix, Place(str(path), 1)))
+        raise Refused(
+            error(
+                "bad-capture",
+                "this output of ibnetdiscover has no switch",
+                fix,
+                Place(str(path), 1),
+            )
+        )
     if not {
         peer for peers in saved.links.values() for peer in peers if peer[:2] in ("S-", "H-")
     } <= {*saved.switches, *saved.adapters}:
-        message = "this is cut off: it has cables to switches or adapters that it does not describe"
+        message = (
+            "this output is incomplete: it has cables to switches or adapters that it does not "
+            "describe"
+        )
         raise Refused(error("bad-capture", message, "save all of it again", Place(str(path))))
     return saved
 
@@ -76,7 +86,10 @@ def _tree(adapters: Mapping[str, str], swept: fabric.Fabric, wanted: Sequence[st
     }
     findings = list(cabling_checks.stray_cables(seen, wanted))
     if absent := sorted(set(wanted) - set(adapters.values()), key=hostlist.natural):
-        fix = "check its ports with `ibstat`; in a saved file, its adapters must bear its name"
+        fix = (
+            "check its ports with `ibstat`; in a saved file, "
+            "its adapters must have the host's name in their description"
+        )
         findings.append(error("not-discovered", "it is not on the fabric", fix, nodes=absent))
     return Discovery({"topology": {"switches": switches}} if switches else {}, findings)
 
@@ -89,7 +102,12 @@ def from_file(path: Path, hosts: Sequence[str] | None, model: Cluster | None) ->
     if not named:
         fix = "use `discover --topology HOSTLIST`, which asks each host for its adapters"
         raise Refused(
-            error("not-discovered", "no adapter bears a host's name", fix, Place(str(path)))
+            error(
+                "not-discovered",
+                "no adapter has a host's name in its description",
+                fix,
+                Place(str(path)),
+            )
         )
     nodes = {host for group in model.nodes for host in model.hosts_of(group).names} if model else ()
     return _tree(adapters, saved, hosts or [host for host in named if host in nodes] or named)

@@ -75,7 +75,9 @@ def validate_local(site: Site, node: str | None, timeout: float) -> Verdict:
     node = node or by_hostname.get(own) or by_hostname.get(own.partition(".")[0])
     if node is None:
         message = f"this machine, {own}, is no compute node of the cluster"
-        raise BadUsage(error("unknown-node", message, "say which it stands for, with --as NODE"))
+        raise BadUsage(
+            error("unknown-node", message, "name the node to compare it with, using --as NODE")
+        )
     _require_known([node], site.config.line_of, "a compute node")
     expected = next(identical.expected for identical in node_sets if node in identical.nodes)
     findings = list(hardware.compare_nodes(node_sets, {node: probe(timeout, expected)}))
@@ -177,7 +179,9 @@ def _of_the_controllers(
     primary, answers = controllers[0], [r.answering for r in reports.values() if r.answering]
     serving = [h for h, up in zip(controllers, answers[0], strict=False) if up] if answers else []
     if serving and serving[0] != primary:
-        message = f"slurmctld on {primary} does not answer, and the backup here has taken over"
+        message = (
+            f"slurmctld on {primary} does not answer, and this backup controller has taken over"
+        )
         fix = f"start slurmctld on {primary}, which then takes control back; no job is lost"
         findings.append(warning("backup-in-control", message, fix, nodes=serving[:1]))
     return findings

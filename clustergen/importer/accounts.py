@@ -49,7 +49,7 @@ def read_dump(path: Path) -> tuple[Associations, Places, list[Finding]]:
         if not text.strip() or text.lstrip().startswith("#"):
             continue
         if not line or line[1].lower() not in ("cluster", "parent", "account", "user", "qos"):
-            message = "this is no line of a sacctmgr dump"
+            message = "this line is not in the format of `sacctmgr dump`"
             raise Refused(
                 error("bad-dump", message, "make one with `sacctmgr dump NAME file=FILE`", place)
             )

@@ -80,9 +80,13 @@ def write_access(folder: Path, port: int) -> Json:
     return {"config": "ssh_config"}
 
 
-def ssh_command(folder: Path, host: str, user: str = "root") -> list[str]:
+def require_host(folder: Path, host: str) -> None:
     if host not in (known := ask_init(folder, {})["addresses"]):
         raise BadUsage(
             error("unknown-node", f"{host} is not in the lab", f"name one of {', '.join(known)}")
         )
+
+
+def ssh_command(folder: Path, host: str, user: str = "root") -> list[str]:
+    require_host(folder, host)
     return ["ssh", "-F", str(folder / "ssh_config"), "-l", user, host]

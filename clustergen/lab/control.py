@@ -1,4 +1,4 @@
-"""`lab up`, `lab down`, and breaking a host's hardware."""
+"""`lab up` and `lab down`, a host's power, and faults in its hardware."""
 
 import contextlib
 import dataclasses
@@ -153,7 +153,7 @@ def _started(folder: Path, owner: int) -> Iterator[None]:
 def _claim_folder(folder: Path) -> None:
     for name in ("cluster.yaml", "ssh_config"):
         if (folder / name).exists() and not (folder / "keys/host_key").exists():
-            message = "this is no lab's, and the lab would write over it"
+            message = "this file does not belong to a lab, and `lab up` would overwrite it"
             raise Refused(
                 error("would-overwrite", message, "choose a new folder", Place(str(folder / name)))
             )
@@ -234,9 +234,21 @@ def down(folder: Path) -> bool:
     return was_up
 
 
-def wipe(folder: Path, host: str) -> None:
-    command = [*access.ssh_command(folder, host), "systemctl poweroff --force"]
+def stop(folder: Path, host: str, force: bool) -> None:
+    """Returns once the host is off. `force` stops no service first, as in a power cut."""
+    command = [*access.ssh_command(folder, host), f"systemctl poweroff{' --force' * 2 * force}"]
     subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
+    access.ask_init(folder, {"stopped": host})
+
+
+def start(folder: Path, host: str) -> None:
+    """Returns once its sshd answers."""
+    access.require_host(folder, host)
+    access.ask_init(folder, {"start": host})
+
+
+def wipe(folder: Path, host: str) -> None:
+    stop(folder, host, force=True)
     access.ask_init(folder, {"wipe": host})
 
 
@@ -245,7 +257,7 @@ def simulate(folder: Path, host: str, fault: str | None, minor: int = 0) -> None
     known = ALL_FAULTS
     if fault is not None and fault not in known:
         fix = did_you_mean(fault, known, f"use one of {', '.join(known)}")
-        raise BadUsage(error("bad-value", f"{fault} is no fault that the lab knows", fix))
+        raise BadUsage(error("bad-value", f"{fault} is not a fault that the lab can simulate", fix))
     words = ["break", fault, str(minor)] if fault else ["mend"]
     command = [*access.ssh_command(folder, host), "simulate", *words]
     done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)

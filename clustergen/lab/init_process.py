@@ -44,9 +44,14 @@ class Init:
         _run("mount", "-t", "overlay", "overlay", "-o", layers, home / "root")
         set_up_host(home / "root", host)
 
+    def await_power_off(self, host: Host) -> None:
+        self.running[host.name].join(_BOOT_SECONDS)
+        if self.running[host.name].is_alive():
+            raise OSError(f"{host.name} has not powered off in {_BOOT_SECONDS} s")
+
     def wipe(self, host: Host) -> None:
         """Gives a host that was powered off a blank disk, as if it had been replaced."""
-        self.running[host.name].join(_BOOT_SECONDS)
+        self.await_power_off(host)
         _run("umount", _WORK / host.name / "root")
         shutil.rmtree(_WORK / host.name)
         self._install(host)
@@ -111,6 +116,8 @@ class Init:
         host = next(known, None)
         if not host:
             raise OSError(f"{name} is no host of this lab; `clustergen lab up` boots new ones")
+        if not self.running[host.name].is_alive():
+            raise OSError("it is powered off; `clustergen lab start` boots it")
         with socket.create_connection((host.address, port), 10) as connection:
             connection.setblocking(True)
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -122,6 +129,10 @@ class Init:
             self._connect(request["connect"], request["port"], descriptors[0])
         elif "boot" in request:
             self.boot([Host(**host) for host in request["boot"]])
+        elif "stopped" in request:
+            self.await_power_off(self.hosts[request["stopped"]])
+        elif "start" in request:
+            self.boot([self.hosts[request["start"]]])
         elif "wipe" in request:
             self.wipe(self.hosts[request["wipe"]])
         elif "down" in request:

@@ -45,11 +45,15 @@ class Directory(v.Section):
     ca_file: v.LocalPath | None = Field(
         None, description="The authority of its certificate, in PEM. Default: the hosts' own."
     )
-    bind_dn: _Dn | None = Field(None, description="Who searches. Default: anonymous.")
+    bind_dn: _Dn | None = Field(
+        None, description="The DN as which SSSD searches. Default: anonymous."
+    )
     password_file: v.LocalPath | None = Field(
         None, description="Holds bind_dn's password. Keep it outside the site's folder."
     )
-    password_env: v.Variable | None = Field(None, description="Or the variable that holds it.")
+    password_env: v.Variable | None = Field(
+        None, description="An environment variable that holds the secret, in place of the file."
+    )
     ldap_schema: Annotated[str, *v.choice("rfc2307", "rfc2307bis", "ipa", "ad")] = Field(
         "rfc2307", description="As in sssd.conf. rfc2307bis lists a group's members by DN."
     )
@@ -63,7 +67,9 @@ class RestApi(v.Switchable):
     listen: Annotated[str, v.parsed(_address)] = Field(
         "127.0.0.1", description="Any other address sends tokens over the network in the clear."
     )
-    port: Annotated[int, v.whole(1024, 65535)] = Field(6820, description="For HTTP.")
+    port: Annotated[int, v.whole(1024, 65535)] = Field(
+        6820, description="The port on which slurmrestd listens for HTTP."
+    )
 
     @property
     def endpoint(self) -> str:
@@ -78,7 +84,10 @@ class RestApi(v.Switchable):
 
 class LoginLimits(v.Section):
     cpus: v.Positive | None = Field(None, description="For all of a user's processes together.")
-    memory: v.Size | None = Field(None, description="Likewise. Beyond it, one of them is killed.")
+    memory: v.Size | None = Field(
+        None,
+        description="For all of a user's processes together. Beyond it, one of them is killed.",
+    )
 
     @property
     def is_on(self) -> bool:

@@ -54,7 +54,9 @@ class Qos(v.Section):
     preempts: v.DatabaseNames = Field(
         default_factory=list, description="The QOS whose jobs make way for its own."
     )
-    preempt: Preempt | None = Field(None, description="What happens to its own jobs then.")
+    preempt: Preempt | None = Field(
+        None, description="What happens to this QOS's jobs when they are preempted."
+    )
     total: Limits | None = Field(None, description="For all its jobs together.")
     per_account: Limits | None = Field(None, description="For each account.")
     per_user: Limits | None = Field(None, description="For each user.")

@@ -75,8 +75,12 @@ class Cluster(v.Section):
     gpu_types: dict[v.Name, GpuType] = Field(
         default_factory=dict, description="Types beyond the built-in ones, or in their place."
     )
-    nodes: dict[v.Name, NodeGroup] = Field(default_factory=dict, description="Groups, by name.")
-    exceptions: dict[v.Host, HostException] = Field(default_factory=dict, description="By host.")
+    nodes: dict[v.Name, NodeGroup] = Field(
+        default_factory=dict, description="Groups of identical compute nodes, by name."
+    )
+    exceptions: dict[v.Host, HostException] = Field(
+        default_factory=dict, description="Hosts that differ from their group, by host name."
+    )
     dynamic_nodes: DynamicNodes | None = Field(None, description="Nodes that join by themselves.")
     power_saving: PowerSaving = Field(
         default_factory=PowerSaving, description="Idle nodes are powered down."
@@ -92,12 +96,19 @@ class Cluster(v.Section):
     topologies: dict[v.Name, NamedTopology] = Field(
         default_factory=dict, description="Several shapes in its place, for partitions to choose."
     )
-    licenses: dict[v.Name, v.Positive] = Field(default_factory=dict, description="Name to count.")
+    licenses: dict[v.Name, v.Positive] = Field(
+        default_factory=dict, description="How many there are of each license."
+    )
     files: Files = Field(default_factory=Files, description="The site's own scripts.")
-    driver: DriverOrVersion = Field(default_factory=Driver, description="NVIDIA's, on GPU nodes.")
-    packages: Packages = Field(default_factory=Packages, description="Where they come from.")
+    driver: DriverOrVersion = Field(
+        default_factory=Driver, description="The NVIDIA driver of the GPU nodes."
+    )
+    packages: Packages = Field(
+        default_factory=Packages, description="Where the hosts get their packages."
+    )
     backup: Annotated[Backup, v.short_form(Backup | bool)] = Field(
-        default_factory=Backup, description="Of the database and the controller, or false."
+        default_factory=Backup,
+        description="Backups of the database and of slurmctld's state. false turns them off.",
     )
     users: dict[v.UnixName, User] = Field(
         default_factory=dict, description="Local users, for a site with no directory."
@@ -118,7 +129,9 @@ class Cluster(v.Section):
     rest_api: Annotated[RestApi, v.short_form(RestApi | bool)] | None = Field(
         None, description="slurmrestd, with JWT, or true."
     )
-    containers: Containers = Field(default_factory=Containers, description="In jobs, with no root.")
+    containers: Containers = Field(
+        default_factory=Containers, description="Rootless containers in jobs."
+    )
     mpi: v.Flag = Field(False, description="Open MPI, started by srun through PMIx.")
     private_tmp: Annotated[PrivateTmp, v.short_form(PrivateTmp | bool)] | None = Field(
         None, description="Each job gets its own /tmp and /dev/shm, or true."

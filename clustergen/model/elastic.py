@@ -19,14 +19,22 @@ class PowerAction(v.Section):
 class PowerSaving(v.Section):
     """Slurm powers idle nodes down, and up again for a job. The programs are the site's own."""
 
-    suspend_time: v.Time | None = Field(None, description="How long a node is idle before that.")
+    suspend_time: v.Time | None = Field(
+        None, description="How long a node is idle before it is powered down."
+    )
     suspend_program: v.Line | None = Field(
         None, description="Powers nodes down: a path on the controller, or one of actions."
     )
-    resume_program: v.Line | None = Field(None, description="Powers nodes up, likewise.")
+    resume_program: v.Line | None = Field(
+        None, description="Powers nodes up: a path on the controller, or one of actions."
+    )
     resume_fail_program: v.Line | None = Field(None, description="For nodes that did not come up.")
-    suspend_timeout: v.Time | None = Field(None, description="For going down. Default: 30s.")
-    resume_timeout: v.Time | None = Field(None, description="For coming up. Default: 60s.")
+    suspend_timeout: v.Time | None = Field(
+        None, description="How long a node may take to power down. Default: 30s."
+    )
+    resume_timeout: v.Time | None = Field(
+        None, description="How long a node may take to power up. Default: 60s."
+    )
     suspend_rate: _Rate | None = Field(None, description="Nodes a minute; 0 is any. Default: 60.")
     resume_rate: _Rate | None = Field(None, description="Nodes a minute; 0 is any. Default: 300.")
     exclude_nodes: v.Hosts | None = Field(

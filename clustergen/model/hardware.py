@@ -54,7 +54,9 @@ class GpuSet(v.Section):
         default_factory=list,
         description="The N of /dev/nvidiaN, or of AMD's /dev/dri/renderDN. Default: the next free.",
     )
-    socket: v.Whole | None = Field(None, description="The CPU socket that they hang on, from 0.")
+    socket: v.Whole | None = Field(
+        None, description="The CPU socket to which these GPUs are attached, counted from 0."
+    )
     mig: dict[_Profile, Annotated[int, v.whole(1, 8)]] = Field(
         default_factory=dict, description="The MIG instances of each card: {1g.10gb: 7}."
     )
@@ -119,7 +121,9 @@ class NodeGroup(v.Section):
     cores_per_socket: _Cpus | None = Field(None, description="As `slurmd -C` prints it.")
     threads_per_core: _Cpus | None = Field(None, description="As `slurmd -C` prints it.")
     cpus: _Cpus | None = Field(None, description="Only needed where the layout is left out.")
-    memory: v.Size | None = Field(None, description="Installed. Slurm is offered 95% of it.")
+    memory: v.Size | None = Field(
+        None, description="The installed memory. Slurm is offered 95% of it."
+    )
     real_memory: v.Size | None = Field(None, description="Exactly what Slurm is offered.")
     gpus: Annotated[
         list[GpuSet],
@@ -131,7 +135,9 @@ class NodeGroup(v.Section):
         default_factory=list, description="NVLinks between the GPUs: one row each, -1 for itself."
     )
     nvswitch: v.Flag = Field(False, description="The GPUs need Fabric Manager (HGX, DGX).")
-    driver: DriverOrVersion | None = Field(None, description="Where it is not the cluster's.")
+    driver: DriverOrVersion | None = Field(
+        None, description="This group's driver, if it differs from the cluster's."
+    )
     autodetect: v.Flag = Field(False, description="Use AutoDetect=nvml. MIG always does.")
     reserved_cores_per_gpu: Annotated[int, v.whole(1, 1024)] | None = Field(
         None, description="Cores that only GPU jobs may use. Needs sockets, and Slurm 24.05."
@@ -156,7 +162,11 @@ class NodeGroup(v.Section):
     )
     features: v.Names = Field(default_factory=list, description="For --constraint.")
     weight: v.Whole | None = Field(None, description="Nodes of lower weight are used first.")
-    managed: v.Flag = Field(True, description="false: imaged by other means; apply leaves it be.")
+    managed: v.Flag = Field(
+        True,
+        description="false if the nodes are imaged by other means. "
+        "`apply` then does not change them.",
+    )
     conf: v.Conf = Field(default_factory=dict, description="Any other key of a NodeName line.")
     gres_conf: list[v.Conf] | None = Field(
         None, description="Its lines of gres.conf, in place of those that gpus and gres would give."
@@ -185,11 +195,15 @@ class DeadGpu(v.Section):
 class HostException(v.Section):
     """How one host differs from its group, while it stays in the group and its partitions."""
 
-    reason: v.Line = Field(description="Why. Shown in findings, and by sinfo if the host is down.")
+    reason: v.Line = Field(
+        description="The reason. It is shown in findings, and by sinfo if the host is down."
+    )
     until: v.Date | None = Field(None, description="After this date the exception is a warning.")
     real_memory: v.Size | None = Field(None, description="What Slurm is offered on this host.")
     down: v.Flag = Field(False, description="Out for repair: drained, and never contacted.")
-    waive: v.Names = Field(default_factory=list, description="Codes of findings to let pass.")
+    waive: v.Names = Field(
+        default_factory=list, description="The codes of findings to ignore on this host."
+    )
     dead_gpus: Annotated[list[DeadGpu], v.or_scalar(list[str | DeadGpu])] = Field(
         default_factory=list, description="PCI addresses of GPUs to leave out."
     )

@@ -27,7 +27,7 @@ _Schedule = Annotated[
 class Ports(v.Section):
     """The ports of one kind that must be active. Further ones, as for management, are no fault."""
 
-    ports: Annotated[int, v.whole(1, 256)] = Field(description="How many.")
+    ports: Annotated[int, v.whole(1, 256)] = Field(description="How many ports must be active.")
     rate: Annotated[int, v.whole(1, 100_000)] | None = Field(
         None, description="The least that each runs at, in Gb/s, as `ibstat` prints it."
     )

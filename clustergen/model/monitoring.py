@@ -19,23 +19,30 @@ _Proxy = Annotated[
 class Alerts(v.Switchable):
     enabled: v.Flag = Field(True, description="`alerts: false` says the same.")
     mail_to: Annotated[list[v.MailAddress], v.or_scalar(list[str])] = Field(
-        default_factory=list, description="They are sent through `notices.mail`."
+        default_factory=list,
+        description="Who gets the alerts by mail. They are sent through `notices.mail`.",
     )
     webhook_file: v.LocalPath | None = Field(
         None, description="Holds a URL that takes Alertmanager's JSON. Keep it out of git."
     )
-    webhook_env: v.Variable | None = Field(None, description="Or the variable that holds it.")
+    webhook_env: v.Variable | None = Field(
+        None, description="An environment variable that holds the secret, in place of the file."
+    )
 
 
 class Monitoring(v.Section):
     sampler: v.Flag = Field(False, description="Measure each job's use of its GPUs, for `report`.")
-    interval: v.Time = Field(v.Duration(10), description="Between two readings.")
+    interval: v.Time = Field(
+        v.Duration(10), description="The time between two readings of the GPUs."
+    )
     idle_after: v.Time = Field(v.Duration(1800), description="When an unused GPU counts as idle.")
     summary_in_output: v.Flag = Field(False, description="End each job's output with its summary.")
     prometheus: v.Host | None = Field(
         None, description="A host of the cluster to run it on. Node exporters come with it."
     )
-    node_exporter: v.Flag = Field(False, description="Install it, for a Prometheus of your own.")
+    node_exporter: v.Flag = Field(
+        False, description="Install the node exporter, for a Prometheus of your own."
+    )
     textfile_dir: v.HostPath | None = Field(
         None, description="Where a node exporter of your own reads; none is installed then."
     )
@@ -72,7 +79,9 @@ class Mail(v.Section):
     password_file: v.LocalPath | None = Field(
         None, description="Holds that user's password. Keep it outside the site's folder."
     )
-    password_env: v.Variable | None = Field(None, description="Or the variable that holds it.")
+    password_env: v.Variable | None = Field(
+        None, description="An environment variable that holds the secret, in place of the file."
+    )
 
 
 class Notices(v.Section):
@@ -80,7 +89,9 @@ class Notices(v.Section):
     webhook_file: v.LocalPath | None = Field(
         None, description="Holds a Slack-compatible webhook's address. Keep it out of git."
     )
-    webhook_env: v.Variable | None = Field(None, description="Or the variable that holds it.")
+    webhook_env: v.Variable | None = Field(
+        None, description="An environment variable that holds the secret, in place of the file."
+    )
     webhook_proxy: _Proxy | None = Field(None, description="The controller posts through it.")
 
     @property

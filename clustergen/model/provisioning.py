@@ -92,7 +92,7 @@ class Packages(v.Section):
         "distribution", description="schedmd: built from SchedMD's source, and named slurm-smd."
     )
     folder: v.LocalPath | None = Field(
-        None, description="What `build-slurm` left. `apply` copies it to the hosts."
+        None, description="The output folder of `build-slurm`. `apply` copies it to the hosts."
     )
     repositories: dict[v.Name, Repository] = Field(
         default_factory=dict, description="Added to the hosts' own, and preferred to them."
@@ -105,7 +105,7 @@ class Backup(v.Switchable):
         "/var/backups/clustergen", description="Best on storage that outlives the controller."
     )
     every: v.Time = Field(v.Duration(86400), description="The time between two backups.")
-    keep: v.Positive = Field(14, description="How many stay.")
+    keep: v.Positive = Field(14, description="How many backups are kept.")
     copy_to: _CopyTarget | None = Field(
         None, description="A folder that gets a copy of each: mounted, or user@host:/path by SSH."
     )

@@ -53,7 +53,9 @@ class Partition(v.Section):
     )
     grace_time: v.Time | None = Field(None, description="A preempted job's time to finish up.")
     topology: v.Name | None = Field(None, description="One under topologies. Default: the default.")
-    suspend_time: v.Time | None = Field(None, description="In place of power_saving's own.")
+    suspend_time: v.Time | None = Field(
+        None, description="Overrides power_saving.suspend_time for this partition."
+    )
     conf: v.Conf = Field(default_factory=dict, description="Any other key of a PartitionName line.")
 
 
@@ -65,6 +67,10 @@ class Priority(v.Section):
     job_size: v.Whole | None = Field(None, description="Favours large jobs, unless favor_small.")
     partition: v.Whole | None = Field(None, description="Default: 1000 if any has a priority.")
     qos: v.Whole | None = Field(None, description="Default: 1000 if any QOS has a priority.")
-    favor_small: v.Flag | None = Field(None, description="Turns job_size around.")
-    half_life: v.Time | None = Field(None, description="Of past usage. Default: 7d.")
-    max_age: v.Time | None = Field(None, description="The wait that earns all of age. Default: 7d.")
+    favor_small: v.Flag | None = Field(None, description="Makes job_size favour small jobs.")
+    half_life: v.Time | None = Field(
+        None, description="After this time, past usage counts half. Default: 7d."
+    )
+    max_age: v.Time | None = Field(
+        None, description="After this wait, a job has the full age priority. Default: 7d."
+    )

@@ -68,7 +68,9 @@ class Database(v.Section):
     password_file: v.LocalPath | None = Field(
         None, description="Keep it outside the site's folder."
     )
-    password_env: v.Variable | None = Field(None, description="Or the variable that holds it.")
+    password_env: v.Variable | None = Field(
+        None, description="An environment variable that holds the secret, in place of the file."
+    )
     buffer_pool: v.Size = Field(
         v.Mebibytes(4096), description="MariaDB's cache. slurmdbd complains below 2G."
     )
@@ -78,7 +80,10 @@ class Accounting(v.Switchable):
     enabled: v.Flag = Field(True, description="`accounting: false` says the same.")
     host: v.Host | None = Field(None, description="Runs slurmdbd. Default: the first controller.")
     managed: v.Flag = Field(True, description="false: someone else runs that slurmdbd.")
-    database: Database = Field(default_factory=Database, description="Where slurmdbd stores.")
+    database: Database = Field(
+        default_factory=Database,
+        description="The database server in which slurmdbd stores its records.",
+    )
 
 
 class Ssh(v.Section):

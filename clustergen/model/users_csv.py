@@ -79,7 +79,9 @@ def _add_row(row: dict[str, str], place: Place, accounts: Map) -> Finding | None
         return error("bad-csv", message, "fill it in, or remove the row", place)
     if name not in accounts:
         fix = did_you_mean(name, accounts, "add it under accounts")
-        return error("unknown-account", f"{user!r} is in {name!r}, which is no account", fix, place)
+        return error(
+            "unknown-account", f"{user!r} is in {name!r}, which is not under accounts", fix, place
+        )
     account = accounts[name]
     if not isinstance(account, Map):
         if account:

@@ -89,7 +89,13 @@ def plan_accounts(
     if surplus and not removed:
         listed = first_few(surplus, 8)
         message = f"the model does not name {len(surplus)} of the database's entries: {listed}"
-        findings.append(warning("undeclared-entries", message, "they stay; --prune removes them"))
+        findings.append(
+            warning(
+                "undeclared-entries",
+                message,
+                "they are left as they are; `apply --prune` removes them",
+            )
+        )
     if database.directory_users is not None and not removed:
         findings += _leavers(declared, surplus)
     after = access.after_changes(stored, wanted if acting else stored, removed)

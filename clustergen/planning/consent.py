@@ -25,8 +25,14 @@ def _of_jobs(plan: Plan, waits: bool) -> Iterator[Finding]:
         message = "this change can kill jobs, and slurmctld cannot say which there are"
         yield error("jobs-at-risk", message, "start slurmctld, or pass --accept-job-loss")
     if plan.orphans:
-        message = "these run slurmd, and the controller is new: it would end their jobs"
-        fix = "bring it back with `clustergen restore`, or start afresh with --accept-job-loss"
+        message = (
+            "these nodes run slurmd, but the controller is new and empty, "
+            "so it would end their jobs"
+        )
+        fix = (
+            "restore the controller with `clustergen restore`, "
+            "or start afresh with --accept-job-loss"
+        )
         yield error("controller-lost", message, fix, nodes=plan.orphans)
 
 

@@ -107,7 +107,7 @@ class _Draft:
             self.steps.append(Step(text, RESTART, self.backed_up))
             self.halt()
         if upgrade.of_state and self.config.has_database and not groups["slurm_mariadb"]:
-            message = "the database is not ours, so it is not backed up"
+            message = "clustergen does not manage this database server, so it is not backed up"
             fix = "back it up now; a slurmdbd that someone else runs must be upgraded first"
             self.findings.append(warning("not-backed-up", message, fix))
 
@@ -272,7 +272,7 @@ def _imaged_elsewhere(desired: Desired) -> Iterator[Finding]:
     groups = (name for name, group in cluster.nodes.items() if not group.managed)
     theirs = [host for name in groups for host in cluster.hosts_of(name).names]
     if theirs and not cluster.slurm.configless:
-        message = "these are not ours to change, and will need the new files"
+        message = "these nodes have managed: false, so `apply` does not give them the new files"
         fix = "put what `render` writes into their image"
         yield warning("unmanaged-nodes", message, fix, nodes=theirs)
 
@@ -283,7 +283,7 @@ def _without_primary(desired: Desired, seen: Observation) -> Plan:
     message = "the primary controller does not answer, so nothing can be planned"
     if serving:
         message += f"; the backup on {serving} runs, and takes over if slurmctld is away too"
-    fix = "bring it back, or set a new one up with `clustergen restore`"
+    fix = "start the controller again, or set a new one up with `clustergen restore`"
     if serving and not desired.site.cluster.slurm.full_failover:
         fix += "; with slurm.full_failover, `apply` goes through the backup"
     problem = error("controller-unreachable", message, fix, nodes=[desired.primary])

@@ -25,7 +25,9 @@ class Service(NamedTuple):
 def still_busy(nodes: Sequence[str], jobs: Sequence[Job]) -> Iterator[Finding]:
     for node in nodes:
         if running := job_risks.at_risk(emptying([node]).risks, jobs):
-            message = f"it is marked down, and still runs jobs: {job_risks.described(running)}"
+            message = (
+                f"the node is marked down, and still runs jobs: {job_risks.described(running)}"
+            )
             fix = "do not power it off yet; `clustergen apply --drain` waits until they have ended"
             yield warning("node-busy", message, fix, nodes=[node])
 

@@ -64,7 +64,14 @@ def collect(site: Site, seconds: int) -> Usage:
     cluster, connection = site.cluster, Connection.to(site.cluster)
     if not site.config.has_database:
         message = "without accounting, Slurm keeps no record of jobs"
-        raise Refused(error("needs-accounting", message, "turn it on", cluster.place("accounting")))
+        raise Refused(
+            error(
+                "needs-accounting",
+                message,
+                "remove `accounting: false`, and apply",
+                cluster.place("accounting"),
+            )
+        )
     (running, findings), primary = _running(site, connection), cluster.controllers.names[0]
     said: Json = {}
     with (
@@ -91,6 +98,13 @@ def collect(site: Site, seconds: int) -> Usage:
             complaints.seek(0)
             cause = " ".join(complaints.read().decode(errors="replace").split())[-300:]
             message = f"the controller's records did not arrive whole: {cause}"
-            raise Refused(error("host-unreachable", message, "fix that", nodes=[primary]))
+            raise Refused(
+                error(
+                    "host-unreachable",
+                    message,
+                    "check the SSH connection to the controller, and run the command again",
+                    nodes=[primary],
+                )
+            )
     shares = [_share(*row) for row in said["shares"] if row[0] != "root"]
     return Usage(cluster.name, now - seconds, now, jobs, shares, findings)

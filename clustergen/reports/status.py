@@ -83,7 +83,9 @@ class Status(NamedTuple):
 
     def findings(self, primary: str) -> Iterator[Finding]:
         if self.controller and self.controller != primary:
-            message = f"slurmctld on {primary} does not answer, and the backup here has taken over"
+            message = (
+                f"slurmctld on {primary} does not answer, and this backup controller has taken over"
+            )
             fix = f"start slurmctld on {primary}, which then takes control back; no job is lost"
             yield warning("backup-in-control", message, fix, nodes=[self.controller])
         for one in self.out:

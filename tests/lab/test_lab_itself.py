@@ -94,3 +94,29 @@ def test_preflight_lists_every_problem_and_nothing_is_changed(tmp_path, tmp_path
         outcome = lab.apply(expect=1)
         assert outcome.codes == {"host-name", "uid-conflict", "slurm-release"}
         assert outcome.json["changes"] == [] and not lab.head.exists("munge")
+
+
+def test_a_host_is_stopped_and_rebooted_and_has_nvidia_smi(tmp_path, tmp_path_factory, cli):
+    with lab_for(write_model(tmp_path, "nodes: {gpu: {hosts: g1}}"), tmp_path_factory) as lab:
+        cli("lab", "stop", lab.folder, "g1", expect=0)
+        assert (
+            "powered off"
+            in lab.clustergen("validate", expect=1).only("host-unreachable")["message"]
+        )
+        cli("lab", "start", lab.folder, "g1", expect=0)
+        lab.answer("g1", "touch /on-the-disk /run/in-memory")
+        cli("lab", "reboot", lab.folder, "g1", "--force", expect=0)
+        assert lab.answer("g1", "ls /on-the-disk /run/in-memory") == "/on-the-disk"
+        assert "building" not in cli("lab", "up", lab.folder, "-o", lab.folder, expect=0).err
+
+        query = "nvidia-smi -i 3 --query-gpu=index,memory.total --format=csv,noheader"
+        assert lab.answer("g1", query) == "3, 81920 MiB"
+        for gpu in (1, 2):
+            cli("lab", "break", lab.folder, "g1", "gpu-needs-reset", "--gpu", gpu, expect=0)
+        lab.answer("g1", "nvidia-smi -r -i 1")
+        assert (
+            lab.clustergen("validate", expect=1).only("gpu-needs-reset")["device"] == "/dev/nvidia2"
+        )
+        cli("lab", "break", lab.folder, "g1", "gpu-lost", expect=0)
+        listed = cli("lab", "ssh", lab.folder, "g1", "--", "nvidia-smi -L", expect=15).out
+        assert "GPU is lost" in listed and listed.count("Simulated") == 3

@@ -173,7 +173,7 @@ def await_registration(names: list[str]) -> None:
             return
         if time.monotonic() > deadline:
             fix = "see `journalctl -u slurmd` there, and open ports 6817 and 6818 between the hosts"
-            message = "not registered with slurmctld"
+            message = "the node has not registered with slurmctld"
             raise Refused(error("node-unavailable", message, fix, nodes=late))
         time.sleep(0.25)
 

@@ -58,7 +58,10 @@ def _resolve(associations: Associations, database: Database) -> tuple[Associatio
     if strangers:
         names = first_few(sorted(strangers))
         message = f"the controller has no Unix user for {names}, so Slurm was not told of them"
-        fix = "create them on the hosts or list them under users in the model, and apply again"
+        fix = (
+            "add them under `users:` in cluster.yaml, or create them on the hosts yourself; "
+            "then apply again"
+        )
         findings.append(warning("unknown-user", message, fix))
     kept = [e for e in entries.values() if not (e.kind == "user" and e.name in strangers)]
     defaults = {u: a for u, a in associations.default_accounts.items() if u not in strangers}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from clustergen.findings import Finding
 
 ERROR, WARNING = "error", "warning"
-DRAINS, REPEATED, NEVER = "yes", "if seen twice running", "no"
+DRAINS, REPEATED, NEVER = "yes", "if seen twice in a row", "no"
 ON_REQUEST = "on request"  # if the model lists it under health.drain_for, which makes it an error
 
 
@@ -275,12 +275,13 @@ CODES = {
         "run `clustergen apply`, and keep limits in AccountingStorageEnforce"),
     "host-unreachable": Code(
         ERROR, NEVER, "Unknown: the host did not answer over SSH.",
-        "check the host and the ssh settings; if it is out for repair, mark it down"),
+        "check the host and the ssh settings; if it is out for repair, "
+"give it `down: true` under exceptions"),
     "gateway-failed": Code(
         WARNING, NEVER, "A gateway could not reach the host, so this machine asked it directly.",
         "install ClusterShell on the gateway, and see that it can log in to the host by SSH"),
     "probe-failed": Code(
-        ERROR, NEVER, "Unknown: the host answered, and the probe could not run.",
+        ERROR, NEVER, "Unknown: the host answered, and clustergen's code could not run there.",
         "the host needs Python 3.9 or later, and sudo with no password unless ssh.sudo is false"),
     "slurm-absent": Code(
         WARNING, NEVER, "Slurm is not installed, so only the hardware was compared.",

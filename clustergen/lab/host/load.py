@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 
-def _may_open(path: Path | str) -> bool:
+def may_open(path: Path | str) -> bool:
     try:
         os.close(os.open(path, os.O_RDONLY))
     except OSError as problem:
@@ -28,8 +28,8 @@ def _devices() -> Iterator[tuple[str, str]]:
         own = [(gi, f"/dev/nvidia-caps/nvidia-cap{cap}") for gpu, gi, cap in rows if gpu == minor]
         # Slurm confines only the instances that exist.
         made = {str(int(p.suffix[1:]) + 1) for p in _instances(minor)}
-        chosen = [gi for gi, cap in own if gi in made and _may_open(cap)]
-        yield from ((minor, gi) for gi in (chosen or ["0"]) if _may_open(path))
+        chosen = [gi for gi, cap in own if gi in made and may_open(cap)]
+        yield from ((minor, gi) for gi in (chosen or ["0"]) if may_open(path))
 
 
 def _instances(minor: str) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Gives a lab host its simulated hardware: `simulate boot`, `break FAULT GPU`, or `mend`."""
+"""Gives a lab host its simulated hardware: `simulate boot`, `break FAULT GPU` or `mend`."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import stat
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from clustergen.lab.host import mounts, tree
@@ -21,6 +22,7 @@ _FAULTS = Path("/etc/simulated/faults.json")
 _HOME = Path("/run/simulated")
 STATE = _HOME / "machine.json"  # with its faults, for the stand-ins of the deep tests
 _NEED_NO_GPU = ("cpu-", "memory-", "port-", "mount-", "disk-")
+_END_WITH_A_RESET = ("gpu-needs-reset", "gpu-needs-reset-calls-fail", "ecc-errors", "remap-pending")
 _KERNEL_LOG = Path("/dev/kmsg")  # a plain file: containers have no kernel log of their own
 
 
@@ -108,12 +110,14 @@ def _log(machine: Machine, line: str | None = None) -> None:
         _KERNEL_LOG.symlink_to(log)
 
 
-def _reset_gpus(machine: Machine, again: bool) -> None:
+def _reset_gpus(machine: Machine, again: Sequence[Card]) -> None:
     """Each reset shows as a lower count of energy."""
-    with (_HOME / "resets").open("a") as resets:
-        resets.write("x" * again)
-        for card in machine.cards:
-            card.values["energy"] = 10**9 - resets.tell()
+    for card in again:
+        with (_HOME / f"resets.{card.pci}").open("a") as resets:
+            resets.write("x")
+    for card in machine.cards:
+        record = _HOME / f"resets.{card.pci}"
+        card.values["energy"] = 10**9 - (record.stat().st_size if record.exists() else 0)
 
 
 def _add_classes(machine: Machine) -> None:
@@ -165,13 +169,16 @@ def main(command: str, fault: str = "", minor: str = "0") -> None:
         _undo_mig(_machine(faults), fault, int(minor))
     elif fault in FAULTS:
         faults.append((fault, int(minor)))
+    elif command == "reset":
+        faults = [one for one in faults if one[0] not in _END_WITH_A_RESET or one[1] != int(minor)]
     machine = _machine(faults)
     card = _numbered(machine).get(int(minor))
     if fault in XID_FAULTS and not card:
         sys.exit(f"this host has no /dev/nvidia{minor}")
     _FAULTS.write_text(json.dumps(faults))
     _HOME.mkdir(exist_ok=True)
-    _reset_gpus(machine, again=command == "mend")
+    was_reset = [card] if card and command == "reset" else []
+    _reset_gpus(machine, again=machine.cards if command == "mend" else was_reset)
     write_tree(_HOME, machine)
     STATE.write_text(json.dumps(dataclasses.asdict(machine)))
     _make_devices(machine)

@@ -151,7 +151,10 @@ def preemption(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     if loop := _loop(preempts):
         message = f"QOS preempt each other: {' > '.join(loop[:8])}"
         yield error(
-            "preemption", message, "keep one way", cluster.place("qos", loop[0], "preempts")
+            "preemption",
+            message,
+            "let only one of them preempt the other",
+            cluster.place("qos", loop[0], "preempts"),
         )
     tiers = [1 if p.tier is None else p.tier for p in cluster.partitions.values()]
     for (name, partition), tier in zip(cluster.partitions.items(), tiers, strict=True):

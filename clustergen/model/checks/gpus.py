@@ -30,7 +30,12 @@ def gpu_types(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
                 )
         for key in (key for key in group.gres if key.lower() in ("gpu", "shard", "mps")):
             place = cluster.place("nodes", name, "gres", key)
-            yield error("reserved-name", f"{key} is no other GRES", "declare it under gpus", place)
+            yield error(
+                "reserved-name",
+                f"{key} cannot be declared under gres",
+                "declare it under gpus",
+                place,
+            )
     for name in cluster.gpu_types:
         if slurm_type(cluster, name) in (ANY_GPU, "no_consume"):
             place = cluster.place("gpu_types", name)
@@ -55,7 +60,12 @@ def placement(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
         # Without detection, the same mistake is found in gres.conf.
         if len(set(minors)) < len(minors) and line.declared and line.declared.autodetect:
             place = cluster.place("nodes", line.group, "gpus")
-            yield error("gres-file-repeated", "a minor is given twice", "give each once", place)
+            yield error(
+                "gres-file-repeated",
+                "a device's minor number is given twice",
+                "give each once",
+                place,
+            )
 
 
 def links(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:

@@ -58,7 +58,9 @@ def deep_tests(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
         yield error("bad-value", f'"{deep.partition}" is not under partitions', fix, place)
     if not 0 < deep.burn_time <= _LONGEST_BURN:
         place = cluster.place("health", "deep", "burn_time")
-        yield error("bad-value", "a burn lasts from a second to a day", "write it like 5m", place)
+        yield error(
+            "bad-value", "burn_time must be between a second and a day", "write it like 5m", place
+        )
 
 
 CHECKS = (amd_gpus, ports, drains, deep_tests)

@@ -61,7 +61,9 @@ def address_tables(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
                 message = f"{hosts} is {hosts.size} hosts, and has {values.size} {field}"
                 yield error("address-count", message, "give one for each, in order", place)
             if unknown := [name for name in names if name not in known]:
-                message = f"{field} names {hostlist.fold(unknown)}, which is no host of the cluster"
+                message = (
+                    f"{field} names {hostlist.fold(unknown)}, which is not a host of the cluster"
+                )
                 yield error("unknown-host", message, "correct it or remove it", place, unknown)
             if again := [name for name in names if name in seen]:
                 message = f"{hostlist.fold(again)} is under {field} twice"
@@ -125,7 +127,9 @@ def exceptions(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
             yield error("bad-value", f"{code} is not the code of a finding", fix, where)
         if host not in config.line_of:
             fix = did_you_mean(host, list(config.line_of)[:2000], "remove the exception")
-            yield error("unknown-node", f"{host} has an exception but is no node", fix, place)
+            yield error(
+                "unknown-node", f"{host} has an exception, but is not a compute node", fix, place
+            )
         elif exception.until and exception.until < datetime.date.today():
             yield warning(
                 "exception-expired",

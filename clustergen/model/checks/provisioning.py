@@ -108,7 +108,7 @@ def repository_keys(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
             text = ""
         if text is not None and "BEGIN PGP PUBLIC KEY BLOCK" not in text:
             fix = "export it with `gpg --armor --export`"
-            yield error("bad-value", "this is no ASCII-armoured public key", fix, place)
+            yield error("bad-value", "this file is not an ASCII-armoured public key", fix, place)
 
 
 def package_folder(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
@@ -181,13 +181,18 @@ def prometheus_host(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     host, place = cluster.monitoring.prometheus, cluster.place("monitoring", "prometheus")
     if host and host not in cluster.all_hosts:
         fix = did_you_mean(host, cluster.service_hosts, "for your own, set node_exporter instead")
-        yield error("unknown-host", f"{host} is no host of the cluster", fix, place)
+        yield error("unknown-host", f"{host} is not a host of the cluster", fix, place)
 
 
 def webhook(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     file, place = cluster.notices.webhook_file, cluster.place("notices")
     if file and cluster.notices.webhook_env:
-        yield error("webhook-address", "the webhook's address has two sources", "keep one", place)
+        yield error(
+            "webhook-address",
+            "webhook_file and webhook_env are both set",
+            "keep only one of them",
+            place,
+        )
     elif file and cluster.folder and file.resolve().is_relative_to(cluster.folder.resolve()):
         message = "the webhook's file is inside the site's folder, which may end up in git"
         yield warning("secret-in-model", message, "move it elsewhere", place)

@@ -84,7 +84,7 @@ def rest_api(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     if host not in cluster.service_hosts:
         fix = did_you_mean(host, cluster.service_hosts, "name one of those")
         place = cluster.place("rest_api", "host")
-        yield error("unknown-host", f"{host} is no controller or login host", fix, place)
+        yield error("unknown-host", f"{host} is not a controller or login host", fix, place)
     if not api.is_on_loopback:
         message = "slurmrestd speaks plain HTTP, so whoever reads this network can take a token"
         fix = "keep it on 127.0.0.1, behind a proxy with TLS"

@@ -33,7 +33,9 @@ def database(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     file = database.password_file
     user = config.dbd.text("StorageUser", config.dbd.text("SlurmUser", "root"))
     if file and database.password_env:
-        yield error("database-password", "the password has two sources", "keep one", place)
+        yield error(
+            "database-password", "password_file and password_env are both set", "keep one", place
+        )
     elif config.dbd and database.host and not (file or database.password_env):
         message = f"the database on {database.host} needs a password"
         yield error("database-password", message, "set password_file or password_env", place)

@@ -161,7 +161,7 @@ def gres_conf_names(config: SlurmConfig) -> Iterator[Finding]:
         hosts = record.hostlist("NodeName")
         unknown = [host for host in hosts if host not in config.line_of]
         if unknown and not config.has_dynamic_nodes:
-            message = f"gres.conf has a line for {hostlist.fold(unknown)}, which is no node"
+            message = f"gres.conf has a line for {hostlist.fold(unknown)}, which is not a node"
             yield warning("gres-unused", message, "remove it, or correct the name", place)
         if name and name not in types:
             message = f"gres.conf lists {name}, which GresTypes does not, so Slurm ignores it"

@@ -154,7 +154,7 @@ def tres_weights(config: SlurmConfig) -> Iterator[Finding]:
                     setting.place,
                 )
             elif not re.fullmatch(_WEIGHT, weight.upper()):
-                message = f"{setting.key} gives {name} the weight {weight!r}, which is no number"
+                message = f"{setting.key} gives {name} the weight {weight!r}, which is not a number"
                 message += effect(stops)
                 yield error("bad-value", message, "write it like CPU=1,Mem=0.25G", setting.place)
 

@@ -21,7 +21,7 @@ def exceptions(config: SlurmConfig) -> Iterator[Finding]:
         )
     partitions = [partition.name for partition in config.partitions]
     for name in (name for name in settings.items("SuspendExcParts") if name not in partitions):
-        message = f"SuspendExcParts names {name}, which is no partition"
+        message = f"SuspendExcParts names {name}, which is not a partition"
         fix = did_you_mean(name, partitions, "remove it")
         yield warning("power-saving", message, fix, config.place_of("SuspendExcParts"))
 
