@@ -84,12 +84,12 @@ class ManyHosts(Lab):
         (self.folder / "ssh_config").write_text(own + way + plain)
 
     @contextlib.contextmanager
-    def hung(self, hosts):
-        """They accept a connection, and never answer."""
+    def hung(self, hosts, log=os.devnull):
+        """They accept a connection, and never answer. Each try leaves a line in the log."""
         config = self.folder / "ssh_config"
         before = config.read_text()
         config.write_text(
-            f"Host {' '.join(hosts)}\n  ProxyCommand sleep 600\n  ProxyUseFdpass no\n{before}"
+            f"Host {' '.join(hosts)}\n  ProxyCommand sh -c 'echo %n >> {log}; exec sleep 30'\n  ProxyUseFdpass no\n{before}"
         )
         try:
             yield
@@ -99,6 +99,7 @@ class ManyHosts(Lab):
 
 @contextlib.contextmanager
 def many_hosts(folder, count):
+    folder.mkdir(exist_ok=True)
     model = write_model(folder / "site", _MODEL)
     options = ("--preinstall", "--until-exit-of", os.getpid(), "--json")
     up = cli("lab", "up", model, "-o", folder / "lab", *options, expect=0)

@@ -19,14 +19,16 @@ ONLY_ON_DEBIAN = (
     "test_upgrade.py",
     "test_virtual_machines.py",
 )
-# With these labs too, CI would take over 45 minutes.
-NO_ROOM_IN_CI = ("test_collection.py", "test_takeover.py", "TestH100Pair", "TestOn2205")
+# With these too, CI would take over 45 minutes.
+NO_ROOM_IN_CI = ("test_collection.py", "test_takeover.py", "TestH100Pair")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("further") and item.cls.release != "24.11":
+            item.add_marker(pytest.mark.slow)
+        if item.get_closest_marker("in_the_manual") and item.cls.release == "24.11":
             item.add_marker(pytest.mark.slow)
         if set(NO_ROOM_IN_CI) & {node.name for node in item.listchain()}:
             item.add_marker(pytest.mark.slow)

@@ -8,10 +8,12 @@ from clustergen import check, load, render
 from clustergen.host.spec.finding_codes import CODES
 from clustergen.host.spec.job_summary import summaries_in
 from clustergen.lab.host.machine import ALL_FAULTS
+from tests.lab import test_manual
+from tests.support.manual import matches
 from tests.support.sites import ROOT, TUTORIAL, write_model
 
 GENERATOR = runpy.run_path(ROOT / "docs/generate.py")
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):
@@ -34,15 +36,34 @@ def test_links_lead_somewhere(page):
         ]
 
 
-def test_the_readmes_model_gives_the_readmes_lines(tmp_path):
-    (model,), (shown,) = (blocks(ROOT / "README.md", language) for language in ("yaml", "ini"))
-    assert check(path := write_model(tmp_path, "{}", model)) == []
-    assert set(shown.splitlines()) <= set("".join(render(load(path)).values()).splitlines())
+def test_the_first_clusters_model_is_the_one_that_its_test_uses():
+    assert blocks(ROOT / "docs/tasks/first-cluster.md", "yaml") == [
+        (TUTORIAL / "cluster.yaml").read_text()
+    ]
+
+
+def test_every_page_that_shows_output_is_run_in_a_lab():
+    showing = {str(page.relative_to(ROOT)) for page in PAGES if blocks(page, "console")}
+    assert showing == {*test_manual.PAGES, test_manual.UPGRADE}
+
+
+@pytest.mark.parametrize(
+    ("shown", "expected"),
+    [
+        ("a\n...\nd since 2020-01-01 00:00\n", True),
+        ("a\nb...\n...\n", True),
+        ("a\nc\n...\n", False),
+        ("a\n...\nd\n", False),
+        ("", False),
+    ],
+)
+def test_output_may_differ_only_where_the_page_leaves_it_out(shown, expected):
+    assert matches(shown, "a\nbb\nc\nd since 2027-05-06 07:08\n") == expected
 
 
 @pytest.mark.parametrize(
     "part",
-    [part for page in PAGES[1:] for part in blocks(page, "yaml")],
+    [part for page in PAGES for part in blocks(page, "yaml")],
     ids=lambda part: part.partition(":")[0],
 )
 def test_each_part_of_a_model_works_in_the_tutorial(part, tmp_path):

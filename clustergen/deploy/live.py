@@ -51,7 +51,7 @@ def _plan(desired: Desired, seen: Observation, options: Options) -> Plan:
     connection = connection._replace(addresses={**known, **connection.addresses})
     leaving, _ = observe(connection, addresses, Questions())
     plan = make_plan(desired, seen._replace(hosts={**seen.hosts, **leaving.hosts}), options)
-    message = "its slurmd cannot be stopped from here"
+    message = "this removed node does not answer, so its slurmd was not stopped"
     away = (
         warning("not-stopped", message, "run `systemctl disable --now slurmd` there", nodes=f.nodes)
         for f in leaving.silent

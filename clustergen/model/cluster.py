@@ -88,10 +88,14 @@ class Cluster(v.Section):
     node_sets: dict[v.Name, NodeSet] = Field(
         default_factory=dict, description="Slurm's NodeSet lines, for partitions to name."
     )
-    partitions: dict[v.Name, Partition] = Field(default_factory=dict, description="By name.")
+    partitions: dict[v.Name, Partition] = Field(
+        default_factory=dict, description="The partitions, by name."
+    )
     priority: Priority = Field(default_factory=Priority, description="The order of pending jobs.")
-    qos: dict[v.DatabaseName, Qos] = Field(default_factory=dict, description="By name.")
-    accounts: dict[v.DatabaseName, Account] = Field(default_factory=dict, description="By name.")
+    qos: dict[v.DatabaseName, Qos] = Field(default_factory=dict, description="The QOS, by name.")
+    accounts: dict[v.DatabaseName, Account] = Field(
+        default_factory=dict, description="Slurm's accounts, by name."
+    )
     topology: Topology = Field(default_factory=Topology, description="The network's shape.")
     topologies: dict[v.Name, NamedTopology] = Field(
         default_factory=dict, description="Several shapes in its place, for partitions to choose."

@@ -1,4 +1,7 @@
-"""The main job, from bare hosts: the tutorial on both of Debian's releases."""
+"""The main job, from bare hosts: the tutorial on both of Debian's releases.
+
+In CI, test_manual.py stands the tutorial up on 24.11.
+"""
 
 import base64
 
@@ -12,7 +15,7 @@ GRES = {"gpu01": "gpu:a100:4", "gpu02": "gpu:a100:4", "gpu03": "gpu:v100:8", "gp
 TRY_DEVICES = "sh -c 'echo $CUDA_VISIBLE_DEVICES; cat /dev/nvidia[0-9] 2>&1; true'"
 
 
-@pytest.fixture(scope="module", params=[pytest.param("22.05", marks=pytest.mark.slow), "24.11"])
+@pytest.fixture(scope="module", params=["22.05", pytest.param("24.11", marks=pytest.mark.slow)])
 def lab(request, tmp_path_factory):
     with lab_for(TUTORIAL, tmp_path_factory, "--slurm-version", request.param) as lab:
         lab.release = request.param

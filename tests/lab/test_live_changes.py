@@ -1,6 +1,7 @@
 """Changes under running and pending jobs. The tests of a class build on each other."""
 
 import contextlib
+import os
 import subprocess
 import sys
 
@@ -17,8 +18,10 @@ from tests.support.changes import (
 )
 from tests.support.labs import cli, eventually
 
-# Except on 24.11, tests with either mark are in the slow suite. `further` ones need s1's fifth GPU.
-further, further_for_nodes = pytest.mark.further("five GPUs"), pytest.mark.further
+# Except on 24.11, tests with this mark are in the slow suite. They need s1's fifth GPU.
+further = pytest.mark.further
+# In CI, test_manual.py makes these changes on 24.11.
+in_the_manual = pytest.mark.in_the_manual
 
 
 class Changes:
@@ -30,7 +33,7 @@ class Changes:
     @pytest.fixture(autouse=True)
     def nothing_is_lost(self, lab, request):
         mark = request.node.get_closest_marker("further")
-        if mark and mark.args and not lab.answer("s1", "ls /dev/nvidia4"):
+        if mark and not lab.answer("s1", "ls /dev/nvidia4"):
             cli(
                 "lab", "break", lab.folder, "s1", "gpu-extra", expect=0
             )  # as the node changes leave it
@@ -40,6 +43,7 @@ class Changes:
         assert_nothing_lost(lab)
         assert lab.clustergen("plan", "--exit-code").json["steps"] == []
 
+    @in_the_manual
     def test_add_a_node(self, lab):
         lab.change(
             "nodes: {gpu: {hosts: 'a1,g[1-2]'}}"
@@ -60,6 +64,7 @@ class Changes:
             "g2",
         ]
 
+    @in_the_manual
     def test_retire_a_node_once_its_job_is_done(self, lab):
         job = lab.start("user2", "-w a1", "until test -e ~/go; do sleep 0.2; done")
         lab.change("nodes: {gpu: {hosts: 'g[1-2]'}}")
@@ -79,7 +84,7 @@ class Changes:
             "a1", "systemctl is-active slurmd; systemctl is-enabled slurmd"
         ).split() == ["inactive", "disabled"]
 
-    @further_for_nodes
+    @pytest.mark.slow
     def test_leave_out_a_dead_gpu_under_a_job_that_uses_none(self, lab):
         cli("lab", "break", lab.folder, "g2", "gpu-lost", "--gpu", 1, expect=0)
         lab.sh("clustergen-health", "g2")
@@ -92,7 +97,7 @@ class Changes:
         )
         assert lab.output("user2", opens).split() == ["/dev/nvidia0", "/dev/nvidia2"]
 
-    @further_for_nodes
+    @pytest.mark.slow
     def test_change_a_nodes_gpus(self, lab):
         with lab.changed("nodes: {gpu: {gpus: {a100: 3}}}"):
             assert lab.running[0] in lab.apply(expect=1).only("jobs-at-risk")["message"]
@@ -105,6 +110,7 @@ class Changes:
             == "0,1,2,3,4"
         )
 
+    @pytest.mark.slow
     @further
     def test_change_a_mig_layout(self, lab):
         if self.release != "24.11":
@@ -267,6 +273,15 @@ class Changes:
         assert lab.apply().findings == []
 
     @further
+    def test_a_routine_change_leaves_what_the_playbook_would(self, lab):
+        change = "{partitions: {main: {max_time: 9d}}, accounts: {speech: {shares: 7}}}"
+        lab.change(change)
+        # Ansible would refuse this setting, so it cannot have run.
+        done = cli("apply", lab.folder, "--yes", expect=0, env={**os.environ, "ANSIBLE_FORKS": "0"})
+        assert "Keep the new files" in done.err and lab.sh("sinfo -h -p main -o %l") == "9-00:00:00"
+        lab.assert_the_playbook_changes_nothing("--check")
+
+    @further
     def test_the_bare_playbook_does_not_change_files_under_jobs(self, lab):
         with lab.changed("slurm: {conf: {KillWait: 31}}"):
             done = lab.playbook("site.yml")
@@ -345,6 +360,7 @@ class Changes:
         assert {change["host"] for change in lab.apply().json["changes"]} == {"s1"}
 
 
+@pytest.mark.slow
 class TestOn2205(Changes):
     release = "22.05"
 
@@ -353,6 +369,5 @@ class TestOn2411(Changes):
     release = "24.11"
 
 
-@pytest.mark.slow
 class TestOn2605(Changes):
     release = "26.05"

@@ -7,7 +7,7 @@ from tests.support.labs import lab_for
 from tests.support.repositories import publish
 from tests.support.sites import write_model
 
-pytestmark = [pytest.mark.slow, pytest.mark.debian]
+pytestmark = pytest.mark.debian
 KERNEL = "6.8.0-90-generic"
 CHANGE = """
 accounting: false
@@ -22,7 +22,11 @@ SECURE_BOOT = (
 )
 
 
-@pytest.fixture(scope="module", params=[("24.04", "noble"), ("22.04", "jammy")], ids="-".join)
+@pytest.fixture(
+    scope="module",
+    params=[("24.04", "noble"), pytest.param(("22.04", "jammy"), marks=pytest.mark.slow)],
+    ids="-".join,
+)
 def lab(request, tmp_path_factory):
     (version, suite), folder = request.param, tmp_path_factory.mktemp("debs")
     model = write_model(tmp_path_factory.mktemp("site"), CHANGE)
@@ -48,6 +52,7 @@ def loaded(lab, host):
     return " ".join(lab.sh("cat /proc/driver/nvidia/version", host).split()[3:-1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("branch", [550, 570])
 def test_a_transitional_branch_is_refused_before_anything_changes(branch, lab):
     with lab.changed({"nodes": {"gpu": {"driver": branch}}}):
@@ -87,11 +92,13 @@ def test_persistence_mode_is_on_and_stays_on(lab):
     )
 
 
+@pytest.mark.slow
 def test_a_second_run_changes_nothing(lab):
     assert lab.clustergen("plan").json["steps"] == []
     lab.assert_the_playbook_changes_nothing()
 
 
+@pytest.mark.slow
 def test_another_branch_replaces_the_held_one_and_peermem_comes_back(lab):
     lab.sh("mount -t tmpfs none /sys/module; mkdir /sys/module/nvidia_peermem", "v1")
     lab.change("nodes: {gpu: {driver: 535}, hgx: {driver: 595}}")

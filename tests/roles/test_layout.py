@@ -6,6 +6,7 @@ import subprocess
 import pytest
 import yaml
 
+from clustergen.deploy import routine
 from clustergen.deploy.events import POINT_OF_NO_RETURN, REVERTIBLE, Play, calls_for_a_revert
 from clustergen.model.loader import open_site
 from clustergen.rendering import collection
@@ -122,3 +123,26 @@ def test_the_role_and_the_plan_name_the_mount_unit_as_systemd_does(path, tmp_pat
     )
     assert json.loads(shown.stdout.partition("=>")[2])["__home_client_unit"] == expected
     assert mount_unit(path) == expected
+
+
+def tasks_of(owner):
+    """Those of a play, with its roles' tasks in their places."""
+    for role in owner.get("roles", ()):
+        yield from collection.parsed(f"roles/{role.rpartition('.')[2]}/tasks/main.yml")
+    for task in owner.get("tasks", ()):
+        if role := task.get("ansible.builtin.import_role"):
+            yield from collection.parsed(
+                f"roles/{role['name'].rpartition('.')[2]}/tasks/{role['tasks_from']}.yml"
+            )
+        else:
+            yield task
+
+
+@pytest.mark.parametrize("name", routine.STEPS)
+def test_a_routine_step_stands_for_all_that_its_play_does(name):
+    (play,) = (play for play in PLAYS if play["name"] == name)
+    tasks = [task["name"] for task in tasks_of(play)]
+    if play["hosts"] == "due_slurmctld":  # the role's receipt vouches for its other tasks
+        assert routine.STEPS[name].task in tasks
+    else:
+        assert tasks == [routine.STEPS[name].task]

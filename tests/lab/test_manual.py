@@ -1,0 +1,37 @@
+"""The manual's tasks, from bare hosts. Each page continues where the one before has left off."""
+
+import pytest
+
+from tests.support.labs import lab_for
+from tests.support.manual import follow
+from tests.support.sites import ROOT, TUTORIAL
+
+pytestmark = pytest.mark.debian
+PAGES = [
+    "docs/tasks/first-cluster.md",
+    "README.md",
+    "docs/tasks/add-a-user.md",
+    "docs/tasks/add-or-remove-a-node.md",
+    "docs/tasks/node-maintenance.md",
+    "docs/tasks/a-node-is-drained.md",
+    "docs/tasks/replace-a-gpu.md",
+    "docs/tasks/the-controller-is-down.md",
+]
+UPGRADE = "docs/tasks/upgrade.md"
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    with lab_for(TUTORIAL, tmp_path_factory) as lab:
+        yield lab
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_page_prints_what_it_shows(lab, page):
+    follow(lab, ROOT / page)
+
+
+@pytest.mark.slow
+def test_the_upgrade_prints_what_it_shows(lab):
+    lab.apply()  # for when this test runs alone
+    follow(lab, ROOT / UPGRADE)
