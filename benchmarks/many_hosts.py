@@ -61,13 +61,14 @@ class ManyHosts(Lab):
         plain = config.read_text()
         self.change({"nodes": {"gpu": {"hosts": hostlist.fold(names)}}, "addresses": None})
         self.change({"addresses": address_table(real | others)})
-        self.apply("--nodes", f"head,{FIRST}", expect=None)
         self.sh(f"ip route add {_NETWORK} via {real[FIRST]}")
+        self.sh(f"ip route add local {_NETWORK} dev lo", FIRST)
+        self.apply("--nodes", f"head,{FIRST}", expect=None)  # it reports the others as unreachable
         _put(self, FIRST, "/etc/ssh/sshd_config.d/nodes.conf", _LOGIN)
         _put(self, FIRST, "/run/clone", _CLONE)
         _put(self, FIRST, "/run/names", "".join(f"{n} {a}\n" for n, a in others.items()))
         self.sh(
-            f"ip route add local {_NETWORK} dev lo; mkdir -p /run/nodes; systemctl reload ssh; "
+            "mkdir -p /run/nodes; systemctl reload ssh; "
             "systemd-run --wait -p KillMode=process -p TasksMax=infinity -p RemainAfterExit=no sh -c "
             "'while read name address; do unshare -mu sh -e /run/clone $name $address & "
             "until [ -e /run/nodes/$address.ns ]; do kill -0 $! || exit 1; sleep 0.01; done; done < /run/names'",
@@ -75,7 +76,7 @@ class ManyHosts(Lab):
         )
         self._route(plain, real[FIRST], others)
         self.hosts = ["head", *names]
-        eventually(lambda: self.sh("sinfo -h -o %T") == "idle", 90)
+        eventually(lambda: self.sh("sinfo -h -o %T") == "idle", 400)
 
     def _route(self, plain, shared, others):
         proxy = next(line for line in plain.splitlines() if line.startswith("ProxyCommand"))

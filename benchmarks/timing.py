@@ -6,6 +6,7 @@ import select
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -46,16 +47,18 @@ def _of_all_processes(pid) -> float:
 def with_children(*command, status=0) -> Cost:
     """Under Linux's default limit of open files. The memory is sampled twice a second."""
     start, quiet, peak = time.perf_counter(), subprocess.DEVNULL, 0
+    said = tempfile.TemporaryFile("w+")  # noqa: SIM115
     limited = ["prlimit", "--nofile=1024", *map(str, command)]
     with subprocess.Popen(
-        limited, env=ENVIRONMENT, stdin=quiet, stdout=quiet, stderr=quiet
+        limited, env=ENVIRONMENT, stdin=quiet, stdout=said, stderr=quiet
     ) as process:
         ended = os.pidfd_open(process.pid)
         while not select.select([ended], [], [], 0.5)[0]:
             peak = max(peak, _of_all_processes(process.pid))
         os.close(ended)
     if process.returncode != status:
-        sys.exit(f"failed: {' '.join(limited)}")
+        said.seek(0)
+        sys.exit(f"failed: {' '.join(limited)}\n{said.read()[:2000]}")
     return Cost(time.perf_counter() - start, peak)
 
 

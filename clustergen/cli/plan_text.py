@@ -59,5 +59,5 @@ def described(plan: "Plan") -> str:
     if plan.controller.exists and plan.controller.activation:
         how = "restarts" if plan.controller.activation == "restart" else "is reconfigured"
         hosts = hostlist.fold(sorted(plan.hosts("slurm_config"), key=hostlist.natural))
-        lines.append(f"slurmctld {how}; the files go to {hosts or 'no host'}")
+        lines.append(f"slurmctld {how}" + (f"; the files go to {hosts}" if hosts else ""))
     return "\n".join([*lines, *_jobs(plan)])

@@ -137,7 +137,7 @@ class _Draft:
         if self.activation:
             self.changes += running.made_with_scontrol(seen.controller, now, self.config)
         if self.activation and not changes.activation(self.changes) and not self.halts:
-            text = "slurmctld reads its files again; their meaning stays the same"
+            text = "slurmctld reads its files again; no setting changes"
             self.steps.append(Step(text, self.activation))
         behind = running.behind(desired, scope.chosen(seen, self.options), now)
         for change in (*self.changes, *behind):

@@ -45,7 +45,8 @@ def _drifted(drift: Drift) -> str:
     if drift.kind == "files":
         fate = "was removed" if drift.now == "absent" else "edited by hand"
         return f"{PurePosixPath(drift.name).name} {fate}"
-    return f"{drift.name} is now {drift.now}"
+    state = drift.now.strip().replace(" ", " and ") if drift.kind == "units" else drift.now
+    return f"{drift.name} is now {state}"
 
 
 def needs_restart(desired: Desired, seen: Observation, host: str, daemon: str) -> bool:

@@ -130,7 +130,7 @@ SPECS = (
         "slurm_base",
         group="slurm_managed",
         part="base",
-        subject="the node code and Slurm's commands",
+        subject="clustergen's code and Slurm's commands",
         inputs=_slurm_base,
         runs_host_code=True,
     ),

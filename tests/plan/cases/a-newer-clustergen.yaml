@@ -5,7 +5,7 @@ observed:
   hosts: {"head,g[1-2]": {stale: all}}
 plan:
   steps:
-    - 'write | head,g[1-2]: update the node code and Slurm''s commands'
+    - 'write | head,g[1-2]: update clustergen''s code and Slurm''s commands'
     - 'write | g[1-2]: update the NVIDIA driver'
     - 'write | head,g[1-2]: update Slurm''s files'
     - 'write | head,g[1-2]: update munge'

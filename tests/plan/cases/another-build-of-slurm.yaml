@@ -6,7 +6,7 @@ plan:
   steps:
     - 'drain | head,g[1-2]: Slurm''s packages change from distribution to schedmd'
     - 'restart | head: back up, and stop slurmctld for the upgrade'
-    - 'install | head,g[1-2]: update the node code and Slurm''s commands'
+    - 'install | head,g[1-2]: update clustergen''s code and Slurm''s commands'
   actions:
     slurm_base: {upgrade: 'g[1-2],head'}
     slurm_config: {write: head}

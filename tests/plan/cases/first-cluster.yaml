@@ -5,7 +5,7 @@ plan:
     - install | stand up test with g[1-2]
     - accounts | set up the QOS, accounts and users
     - 'reboot | g[1-2]: install the NVIDIA driver, which may need a reboot'
-    - 'install | head,g[1-2]: set up the node code and Slurm''s commands'
+    - 'install | head,g[1-2]: set up clustergen''s code and Slurm''s commands'
     - 'install | head,g[1-2]: set up Slurm''s files'
     - 'install | head,g[1-2]: set up munge'
     - 'install | head: set up MariaDB'

@@ -10,7 +10,7 @@ plan:
     - 'reconfigure | partition main: TRESBillingWeights Mem 0.526478G -> 0.024671G, adds GRES/gpu:h100=6'
     - 'reconfigure | slurm.conf: AccountingStorageTRES adds gres/gpu:h100'
     - 'reboot | h1: install the NVIDIA driver, which may need a reboot'
-    - 'install | h1: set up the node code and Slurm''s commands'
+    - 'install | h1: set up clustergen''s code and Slurm''s commands'
     - 'install | h1: set up Slurm''s files'
     - 'install | h1: set up munge'
     - 'install | h1: set up slurmd'

@@ -7,7 +7,7 @@ plan:
     - restart | add g3
     - 'reconfigure | partition main: gains g3'
     - 'reboot | g3: install the NVIDIA driver, which may need a reboot'
-    - 'install | g3: set up the node code and Slurm''s commands'
+    - 'install | g3: set up clustergen''s code and Slurm''s commands'
     - 'install | g3: set up Slurm''s files'
     - 'install | g3: set up munge'
     - 'install | g3: set up slurmd'

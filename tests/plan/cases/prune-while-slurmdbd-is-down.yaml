@@ -8,7 +8,7 @@ options: {prune: true}
 plan:
   steps:
     - accounts | set up the QOS, accounts and users
-    - 'restart | head: slurmdbd is now failed enabled'
+    - 'restart | head: slurmdbd is now failed and enabled'
   actions:
     slurm_accounts: {write: head}
     slurmdbd: {restart: head}
