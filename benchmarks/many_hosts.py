@@ -63,7 +63,8 @@ class ManyHosts(Lab):
         self.change({"addresses": address_table(real | others)})
         self.sh(f"ip route add {_NETWORK} via {real[FIRST]}")
         self.sh(f"ip route add local {_NETWORK} dev lo", FIRST)
-        self.apply("--nodes", f"head,{FIRST}", expect=None)  # it reports the others as unreachable
+        outcome = self.apply("--nodes", f"head,{FIRST}", expect=1)
+        assert outcome.codes == {"host-unreachable"}, outcome.findings  # the others, so far
         _put(self, FIRST, "/etc/ssh/sshd_config.d/nodes.conf", _LOGIN)
         _put(self, FIRST, "/run/clone", _CLONE)
         _put(self, FIRST, "/run/names", "".join(f"{n} {a}\n" for n, a in others.items()))

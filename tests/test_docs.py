@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from clustergen import check, load, render
+from clustergen import check
 from clustergen.host.spec.finding_codes import CODES
 from clustergen.host.spec.job_summary import summaries_in
 from clustergen.lab.host.machine import ALL_FAULTS

@@ -74,6 +74,8 @@ def _groups(plan: Plan, desired: Desired) -> dict[str, Sequence[str]]:
 def for_the_change(plan: Plan, desired: Desired, clearance: Clearance) -> Orders:
     groups, controller, lines = _groups(plan, desired), plan.controller, desired.site.config.line_of
     risks = () if clearance.consent.job_loss else plan.drain.risks
+    silent = {host for finding in plan.silent for host in finding.nodes}
+    awaited = [node for node in desired.groups["slurm_compute"] if node not in silent]
     entries = plan.accounts.entries
     withdrawn: dict[str, list[str]] = {}
     for (host, role), action in plan.actions.items():
@@ -89,7 +91,7 @@ def for_the_change(plan: Plan, desired: Desired, clearance: Clearance) -> Orders
         "__slurmctld_declared_states": dict(controller.declared_states),
         "__slurmctld_risks": [{**risk._asdict(), "names": [*risk.names]} for risk in risks],
         "__slurmctld_down": {node: lines[node].text("Reason") for node in plan.marked_down},
-        "__slurmctld_awaited": hostlist.fold(groups["slurmd"]),
+        "__slurmctld_awaited": hostlist.fold(awaited),
         "__slurm_backup_restored": [one._asdict() for one in plan.restored],
         "__clustergen_withdrawn_roles": withdrawn,
     }

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import yaml
@@ -88,8 +88,11 @@ def _group(hosts: Iterable[str], variables: Mapping[str, object] = {}) -> dict[s
     return members | ({"vars": _as_text(variables)} if variables else {})
 
 
-def _role_groups(desired: Desired) -> Iterator[tuple[str, object]]:
-    """Each group has the variables of the roles that run on it."""
+def _role_groups(desired: Desired, planned: Collection[str]) -> Iterator[tuple[str, object]]:
+    """Each group has the variables of the roles that run on it.
+
+    Those that a plan sets are left out, as a group's value would win over the plan's.
+    """
     variables: dict[str, dict[str, object]] = {name: {} for name in desired.groups}
     for name, inputs in desired.roles.items():
         spec = ROLES[name]
@@ -97,7 +100,8 @@ def _role_groups(desired: Desired) -> Iterator[tuple[str, object]]:
         if name != "nvidia_driver" and name in desired.digests:
             variables[spec.group][f"__{spec.folder}_digest"] = desired.digests[name]
     for name, hosts in desired.groups.items():
-        yield name, _group(hosts, variables[name] if hosts else {})
+        own = {key: value for key, value in variables[name].items() if key not in planned}
+        yield name, _group(hosts, own if hosts else {})
 
 
 def _driver_groups(desired: Desired) -> Iterator[tuple[str, object]]:
@@ -149,7 +153,9 @@ def _connection(site: Site) -> dict[str, object]:
 
 
 def inventory(desired: Desired, orders: Orders | None = None) -> str:
-    children = dict(_role_groups(desired)) | dict(_driver_groups(desired))
+    children = dict(_role_groups(desired, orders.variables if orders else ())) | dict(
+        _driver_groups(desired)
+    )
     children["slurm_validated"] = {"children": dict(_identical_nodes(desired.site))}
     for name, usual in _WITHOUT_A_PLAN.items():
         whole: object = {"children": {usual: {}} if usual else {}}

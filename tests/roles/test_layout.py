@@ -1,6 +1,7 @@
 """The roles, their specs and site.yml agree with each other. Nothing here contacts a host."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -12,7 +13,7 @@ from clustergen.model.loader import open_site
 from clustergen.rendering import collection
 from clustergen.rendering.desired import desired_state
 from clustergen.rendering.folder import without_idle_plays, write_folder
-from clustergen.rendering.inventory import Orders
+from clustergen.rendering.inventory import Orders, inventory
 from clustergen.rendering.roles.hosts import mount_unit
 from clustergen.rendering.roles.packages import DISTRIBUTIONS, packages_of
 from clustergen.rendering.roles.table import ROLES
@@ -146,3 +147,9 @@ def test_a_routine_step_stands_for_all_that_its_play_does(name):
         assert routine.STEPS[name].task in tasks
     else:
         assert tasks == [routine.STEPS[name].task]
+
+
+def test_no_group_variable_hides_one_of_the_plan(site):
+    orders = Orders({}, {"__slurmctld_awaited": "only-this"}, {})
+    text = inventory(desired_state(site), orders)
+    assert re.findall(r"__slurmctld_awaited: (.*)", text) == ["only-this"]

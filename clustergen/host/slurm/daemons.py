@@ -5,6 +5,7 @@ Ansible's handlers die with an interrupted run. A record on the host does not.
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from pathlib import Path
 from clustergen.findings import Json, Refused, error
 from clustergen.host.core.programs import Result, output, run
 from clustergen.host.core.state import STATE, file_digest, read_json, write_json
+from clustergen.host.spec import declaration
 from clustergen.host.system import job_guard
 from clustergen.host.system.units import UnitStates, unit_states
 
@@ -22,12 +24,26 @@ WAIT_SECONDS = 120
 _CONVERSION_SECONDS = 24 * 3600  # after an upgrade, slurmdbd converts its tables before it answers
 _UNATTENDED_SECONDS = 120  # well within SlurmdTimeout's default, after which a node's jobs end
 
+
+def _ask_slurmd() -> Result:
+    """scontrol tries loopback unless it is told the node. Under NoInAddrAny, nothing is there."""
+    question = ("scontrol", "show", "slurmd")
+    answer = run(*question, timeout=10)
+    if answer.ok:
+        return answer
+    try:
+        node = declaration.for_this_host().node
+    except Refused:  # a playbook of the site's own declares no hardware
+        node = os.uname().nodename.partition(".")[0]
+    return run("env", f"SLURMD_NODENAME={node}", *question, timeout=10)
+
+
 _QUESTIONS: dict[str, Callable[[], Result]] = {
     "munge": lambda: run("unmunge", stdin=run("munge", "--no-input", timeout=5).out, timeout=5),
     "mariadb": lambda: run("mariadb", "--execute", "SELECT 1", timeout=10),
     "slurmdbd": lambda: run("sacctmgr", "-nP", "show", "cluster", timeout=10),
     "slurmctld": lambda: run("scontrol", "show", "partition", timeout=10),
-    "slurmd": lambda: run("scontrol", "show", "slurmd", timeout=10),
+    "slurmd": _ask_slurmd,
 }
 
 
