@@ -63,6 +63,9 @@ class ManyHosts(Lab):
         self.change({"addresses": address_table(real | others)})
         self.sh(f"ip route add {_NETWORK} via {real[FIRST]}")
         self.sh(f"ip route add local {_NETWORK} dev lo", FIRST)
+        config.write_text(
+            f"Host g* !{FIRST}\n  ProxyCommand false\n  ProxyUseFdpass no\nHost *\n{plain}"
+        )
         outcome = self.apply("--nodes", f"head,{FIRST}", expect=1)
         assert outcome.codes == {"host-unreachable"}, outcome.findings  # the others, so far
         _put(self, FIRST, "/etc/ssh/sshd_config.d/nodes.conf", _LOGIN)
@@ -72,7 +75,8 @@ class ManyHosts(Lab):
             "mkdir -p /run/nodes; systemctl reload ssh; "
             "systemd-run --wait -p KillMode=process -p TasksMax=infinity -p RemainAfterExit=no sh -c "
             "'while read name address; do unshare -mu sh -e /run/clone $name $address & "
-            "until [ -e /run/nodes/$address.ns ]; do kill -0 $! || exit 1; sleep 0.01; done; done < /run/names'",
+            "until [ -e /run/nodes/$address.ns ]; do kill -0 $! || exit 1; sleep 0.01; done; done < /run/names'"
+            " || { journalctl -n 20 >&2; exit 1; }",
             FIRST,
         )
         self._route(plain, real[FIRST], others)
@@ -91,7 +95,7 @@ class ManyHosts(Lab):
         config = self.folder / "ssh_config"
         before = config.read_text()
         config.write_text(
-            f"Host {' '.join(hosts)}\n  ProxyCommand sh -c 'echo %n >> {log}; exec sleep 30'\n  ProxyUseFdpass no\n{before}"
+            f"Host {' '.join(hosts)}\n  ProxyCommand sh -c 'echo %n >> {log}; exec sleep 30'\n  ProxyUseFdpass no\nHost *\n{before}"
         )
         try:
             yield

@@ -14,6 +14,8 @@ from typing import NamedTuple
 CLUSTERGEN = (sys.executable, "-m", "clustergen")
 ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
 ENVIRONMENT["LC_ALL"] = "C.UTF-8"
+# ssh starts the lab's proxy with it, and bash may read ~/.bashrc for each connection.
+ENVIRONMENT["SHELL"] = "/bin/sh"
 
 
 class Cost(NamedTuple):

@@ -7,6 +7,9 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support.sites import Runner  # noqa: E402
 
+# ssh starts the lab's proxy with it, and bash may read ~/.bashrc for each connection.
+os.environ["SHELL"] = "/bin/sh"
+
 BOOT_NO_HOST = ("test_hardware_faults.py", "test_node_fitness.py")
 # These are about Debian's own packages, or run an earlier release of clustergen.
 ONLY_ON_DEBIAN = (
