@@ -40,7 +40,7 @@ _BY_SECTION: dict[str, dict[str, str]] = {
         SLURMS_KEYS: "host port name user",
         RESTART: "password_file password_env buffer_pool",
     },
-    "Ssh": {NOTHING: "local user port key jump sudo host_keys known_hosts config"},
+    "Ssh": {NOTHING: "local user port key jump sudo host_keys known_hosts config fanout gateways"},
     "Files": {SLURMS_KEYS: "prolog epilog task_prolog task_epilog health_check job_submit"},
     "GpuType": {SLURMS_KEYS: "type billing vendor", WRITE: "product memory"},
     "NodeGroup": {
