@@ -13,6 +13,8 @@ case "${@: -2:1}" in
   hung*) exec sleep 60 ;;
   chatty) printf 'Welcome, no newline' ;;
   refused) echo 'Permission denied' >&2; exit 255 ;;
+  behind-a-jump) printf '%s\\n' 'channel 0: open failed: connect failed: No route to host' \\
+    'stdio forwarding failed' 'Connection closed by UNKNOWN port 65535' >&2; exit 255 ;;
 esac
 exec sh -c "${@: -1}"
 """
@@ -32,6 +34,11 @@ def test_a_login_that_hangs_is_given_up_long_before_the_commands_timeout(connect
     outcomes = ask(connection, "boot-id", {host: {} for host in hosts}, 50)
     assert outcomes["chatty"].data and "Permission denied" in outcomes["refused"].message
     assert {outcomes[host].message[:16] for host in ("hung1", "hung2")} == {"no answer in 4 s"}
+
+
+def test_the_cause_is_named_when_a_jump_host_cannot_connect(connection):
+    (finding,) = ask(connection, "boot-id", {"behind-a-jump": {}}, 50).values()
+    assert finding.message.endswith(": channel 0: open failed: connect failed: No route to host")
 
 
 def test_gateways_share_the_large_groups_and_no_host_is_asked_twice():

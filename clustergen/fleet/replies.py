@@ -14,6 +14,14 @@ from clustergen.host.spec.finding_codes import found
 Progress = Callable[[int, int], None]  # hosts done, and hosts in all
 
 SSH_FAILED = 255
+# What ssh adds once a jump host or a ProxyCommand has said why it failed.
+_AFTER_THE_CAUSE = (
+    "stdio forwarding failed",
+    "kex_exchange_identification: Connection closed",
+    "Connection closed by UNKNOWN",
+    "mm_receive_fd:",
+    "proxy dialer did not pass back",
+)
 
 
 class Reply(NamedTuple):
@@ -53,7 +61,8 @@ class Collector(EventHandler):  # type: ignore[misc]
 
     def last_words(self, host: str) -> str:
         lines = [line for line in self.noise.get(host, []) if line and "Warning: Perm" not in line]
-        said = "; ".join(lines[-2:])[:300].replace(host, "the host")
+        causes = [line for line in lines if not line.startswith(_AFTER_THE_CAUSE)]
+        said = "; ".join((causes or lines)[-2:])[:300].replace(host, "the host")
         return "".join(letter if letter.isprintable() else "?" for letter in said)
 
     def outcome(self, host: str, timeout: float, findings_are_answers: bool) -> Reply | Finding:

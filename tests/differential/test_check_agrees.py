@@ -12,7 +12,7 @@ pytestmark = pytest.mark.lab
 
 
 def listed_codes():
-    section = (ROOT / "docs/checking.md").read_text().partition("## Errors on purpose")[2]
+    _, section = (ROOT / "docs/checking.md").read_text().split("## Errors that Slurm starts with")
     return set(re.findall(r"`([a-z-]+)`", section.partition("\n## ")[0]))
 
 
