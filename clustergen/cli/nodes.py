@@ -122,5 +122,5 @@ def reboot(
     waits = seconds_of("--deadline", deadline), seconds_of("--boot-time", boot_time)
     roll = rolling_reboot.Roll(_reason(reason), batch, *waits, timeout)
     done = rolling_reboot.reboot(open_site(cluster), hosts, roll, say)
-    summary = f"rebooted {hostlist.fold(done.nodes) or 'no node'}"
+    summary = f"rebooted {hostlist.fold(sorted(done.nodes, key=hostlist.natural)) or 'no node'}"
     finish(done.findings, as_json, summary, nodes=done.nodes)
