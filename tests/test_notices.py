@@ -14,6 +14,7 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 
 from clustergen import Refused, load, render
+from clustergen.host.core import state as host_state
 from clustergen.host.core.programs import Result
 from clustergen.host.services import mail, watcher, webhook
 from clustergen.host.slurm import scontrol
@@ -144,6 +145,7 @@ def test_the_models_proxy_reaches_the_service(tmp_path):
 def rounds(tmp_path, monkeypatch):
     """Runs the watcher on one answer of squeue a round, and returns the notices."""
     monkeypatch.setattr(receipts, "STATE", tmp_path)
+    monkeypatch.setattr(host_state, "STATE", tmp_path)
     monkeypatch.setattr(watcher, "_SEEN", tmp_path / "watched.json")
     monkeypatch.setattr(settings, "read", lambda: settings.Settings("ml"))
     monkeypatch.setattr(scontrol, "nodes", dict)
