@@ -16,6 +16,7 @@ from clustergen.host.core.programs import run
 from clustergen.host.probes import ldap, service_needs
 from clustergen.host.slurm.slurmd_program import SACK_SOCKET
 from clustergen.host.system import receipts
+from clustergen.host.system.units import unit_states
 
 _SECONDS = 10
 
@@ -110,7 +111,7 @@ def _examine(role: str, variables: Json) -> Iterator[Finding]:
     if not receipt and role != "image":
         yield warning("not-applied", f"the role {role} has not run here", "run `clustergen apply`")
         return
-    now = receipts.observe(receipt["files"], (), receipt["units"]) if receipt else {}
+    now = receipts.observe(receipt["files"], (), unit_states(receipt["units"])) if receipt else {}
     for path in (path for path, state in now.get("files", {}).items() if state == "absent"):
         yield error("service-down", f"{path} is missing", "run `clustergen apply`")
     units = now.get("units", {})
