@@ -5,6 +5,7 @@ import json
 import re
 import shlex
 import sys
+import tomllib
 
 import pytest
 import yaml
@@ -23,6 +24,12 @@ THEIR_NAMES = {
     **{name: name for name in ("slurmd", "slurmctld", "slurmdbd")},
 }
 CLUSTERGEN = "cd /root && PYTHONPATH=/opt/clustergen python3 -m clustergen"
+
+
+def shipped_folders():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    wheel = project["tool"]["hatch"]["build"]["targets"]["wheel"]
+    return [*wheel["packages"], *wheel["force-include"]]
 
 
 def libraries(name, found):
@@ -61,7 +68,7 @@ def lab(tmp_path_factory):
     with lab_for(
         INVENTORIES / "single-server", tmp_path_factory, "--slurm-version", RELEASE
     ) as lab:
-        ours = {name: ROOT / name for name in ("clustergen", "roles", "playbooks")}
+        ours = {name: ROOT / name for name in shipped_folders()}
         upload(lab, "gpubox", libraries("clustergen", ours), "/opt/clustergen")
         lab.sh(f"rm /usr/bin/ssh; {CLUSTERGEN} init --local")
         model = yaml.safe_load(lab.sh("cat /root/cluster.yaml"))
