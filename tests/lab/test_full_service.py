@@ -317,7 +317,7 @@ def received(lab):
             "monitoring": {"alerts": alerts},
         }
         refused(lab, change, "mail-relay", "password_env")
-        patch.setenv("SMTP_PASSWORD", 'a "long" \\ $ecret')
+        patch.setenv("SMTP_PASSWORD", 'a "long" \\ $wordfish')
         lab.change(change)
         assert lab.apply().findings == []
         yield lambda name: lab.sh(f"cat {folder}/{name}.log 2>&1; true", "login1")
@@ -329,7 +329,7 @@ def test_alertmanager_delivers_a_gpu_fault_and_slurm_sends_mail(lab, received):
         eventually(lambda: "SlurmGpuFault" in received("alerts"), 180)
     assert "gpu2 has a GPU fault: gpu-lost" in received("alerts")
     eventually(lambda: "SlurmGpuFault" in received("mail") and "Name=mailed" in received("mail"))
-    assert "ecret" not in "".join(outcome.out for outcome in lab.outputs)
+    assert "wordfish" not in "".join(outcome.out for outcome in lab.outputs)
     eventually(lambda: lab.node("gpu2") == "idle", 90)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-PASSWORD = b'a "long" \\ $ecret'
+PASSWORD = b'a "long" \\ $wordfish'
 
 
 def keep(name, content):
