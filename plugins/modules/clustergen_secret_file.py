@@ -7,8 +7,9 @@ DOCUMENTATION = """
 module: clustergen_secret_file
 short_description: Write a file that holds secrets
 description:
-  - The file gets mode 0600. It passes through no temporary file, and no copy of an earlier one
-    is kept. A digest of the secrets is recorded, by which C(clustergen plan) sees a new one.
+  - The file gets mode 0600 by default. It passes through no temporary file, and no copy of an
+    earlier one is kept.
+  - A digest of the secrets is recorded, by which C(clustergen plan) sees a new one.
 options:
   path:
     description: The file.
@@ -26,6 +27,10 @@ options:
     description: The user who can read it.
     type: str
     default: root
+  group_reads:
+    description: Let the owner's group read it too, with mode 0640.
+    type: bool
+    default: false
   json:
     description: Escape the secrets for a string in JSON.
     type: bool
@@ -48,6 +53,7 @@ ARGUMENTS: Params = {
     "text": {"required": True},
     "secrets": {"type": "dict", "no_log": True, "required": True},
     "owner": {"default": "root"},
+    "group_reads": {"type": "bool", "default": False},
     "json": {"type": "bool", "default": False},
 }
 
@@ -62,6 +68,7 @@ def converge(params: Params, check_mode: bool) -> Reply:
         params["owner"],
         params["json"],
         check_mode,
+        0o640 if params["group_reads"] else 0o600,
     )
 
 

@@ -292,6 +292,8 @@ def test_clustergen_secret_file(host):
     done = host.converges("clustergen_secret_file", **given)
     assert json.loads(path.read_text()) == ['@two@ "x"', "hidden"]
     assert "hidden" not in json.dumps(done) and path.stat().st_mode & 0o777 == 0o600
+    host.converges("clustergen_secret_file", **given, group_reads=True)
+    assert path.stat().st_mode & 0o777 == 0o640
 
 
 def test_slurm_key_restarts_the_daemons_only_for_a_key_that_replaces_another(host):

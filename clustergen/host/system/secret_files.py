@@ -27,13 +27,19 @@ def digests() -> dict[str, str | None]:
 
 
 def write(
-    path: str, text: str, secrets: Mapping[str, str], owner: str, is_json: bool, dry_run: bool
+    path: str,
+    text: str,
+    secrets: Mapping[str, str],
+    owner: str,
+    is_json: bool,
+    dry_run: bool,
+    mode: int = 0o600,
 ) -> Changed:
     """Each secret takes the place of its name between two @ in the text."""
     clean = {name: files.secret_of(secret) for name, secret in secrets.items() if secret}
     spelled = {f"@{n}@": json.dumps(s)[1:-1] if is_json else s for n, s in clean.items()}
     content = re.sub(r"@\w+@", lambda name: spelled.get(name[0], name[0]), text)
-    changed = files.put(Path(path), content.encode(), 0o600, owner, dry_run)
+    changed = files.put(Path(path), content.encode(), mode, owner, dry_run)
     if not dry_run:
         write_json(_RECORD, {**(read_json(_RECORD) or {}), path: digest_of(clean)})
     return {"changed": changed}

@@ -10,11 +10,18 @@
     ansible.builtin.apt: "{{ __clustergen_host_apt_options }}"
   environment: "{{ __clustergen_host_install_environment }}"
 
+- name: Ask SSSD for its version
+  ansible.builtin.command: /usr/sbin/sssd --version
+  register: __sssd_version
+  changed_when: false
+  failed_when: false  # in check mode, it may not be installed yet
+  check_mode: false
+
 - name: Write the directory's settings and its authority
   ansible.builtin.template:
     src: "{{ item.key }}.j2"
     dest: "{{ item.value }}"
-    mode: "{{ '0644' if item.key.endswith('.pem') else '0600' }}"
+    mode: "{{ '0644' if item.key.endswith('.pem') else '0640' if __sssd_group_reads else '0600' }}"
     backup: true
     follow: true
     validate: "{{ __clustergen_host_flush }}"
@@ -26,6 +33,7 @@
     path: /etc/sssd/conf.d/clustergen-password.conf
     text: "[domain/clustergen]\n{{ 'ldap_default_authtok = @directory_password@' if sssd_bind_dn else '' }}\n"
     secrets: {directory_password: "{{ sssd_directory_password }}"}
+    group_reads: "{{ __sssd_group_reads }}"
   register: __sssd_password
 
 # On Debian and Ubuntu, the packages enter themselves into nsswitch.conf and PAM.

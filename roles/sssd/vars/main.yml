@@ -1,5 +1,7 @@
 ---
 __sssd_files: {sssd.conf: /etc/sssd/conf.d/clustergen.conf, ca.pem: /etc/sssd/clustergen-ca.pem}
+# From 2.10, SSSD's unit adds g+r to its files at every start. Older versions refuse such files.
+__sssd_group_reads: "{{ __sssd_version.stdout | default('0', true) is version('2.10', '>=') }}"
 __sssd_is_stale: >-
   {{ __sssd_written is changed or __sssd_password is changed
   or __clustergen_host.receipts.get('sssd') != __sssd_digest | default('') }}
