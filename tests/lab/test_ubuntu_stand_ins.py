@@ -43,6 +43,11 @@ def lab(request, tmp_path_factory):
         yield lab
 
 
+@pytest.fixture(scope="module")
+def first_apply(lab):
+    return lab.apply()
+
+
 def installed(lab, host):
     listing = lab.sh("dpkg-query --show -f '${db:Status-Status} ${Package}\\n'", host)
     return {line.split()[1] for line in listing.splitlines() if line.startswith("installed")}
@@ -62,29 +67,29 @@ def test_a_transitional_branch_is_refused_before_anything_changes(branch, lab):
     assert (finding["nodes"], outcome.json["changes"]) == (["v1"], [])
 
 
-def test_each_card_gets_its_driver(lab):
-    assert lab.apply().findings == []
+def test_each_card_gets_its_driver(lab, first_apply):
+    assert first_apply.findings == []
     assert loaded(lab, "v1") == "Kernel Module 580.126.20"
     assert loaded(lab, "b1") == "Open Kernel Module 580.126.20"
     assert {"nvidia-dkms-580-server", f"linux-headers-{KERNEL}"} <= installed(lab, "v1")
     assert "nvidia-utils-580-server" in lab.sh("apt-mark showhold", "v1")
 
 
-def test_secure_boot_gets_the_signed_modules_that_follow_its_kernel(lab):
+def test_secure_boot_gets_the_signed_modules_that_follow_its_kernel(lab, first_apply):
     signed = {
         f"linux-modules-nvidia-580-server-open-{end}" for end in (KERNEL, "generic-hwe-22.04")
     }
     assert signed <= installed(lab, "b1") and "dkms" not in installed(lab, "b1")
 
 
-def test_nvlink_5_gets_fabric_manager_and_nvlsm(lab):
+def test_nvlink_5_gets_fabric_manager_and_nvlsm(lab, first_apply):
     assert {"nvidia-fabricmanager-580", "nvlsm", "infiniband-diags"} <= installed(lab, "b1")
     assert lab.host("b1").service("nvidia-fabricmanager").is_running
     assert "modprobe ib_umad" in lab.sh("cat /run/modules.log", "b1")
     assert "nvlsm" not in installed(lab, "v1")
 
 
-def test_persistence_mode_is_on_and_stays_on(lab):
+def test_persistence_mode_is_on_and_stays_on(lab, first_apply):
     assert " --persistence-mode " in lab.sh("cat /run/persistenced.options", "v1")
     service = lab.host("v1").service("nvidia-persistenced")
     assert (
@@ -93,13 +98,13 @@ def test_persistence_mode_is_on_and_stays_on(lab):
 
 
 @pytest.mark.slow
-def test_a_second_run_changes_nothing(lab):
+def test_a_second_run_changes_nothing(lab, first_apply):
     assert lab.clustergen("plan").json["steps"] == []
     lab.assert_the_playbook_changes_nothing()
 
 
 @pytest.mark.slow
-def test_another_branch_replaces_the_held_one_and_peermem_comes_back(lab):
+def test_another_branch_replaces_the_held_one_and_peermem_comes_back(lab, first_apply):
     lab.sh("mount -t tmpfs none /sys/module; mkdir /sys/module/nvidia_peermem", "v1")
     lab.change("nodes: {gpu: {driver: 535}, hgx: {driver: 595}}")
     assert lab.apply("--drain").findings == []
