@@ -19,7 +19,8 @@ DKMS = f"#!/bin/sh\necho nvidia/{NEW}, $(uname -r), x86_64: installed\n"
 
 class TestRolling:
     @pytest.fixture(scope="class")
-    def lab(self, tmp_path_factory):
+    @classmethod
+    def lab(cls, tmp_path_factory):
         change = "{nodes: {gpu: {hosts: 'g[1-3]'}}, accounting: false, ssh: {user: admin}}"
         model, folder = (
             write_model(tmp_path_factory.mktemp("site"), change),

@@ -13,10 +13,9 @@ class Example:
     options, scripts = (), 3
 
     @pytest.fixture(scope="class")
-    def lab(self, tmp_path_factory):
-        with lab_for(
-            INVENTORIES / self.site, tmp_path_factory, "--preinstall", *self.options
-        ) as lab:
+    @classmethod
+    def lab(cls, tmp_path_factory):
+        with lab_for(INVENTORIES / cls.site, tmp_path_factory, "--preinstall", *cls.options) as lab:
             lab.first = lab.apply()
             yield lab
 

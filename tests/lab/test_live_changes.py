@@ -26,8 +26,9 @@ in_the_manual = pytest.mark.in_the_manual
 
 class Changes:
     @pytest.fixture(scope="class")
-    def lab(self, tmp_path_factory):
-        with busy_lab(self.release, tmp_path_factory) as lab:
+    @classmethod
+    def lab(cls, tmp_path_factory):
+        with busy_lab(cls.release, tmp_path_factory) as lab:
             yield lab
 
     @pytest.fixture(autouse=True)
