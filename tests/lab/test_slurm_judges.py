@@ -76,6 +76,15 @@ def verdicts(judge, tmp_path_factory):
     one["notices"]["mail"] |= {"verify_certificate": True, "ca_file": "/etc/ssl/site.pem"}
     other["notices"]["webhook_proxy"] = "http://proxy.example:3128"
     other["nodes"]["group0"]["driver"] = "any"
+    # A dead GPU needs its minor only among GPUs that differ, which is too rare to leave to chance.
+    placed = next(
+        model
+        for model in drawn
+        if any("minors" in gpus for gpus in model["nodes"]["group0"]["gpus"])
+    )
+    host = Cluster.model_validate(placed, context={"folder": folder}).nodes["group0"].hosts.names[0]
+    dead = {"pci": "3b:00.0", "minor": 3}
+    placed["exceptions"] = {host: {"reason": "DIMM 3", "dead_gpus": [dead]}}
     clusters = [Cluster.model_validate(data, context={"folder": folder}) for data in drawn]
     assert [f for cluster in clusters for f in check(cluster) if f.severity == "error"] == []
     views = judge({str(n): as_case(cluster) for n, cluster in enumerate(clusters)})
@@ -118,7 +127,14 @@ def test_the_models_use_every_field(judge, verdicts, tmp_path):
 
 def test_slurm_starts_with_no_configuration_error(verdicts):
     assert [views["log"][-600:] for _, views in verdicts if not views["started"]] == []
-    complaints = unexpected("\n".join(views["log"] for _, views in verdicts), OF_THE_JUDGE)
+    # 22.05 counts the room that is left for dynamic nodes as nodes that no switch reaches.
+    logs = (
+        re.sub(r".*no switch can reach all nodes.*", "", views["log"])
+        if cluster.dynamic_nodes
+        else views["log"]
+        for cluster, views in verdicts
+    )
+    complaints = unexpected("\n".join(logs), OF_THE_JUDGE)
     assert not complaints, complaints
 
 

@@ -230,9 +230,7 @@ def _places(d, model, hosts, kinds):
     shapes += [{"blocks": {f"b_{g}": g for g in groups}, "block_sizes": [1]}] * (
         d.release >= "24.05"
     )
-    shapes += [{"rings": {f"r_{g}": names[0] for g, names in hosts.items()}}] * (
-        d.release >= "26.05"
-    )
+    shapes += [{"rings": {f"r_{g}": g for g in groups}}] * (d.release >= "26.05")
     if d.release >= "26.05" and d.maybe(3):
         torus = {"toruses": {"cube": {"x": 1, "y": 1, "z": 1, "nodes": everyone[0]}}}
         model["topologies"] = {f"t{n}": shape for n, shape in enumerate([*shapes, torus, {}])}
