@@ -1,7 +1,7 @@
 ---
 namespace: clustergen
 name: slurm
-version: 0.1.0
+version: 0.2.0
 description: Roles that stand up a Slurm GPU cluster, and change it without losing a job
 readme: README.md
 authors: [The clustergen project]

@@ -16,7 +16,7 @@ _PACKAGE = Path(__file__).parent
 @cache
 def sources() -> dict[str, bytes]:
     """Our own files, by their names in the zip file."""
-    paths = [_PACKAGE / "findings.py", _PACKAGE / "hostlist.py"]
+    paths = [_PACKAGE / name for name in ("findings.py", "hostlist.py", "textfile.py")]
     paths += (path for kind in ("py", "ini") for path in _PACKAGE.glob(f"host/**/*.{kind}"))
     own = {f"clustergen/{path.relative_to(_PACKAGE)}": path.read_bytes() for path in sorted(paths)}
     return {"clustergen/__init__.py": b"", **own}

@@ -3,6 +3,7 @@ requires_ansible: ">=2.19.0"
 plugin_routing:
   # Each module runs through the action that brings clustergen's host code along.
   modules:
+    address_info: {action_plugin: clustergen.slurm.host_code}
     clustergen_host_code: {action_plugin: clustergen.slurm.host_code}
     clustergen_host_info: {action_plugin: clustergen.slurm.host_code}
     clustergen_preflight: {action_plugin: clustergen.slurm.host_code}
@@ -13,6 +14,7 @@ plugin_routing:
     clustergen_withdraw: {action_plugin: clustergen.slurm.host_code}
     firewall_info: {action_plugin: clustergen.slurm.host_code}
     logrotate_info: {action_plugin: clustergen.slurm.host_code}
+    mail_relay_info: {action_plugin: clustergen.slurm.host_code}
     munge_key: {action_plugin: clustergen.slurm.host_code}
     nvidia_driver: {action_plugin: clustergen.slurm.host_code}
     package_sources: {action_plugin: clustergen.slurm.host_code}
@@ -30,4 +32,5 @@ plugin_routing:
     slurm_plugin_check: {action_plugin: clustergen.slurm.host_code}
     slurm_reservations: {action_plugin: clustergen.slurm.host_code}
     slurmdbd_database: {action_plugin: clustergen.slurm.host_code}
+    user_expiry: {action_plugin: clustergen.slurm.host_code}
     user_homes: {action_plugin: clustergen.slurm.host_code}

@@ -11,6 +11,16 @@
   vars:
     # A plan has weighed each change against the jobs already.
     preflight_slurm_files: "{{ {} if __clustergen_planned is defined else slurm_config_files }}"
+    __clustergen_unrendered: "{{ query('clustergen.slurm.unrendered_files', inventory_dir) }}"
+  pre_tasks:
+    - name: Check that the folder holds one whole render  # noqa: run-once[task]
+      ansible.builtin.fail:
+        msg: >-
+          These files are not those of the last whole `clustergen render`: {{ __clustergen_unrendered[:8] | join(', ') }}.
+          Render again. If you have edited them on purpose, pass -e clustergen_accept_edits=true.
+      when: not (clustergen_accept_edits | default(false) | bool) and __clustergen_unrendered is truthy
+      run_once: true
+      tags: [always]
   roles: [clustergen.slurm.preflight]
 
 - name: Install what every host needs
@@ -337,6 +347,11 @@
         name: clustergen.slurm.slurm_config
         tasks_from: commit
 
+- name: Set up the handover between the controllers
+  hosts: due_controller_handover
+  gather_facts: false
+  roles: [clustergen.slurm.controller_handover]
+
 # The database takes a limit on GPUs only once slurmctld has registered them.
 - name: Complete the accounts
   hosts: due_slurm_accounts
@@ -376,6 +391,7 @@
         roles: >-
           {{ __clustergen_withdrawn_roles[inventory_hostname] if __clustergen_planned is defined
           else __clustergen_optional_roles | dict2items | rejectattr('value', 'in', group_names) | map(attribute='key') }}
+        former_users: "{{ __local_users_former | default([]) }}"
 
 - name: Limit SSH on the nodes to users with a job
   hosts: due_node_login
@@ -431,6 +447,16 @@
   hosts: due_backup_copy
   gather_facts: false
   roles: [clustergen.slurm.backup_copy]
+
+- name: Have the backups sent to a second host
+  hosts: due_backup_sender
+  gather_facts: false
+  roles: [clustergen.slurm.backup_sender]
+
+- name: Keep the second copies of the backups
+  hosts: due_backup_keeper
+  gather_facts: false
+  roles: [clustergen.slurm.backup_keeper]
 
 - name: Schedule the deep tests
   hosts: due_deep_validation

@@ -70,7 +70,7 @@ ERRORS = {
         "accounting",
     ),
     "admins with open logins": (
-        "node_login: {admins: u1}",
+        "node_login: {needs_job: false, admins: u1}",
         "needs-other-field",
         "node_login",
         "needs_job",

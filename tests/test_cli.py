@@ -78,7 +78,7 @@ def test_every_help_has_an_example():
     ("typed", "offered"),
     [
         ("re", ["render", "resume", "reboot", "restore", "report"]),
-        ("apply --acc", ["--accept-job-loss", "--accept-access-loss"]),
+        ("apply --accept-a", ["--accept-access-loss"]),
         ("lab w", ["wipe"]),
     ],
 )

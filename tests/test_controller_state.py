@@ -12,7 +12,7 @@ def applied(tmp_path, monkeypatch):
 
     def apply(model, outcome="done"):
         for stage in ("begun", outcome):
-            applied_models.record("admin@desk", model, {}, stage, ["a step"])
+            applied_models.record(["admin@desk"], model, {}, stage, ["a step"])
 
     return apply
 

@@ -23,6 +23,11 @@ from tests.support.sites import ROOT, TUTORIAL, Runner
 from tests.support.usage import usage_of
 
 FROZEN = ROOT / "tests/frozen/format-1"
+# CHANGELOG.md names these. Nothing else of a stored model may come to mean something new.
+SAFER_DEFAULTS = {
+    "slurm.conf: PrologFlags unset -> Alloc,Contain",
+    "slurmdbd.conf: PrivateData unset -> jobs",
+}
 
 
 def within(old, new):
@@ -39,7 +44,7 @@ def assert_renders_as(cluster, folder):
     texts = {f"/{name}": text for name, text in files.items()}
     then = read_config(folder / "slurm.conf", cluster.slurm.version)[0]
     now = read_config(type(folder)("/slurm.conf"), cluster.slurm.version, texts)[0]
-    assert then.nodes and differences(then, now) == []
+    assert then.nodes and {one.text for one in differences(then, now)} <= SAFER_DEFAULTS
     for name in ("accounts.json", "hardware.json", "site.json"):
         assert within(json.loads((folder / name).read_text()), json.loads(files[name])), name
     return files

@@ -163,13 +163,15 @@ def test_the_files_of_a_site_that_asks_for_everything(tmp_path):
     )
 
 
-def test_what_a_site_did_not_ask_for_is_left_alone(tmp_path):
+def test_an_imported_site_gets_backups_and_no_other_service(tmp_path):
     groups = table.host_groups(
         open_site(write_model(tmp_path, "{slurm: {defaults: slurm}, login: l1}"))
     )
-    assert [
-        name for name, kind in table.ROLES.items() if kind.optional and groups[kind.group]
-    ] == []
+    assert [name for name, kind in table.ROLES.items() if kind.optional and groups[kind.group]] == [
+        "slurm_backup",
+        "backup_sender",
+        "backup_keeper",
+    ]
     assert groups["slurm_gpu"] == ["g1", "g2"]
 
 

@@ -184,8 +184,11 @@ def test_an_encrypted_backup_is_opened_only_with_its_key_and_leaves_no_plain_cop
     name = "test-20270101T000000Z.state.tar.gz"
     subprocess.run(["sh", "-ec", script, name], cwd=tmp_path, check=True, capture_output=True)
     chosen = restore.choose(site, restore.available(site, tmp_path), None, tmp_path)
-    with restore.decrypted(chosen, tmp_path / "key") as (opened,):
+    with restore.decrypted(site, chosen, tmp_path / "key") as (opened,):
         assert Path(opened.source).read_text() == "state" and opened.path.endswith(name)
     assert not Path(opened.source).exists()
-    with pytest.raises(Refused, match="--identity"), restore.decrypted(chosen, tmp_path / "other"):
+    with (
+        pytest.raises(Refused, match="--identity"),
+        restore.decrypted(site, chosen, tmp_path / "other"),
+    ):
         pass

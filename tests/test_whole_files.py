@@ -13,8 +13,8 @@ from clustergen import Refused
 from clustergen.host.core import atomic
 from clustergen.host.core import state as host_state
 from clustergen.host.core.programs import Result
-from clustergen.host.services import backups, metrics, summary_queue, webhook
-from clustergen.host.slurm import config_files, daemons
+from clustergen.host.services import backups, metrics, restores, summary_queue, webhook
+from clustergen.host.slurm import account_removal, config_files, daemons
 from clustergen.host.slurm.allocations import Allocation
 from clustergen.host.spec import settings
 from clustergen.host.spec.job_summary import Summary
@@ -45,14 +45,19 @@ def host(tmp_path, monkeypatch):
         (config_files, "_PREVIOUS", state / "previous.json"),
         (config_files, "_PREVIOUS_ADDRESSES", state / "previous-addresses.json"),
         (hosts_file, "_HOSTS", tmp_path / "hosts"),
-        (files, "_SECRETS", (str(tmp_path / "clustergen/webhook"),)),
+        (settings, "SECRET_FILES", (str(tmp_path / "clustergen/webhook"),)),
         (webhook, "WEBHOOK_FILE", str(tmp_path / "clustergen/webhook")),
         (summary_queue, "_HOME", state / "summaries"),
         (users, "_KEYHOLDERS", state / "keyholders.json"),
         (host_code, "HOME", tmp_path / "lib"),
         (host_code, "_PROGRAMS", tmp_path / "sbin"),
-        (backups, "_KEY", tmp_path / "munge.key"),
-        (backups, "_APPLIED", state / "applied"),
+        (users, "_USERS", state / "local-users.json"),
+        (settings, "KEYS", {"munge": str(tmp_path / "munge.key")}),
+        (settings, "UNFINISHED_RESTORE", str(state / "unfinished-restore")),
+        (backups, "RECORDS", (state / "applied",)),
+        (backups, "_LOCK", tmp_path / "backup.lock"),
+        (restores, "_RAN", state / "jobs-that-ran.json"),
+        (account_removal, "RECORD", state / "declared-accounts.json"),
     ):
         monkeypatch.setattr(module, name, value)
     site = settings.Settings(
@@ -241,14 +246,14 @@ def test_a_killed_restore_leaves_either_state_or_one_that_slurmctld_refuses(host
     def prepare():
         archive[0] = backed_up(host)
 
-    for _ in kills(prepare, lambda: backups.restore_state(archive[0])):
+    for _ in kills(prepare, lambda: restores.restore_state(archive[0])):
         state = contents(host / "spool")
         seen.add(state.get("clustername"))
         assert state in (then, now) or state["clustername"] != b"ml"
         if state not in (then, now):
             with pytest.raises(Refused, match="restore"):
                 backups.make()
-        backups.restore_state(archive[0])
+        restores.restore_state(archive[0])
         assert contents(host / "spool", hidden=True) == then
         assert (host / "munge.key").read_text() == "then"
     assert len(seen) == 2
@@ -260,7 +265,7 @@ def test_a_restore_that_does_not_fit_leaves_the_state(host):
         (archive,) = backups.make()["files"]
         (host / "spool/job_state").write_text("now")
         with full(host / "spool", 3), pytest.raises(Refused, match="spool"):
-            backups.restore_state(archive)
+            restores.restore_state(archive)
         assert contents(host / "spool", hidden=True) == {"job_state": b"now"}
 
     (host / "spool").mkdir()
@@ -272,7 +277,9 @@ def test_a_killed_backup_costs_no_earlier_one_and_its_draft_goes(host):
         os.rename(backed_up(host), host / "backups/ml-20200101T000000Z.state.tar.gz")  # noqa: PTH104
 
     for _ in kills(prepare, backups.make):
-        assert [backups.verify(str(path)) for path in (host / "backups").glob("ml-*")]
+        assert [
+            restores.verify(str(path), dry_run=True) for path in (host / "backups").glob("ml-*")
+        ]
         for draft in (host / "backups").glob(".*"):
             os.utime(draft.rename(draft.with_name(draft.name.replace("-20", "-19", 1))), (0, 0))
         backups.make()

@@ -1,7 +1,7 @@
 """What `apply` shows while it runs: clean lines for a log, and on a terminal a progress bar too."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import typer
 from rich.console import Console
@@ -11,7 +11,7 @@ from clustergen import hostlist
 from clustergen.cli.plan_text import described
 from clustergen.cli.results import say
 from clustergen.deploy.events import Play, Task
-from clustergen.findings import BadUsage, Refused, error
+from clustergen.findings import BadUsage, Finding, Refused, error, fold_nodes
 from clustergen.model.cluster import Cluster
 from clustergen.planning.plan import Plan
 
@@ -41,8 +41,8 @@ def by_group(hosts: Iterable[str], group_of: Mapping[str, str]) -> str:
 class Terminal:
     """A line for each play with its hosts, and one for each task that changed or failed."""
 
-    def __init__(self, cluster: Cluster, yes: bool) -> None:
-        self.yes, self.shown = yes, False
+    def __init__(self, cluster: Cluster, yes: bool, of_the_model: Sequence[Finding] = ()) -> None:
+        self.yes, self.shown, self.of_the_model = yes, False, of_the_model
         self.group_of = group_of_each_host(cluster)
         self.play, self.task, self.ended = "", "", 0
         self.hosts: dict[str, list[str]] = {}  # by the status of the current task
@@ -59,6 +59,8 @@ class Terminal:
     def approve(self, plan: Plan) -> bool:
         self.shown = True
         say(described(plan))
+        for finding in fold_nodes([*self.of_the_model, *plan.silent, *plan.findings]):
+            say(str(finding))
         if not self.yes and not sys.stdin.isatty():
             raise BadUsage(
                 error(

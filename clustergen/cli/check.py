@@ -19,7 +19,12 @@ def check(
     else:
         _, config, findings = handwritten.open_either(cluster, slurm_version)
     gpus = sum(len(line.hosts) * line.amount("gpu") for line in config.nodes)
-    sizes = (len(config.line_of), "node"), (gpus, "GPU"), (len(config.partitions), "partition")
+    declared = [(len(line.hosts), line.declared.cards) for line in config.nodes if line.declared]
+    instances = sum(hosts * len(card.mig) for hosts, cards in declared for card in cards)
+    gpus += sum(hosts for hosts, cards in declared for card in cards if card.mig) - instances
+    sizes = [(len(config.line_of), "node"), (gpus, "GPU"), (len(config.partitions), "partition")]
+    if instances:
+        sizes.insert(2, (instances, "MIG instance"))
     verdict = f"{'fails' if has_errors(findings) else 'passes'} on Slurm {config.release}"
     name, size = config.settings.text("ClusterName", "it"), ", ".join(counted(*s) for s in sizes)
     summary = f"{name} {verdict} ({size})"

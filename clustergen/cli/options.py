@@ -59,7 +59,8 @@ Only = Annotated[
 Prune = Annotated[
     bool,
     typer.Option(
-        "--prune", help="Remove the accounts, users and QOS that the model does not name."
+        "--prune",
+        help="Also remove the accounts, users and QOS that the model has never named.",
     ),
 ]
 Yes = Annotated[
@@ -67,8 +68,7 @@ Yes = Annotated[
     typer.Option(
         "--yes",
         "-y",
-        help="Skip the prompt. A change that would end jobs still needs --drain or "
-        "--accept-job-loss.",
+        help="Skip the prompt. This accepts no loss of jobs, access or records.",
     ),
 ]
 Drain = Annotated[
@@ -84,7 +84,8 @@ AcceptJobLoss = Annotated[
     bool,
     typer.Option(
         "--accept-job-loss",
-        help="Make the change even if it ends jobs. With --drain, wait until the deadline first.",
+        help="Make the change even if it ends jobs, or pending jobs can then never start. "
+        "With --drain, wait until the deadline first.",
     ),
 ]
 AcceptAccessLoss = Annotated[
@@ -92,6 +93,20 @@ AcceptAccessLoss = Annotated[
     typer.Option(
         "--accept-access-loss",
         help="Make the change even if users lose access, or a reservation is deleted.",
+    ),
+]
+AcceptRecordLoss = Annotated[
+    bool,
+    typer.Option(
+        "--accept-record-loss",
+        help="Make the change even if accounting loses records. The database is backed up first.",
+    ),
+]
+AcceptUndo = Annotated[
+    bool,
+    typer.Option(
+        "--accept-undo",
+        help="Apply this cluster.yaml even if it undoes a change that another admin has applied.",
     ),
 ]
 Reboot = Annotated[

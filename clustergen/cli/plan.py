@@ -37,13 +37,14 @@ def _offline(old: "Site", new: "Site") -> "Plan":
 
 
 def _live(site: "Site", options: "Options", with_diff: bool) -> "Plan":
+    from clustergen.deploy.history import checkout_of
     from clustergen.deploy.live import plan_live
     from clustergen.deploy.role_diffs import role_diffs
     from clustergen.deploy.secrets import desired_with_secrets
     from clustergen.fleet.controller import through_failover
 
     desired = desired_with_secrets(through_failover(site))
-    result = plan_live(desired, options)
+    result = plan_live(desired, dataclasses.replace(options, checkout=checkout_of(site.cluster)))
     of_roles = role_diffs(desired, result) if with_diff else ""
     return dataclasses.replace(result, diff=result.diff + of_roles)
 

@@ -34,7 +34,9 @@ def _steps(plan: "Plan") -> Iterator[str]:
     counts = dict.fromkeys((step.action for step in plan.steps), 0)
     for step in plan.steps:
         counts[step.action] += 1
-        if counts[step.action] <= _SHOWN or step.jobs or step.users or step.reservations:
+        if counts[step.action] <= _SHOWN or any(
+            (step.jobs, step.users, step.reservations, step.loses)
+        ):
             yield f"  {step.action:<12}{step.text}"
             if step.users:
                 yield f"{'':14}users: {first_few(step.users)}"

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from clustergen.cli.apply import carry_out
-from clustergen.cli.options import AcceptAccessLoss, AsJson, ClusterPath, Yes
+from clustergen.cli.options import AcceptAccessLoss, AcceptUndo, AsJson, ClusterPath, Yes
 from clustergen.cli.results import finish
 
 
@@ -26,7 +26,10 @@ def restore(
         ),
     ] = None,
     identity: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="age's private key, for encrypted backups.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="The private key for an encrypted backup. Default: your SSH key."
+        ),
     ] = None,
     list_: Annotated[bool, typer.Option("--list", help="Only list the backups.")] = False,
     yes: Yes = False,
@@ -34,10 +37,11 @@ def restore(
         bool,
         typer.Option(
             "--accept-job-loss",
-            help="Restore even though the backup's jobs replace the present queue.",
+            help="Restore even though the backup replaces the present queue and records.",
         ),
     ] = False,
     accept_access_loss: AcceptAccessLoss = False,
+    accept_undo: AcceptUndo = False,
     as_json: AsJson = False,
 ) -> None:
     """Restore the accounting database and slurmctld's state from a backup.
@@ -57,6 +61,8 @@ def restore(
         lines = [f"{one.time}  {one.kind:<9}{one.label}".rstrip() for one in found]
         summary = "\n".join(lines) or "there is no backup"
         finish([], as_json, summary, backups=[one._asdict() for one in found])
-    with decrypted(choose(site, found, at, folder), identity) as restored:
-        consent = Consent(accept_job_loss, accept_access_loss)
+    with decrypted(site, choose(site, found, at, folder), identity) as restored:
+        consent = Consent(
+            accept_job_loss, accept_access_loss, record_loss=accept_job_loss, undoing=accept_undo
+        )
         carry_out(site, Options(restored=restored), consent, yes, as_json)

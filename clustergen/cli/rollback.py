@@ -9,6 +9,7 @@ from clustergen.cli.apply import carry_out, consent_of
 from clustergen.cli.options import (
     AcceptAccessLoss,
     AcceptJobLoss,
+    AcceptRecordLoss,
     AsJson,
     ClusterPath,
     Deadline,
@@ -24,7 +25,9 @@ _STEPS_SHOWN = 4
 
 def _listed(record: Json) -> Iterator[str]:
     """A record that an earlier clustergen made has no steps, but its model can be compared."""
-    yield "{number:>4}  {when}  {outcome:<9}{who}".format(**record)
+    commit = f"  commit {record['commit'][:10]}" if record["commit"] else ""
+    edits = " with edits" if commit and record["is_edited"] else ""
+    yield "{number:>4}  {when}  {outcome:<9}{who}".format(**record) + commit + edits
     if record["fields"]:
         yield f"      the model changed in {first_few(record['fields'], 6)}"
     yield from (f"      {step}" for step in record["steps"][:_STEPS_SHOWN])
@@ -55,6 +58,7 @@ def rollback(
     deadline: Deadline = None,
     accept_job_loss: AcceptJobLoss = False,
     accept_access_loss: AcceptAccessLoss = False,
+    accept_record_loss: AcceptRecordLoss = False,
     reboot: Reboot = False,
     as_json: AsJson = False,
 ) -> None:
@@ -80,7 +84,8 @@ def rollback(
                 "would-overwrite", "this folder is not empty", "choose a new one", Place(str(save))
             )
         )
-    consent = consent_of(accept_job_loss, accept_access_loss, drain, deadline, reboot)
+    others = {"reboot": reboot, "record_loss": accept_record_loss}
+    consent = consent_of(accept_job_loss, accept_access_loss, drain, deadline, **others)
     with tempfile.TemporaryDirectory(prefix="clustergen-") as name:
         record = history.restore(current, to, save or Path(name))
         about = "model {number}, which {who} applied at {when}".format(**record)
@@ -88,4 +93,5 @@ def rollback(
             finish([], as_json, f"wrote {about}, to {save}", number=record["number"])
         say(f"going back to {about}")
         afterword = "; take the change out of cluster.yaml too, or the next apply brings it back"
-        carry_out(open_site(name), Options(), consent, yes, as_json, afterword)
+        origin = history.origin_of(current)._replace(is_edited=True)
+        carry_out(open_site(name), Options(), consent, yes, as_json, afterword, origin)

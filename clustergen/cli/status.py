@@ -23,10 +23,11 @@ def status(
     ssh_config: SshConfig = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show free and busy GPUs, and why nodes are drained or down.
+    """Show free and busy GPUs, why nodes are drained or down, and the age of the backups.
 
     Example: clustergen status
     """
+    from clustergen.fleet import upkeep
     from clustergen.fleet.controller import in_charge
     from clustergen.fleet.validate import chosen_hosts
     from clustergen.importer.handwritten import open_either
@@ -36,6 +37,11 @@ def status(
     site = open_either(cluster, slurm_version, ssh_config)
     chosen = None if nodes is None else set(chosen_hosts(site, nodes))
     summary = summarise(site, in_charge(site.cluster)[1], chosen)
+    # A node that is out has its own entry, and waiting for its SSH would only cost time.
+    away = {*summary.silent_controllers, *(one.node for one in summary.out)}
+    kept = upkeep.examine(site, set(site.cluster.all_hosts) - away)
+    faults = [finding._replace(severity="warning") for finding in kept.findings]
+    summary = summary._replace(faults=faults, backup_ages=kept.backup_ages)
     if as_json:
         findings = fold_nodes(summary.findings(site.cluster.controllers.names[0]))
         finish(findings, True, "", **summary.to_json())

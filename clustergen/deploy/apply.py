@@ -1,31 +1,46 @@
-"""`apply` carries a plan out: lock, rehearse, drain, change, roll the driver, validate, resume."""
+"""Carries a plan out: lock, rehearse, drain, change, roll the driver, validate and resume.
 
+`apply`, `rollback`, `restore` and `rotate-key` all come through here.
+"""
+
+import dataclasses
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from clustergen import hostlist
-from clustergen.deploy import draining, history, orders, routine, secrets
+from clustergen.deploy import (
+    backup,
+    draining,
+    history,
+    key_rotation,
+    orders,
+    outcome,
+    retirement,
+    routine,
+    secrets,
+)
 from clustergen.deploy.admin import Admin
 from clustergen.deploy.draining import Cleared, Drainer
-from clustergen.deploy.events import Task
+from clustergen.deploy.events import Play, Task
 from clustergen.deploy.live import observed_plan, plan_and_probe
-from clustergen.deploy.lock import locked
+from clustergen.deploy.lock import Lock, locked
 from clustergen.deploy.orders import Clearance
+from clustergen.deploy.outcome import Attempt, Next
 from clustergen.deploy.playbook import run_playbook
 from clustergen.deploy.record import Run
 from clustergen.deploy.rehearsal import rehearse
-from clustergen.findings import Finding, Refused, fold_nodes, has_errors, warning
+from clustergen.findings import Finding, Refused, has_errors, warning
 from clustergen.fleet.controller import through_failover
 from clustergen.fleet.remote import Connection, Reply
 from clustergen.fleet.survey import Heard, requests_for
-from clustergen.fleet.validate import questions, validate
-from clustergen.host.spec.node_spec import DOWN_REASON, HOLD_REASON
+from clustergen.fleet.validate import Verdict, questions, validate
+from clustergen.host.spec.applied import Origin
 from clustergen.model.loader import Site
 from clustergen.planning.changes import emptying
 from clustergen.planning.consent import Consent, beyond, objections
-from clustergen.planning.plan import Options, Plan
+from clustergen.planning.plan import KeySwitch, Options, Plan
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.folder import write_desired
 from clustergen.rendering.inventory import Orders
@@ -35,52 +50,66 @@ class Outcome(NamedTuple):
     plan: Plan
     changes: list[Task]
     findings: list[Finding]
+    has_standing_faults: bool = False  # they are among the findings, as warnings
 
 
-def _is_our_drain(finding: Finding) -> bool:
-    ours = HOLD_REASON in finding.message or DOWN_REASON in finding.message
-    return ours and finding.code in ("node-drained", "node-unavailable")
+def _has_plays(playbook_inputs: Orders) -> bool:
+    return any(hosts for name, hosts in playbook_inputs.due.items() if name not in orders.MARKS)
 
 
-class _Work(NamedTuple):
+@dataclasses.dataclass
+class _Work:
     desired: Desired
     options: Options
     plan: Plan
     consent: Consent
     admin: Admin
-    lock: int
+    lock: Lock
+    origin: Origin
     heard: Heard  # while the plan was made
+    changes: list[Task] = dataclasses.field(default_factory=list)
+    findings: list[Finding] = dataclasses.field(default_factory=list)
+    standing_faults: list[Finding] = dataclasses.field(default_factory=list)
+    left_out: dict[str, Finding] = dataclasses.field(default_factory=dict)  # nodes that failed
+
+    def __post_init__(self) -> None:
+        self.site, self.approved = self.desired.site, self.plan
+        self.drainer = Drainer(self.site.cluster, self.consent, self.admin)
 
     @property
-    def site(self) -> Site:
-        return self.desired.site
+    def silent(self) -> list[Finding]:
+        return [*self.heard.silent, *self.left_out.values()]
 
-    def _play(self, name: str, told: Orders) -> Run:
+    def _play(self, name: str, playbook_inputs: Orders) -> Run:
         with tempfile.TemporaryDirectory(prefix="clustergen-") as folder:
-            write_desired(self.desired, Path(folder), orders=told)
-            return run_playbook(Path(folder), name, self.lock, self.admin)
+            write_desired(self.desired, Path(folder), orders=playbook_inputs)
+            return run_playbook(Path(folder), name, self.lock.descriptor, self.admin)
 
-    def _change(self, told: Orders) -> Run:
-        plays = routine.plays_of(self.plan, told)
+    def _run(self, playbook_inputs: Orders) -> Run:
+        if not _has_plays(playbook_inputs):
+            return Run([], [])
+        plays = routine.plays_of(self.plan, playbook_inputs)
         if plays is None:
-            return self._play("site.yml", told)
+            return self._play("site.yml", playbook_inputs)
         # The controllers are probed last, as they have Slurm's view of all the others.
         controllers = self.desired.groups["slurm_controllers"]
+        written = playbook_inputs.due["slurm_config"]
         hosts = (
-            h for h in told.due["slurm_config"] if h not in controllers and self.options.includes(h)
+            host for host in written if host not in controllers and self.options.includes(host)
         )
         probes = requests_for(hosts, questions(self.site))
-        return routine.run_plays(self.desired, told, plays, probes, self.admin)
+        return routine.run_plays(self.desired, playbook_inputs, plays, probes, self.admin)
 
-    def _record(self, outcome: str) -> None:
-        history.record(self.site, outcome, [step.text for step in self.plan.steps])
+    def _record(self, word: str | None) -> None:
+        if word:
+            history.record(self.site, self.origin, word, [s.text for s in self.approved.steps])
 
-    def _revert(self, told: Orders, drainer: Drainer) -> list[Finding]:
+    def _revert(self, playbook_inputs: Orders) -> list[Finding]:
         self.admin.tell("the change has failed; bringing Slurm's previous files back")
-        findings = self._play("revert.yml", told).findings
+        findings = self._play("revert.yml", playbook_inputs).findings
         if has_errors(findings):
             return findings
-        drainer.undo()
+        self.drainer.undo()
         message = "the change was reverted, and Slurm runs on its previous files"
         return [*findings, warning("reverted", message, "fix the error above, and apply again")]
 
@@ -90,113 +119,179 @@ class _Work(NamedTuple):
         nodes: Sequence[str],
         partitions: Sequence[str] = (),
         probes: Mapping[str, Reply] = {},
-    ) -> list[Finding]:
+    ) -> Verdict:
         """Validates, and of `nodes` returns to service only those that are as declared."""
-        findings = validate(self.site, validated, heard=Heard(probes, self.heard.silent)).findings
-        others = [finding for finding in findings if not _is_our_drain(finding)]
-        faulty = {node for f in others if f.severity == "error" for node in f.nodes}
-        sound = [node for node in nodes if node not in faulty]
+        verdict = validate(self.site, validated, heard=Heard(probes, self.silent))
+        sound = outcome.sound(nodes, verdict.findings)
         released = draining.release(self.site.cluster, sound, partitions)
-        others = [
-            f for f in others if f.code != "node-drained" or not set(f.nodes).issubset(released)
-        ]
-        fix = "fix what keeps it out, and apply again"
-        still = (
-            finding._replace(nodes=tuple(n for n in finding.nodes if n not in sound), fix=fix)
-            for finding in findings
-            if _is_our_drain(finding)
-        )
-        return others + [finding for finding in still if finding.nodes]
+        return verdict._replace(findings=outcome.after_resuming(verdict.findings, sound, released))
 
-    def _roll(self, batch: Sequence[str]) -> Run:
+    def _roll(self, batch: Sequence[str]) -> list[Finding]:
         """A node that fails stays drained."""
         self.admin.tell(f"the driver of {hostlist.fold(batch)}")
         drainer = Drainer(self.site.cluster, self.consent, self.admin)
         try:
             drainer.clear(emptying(batch), "its driver is changing")
+            self.lock.require()
         except Refused as refusal:
-            return Run([], refusal.findings)
+            return refusal.findings
         run = self._play("site.yml", orders.for_a_batch(batch, Clearance(self.consent)))
-        if not has_errors(run.findings):
-            judged = self._resume(",".join(batch), batch)
-            run.findings.extend(
-                f for f in judged if f.severity == "error" and {*f.nodes} & {*batch}
+        self.changes += run.changes
+        if has_errors(run.findings):
+            return run.findings
+        validated = self._resume(",".join(batch), batch).findings
+        return [*run.findings, *outcome.faults_in(batch, validated)]
+
+    def _roll_the_driver(self) -> list[tuple[str, ...]]:
+        """The first failure ends the roll. Returns the batches that are not done."""
+        remaining_batches = list(self.plan.driver_batches)
+        while remaining_batches:
+            self.findings += (findings := self._roll(remaining_batches[0]))
+            if has_errors(findings):
+                break
+            del remaining_batches[0]
+        return remaining_batches
+
+    def _validate(self, nodes: Sequence[str], probes: Mapping[str, Reply]) -> list[Finding]:
+        chosen = None if self.options.hosts is None else ",".join(sorted(self.options.hosts))
+        verdict = self._resume(chosen, nodes, self.plan.reopened_partitions, probes)
+        own, self.standing_faults = outcome.standing_faults(
+            self.approved, verdict.findings, verdict.hardware
+        )
+        return own
+
+    def _drain(self) -> Cleared:
+        plan = self.plan
+        if plan.restored or not (plan.controller.answers and any(plan.drain)):
+            return Cleared()
+        why = "a key is being replaced" if plan.key_switch else "its declaration is changing"
+        return self.drainer.clear(plan.drain, why, plan.controller.target)
+
+    def _check_the_plan_again(self) -> None:
+        """After any wait, for the admin or for jobs."""
+        fresh = observed_plan(self.desired, self.options, self.silent)
+        problems = (*fresh.findings, *beyond(self.plan, fresh, self.consent))
+        if errors := [finding for finding in problems if finding.severity == "error"]:
+            raise Refused(*errors)
+
+    def _switch_key(self, switch: KeySwitch) -> list[Finding]:
+        self.admin.tell(f"giving every host the new {switch.name} key")
+        try:
+            key_rotation.stage(self.site.cluster, switch)
+        except Refused as refusal:
+            self.drainer.undo()
+            return refusal.findings
+        self.admin.tell("switching to the new key")
+        findings = key_rotation.switch_to_it(self.site.cluster, switch)
+        if not findings:
+            hosts, name = (self.desired.primary, *switch.hosts), f"Replace the {switch.name} key"
+            self.changes += (Task(Play(name), name, host, "changed") for host in hosts)
+        return findings
+
+    def _plan_without(self, failed: Mapping[str, Finding]) -> list[Finding]:
+        """The planner's guards for a silent node now hold for these. Returns what it refuses."""
+        self.admin.tell(f"going on without {hostlist.fold(failed)}")
+        self.left_out |= failed
+        options = dataclasses.replace(self.options, rotated_key=None)
+        fresh = observed_plan(self.desired, options, self.silent)
+        self.plan = dataclasses.replace(fresh, needing_packages=self.plan.needing_packages)
+        problems = (*fresh.findings, *objections(fresh, self.consent))
+        return [finding for finding in problems if finding.severity == "error"]
+
+    def _change(self, cleared: Cleared) -> tuple[Next, Run]:
+        """A few nodes that fail are left behind, as if they had been silent from the start."""
+        needed = {*self.site.cluster.service_hosts, *self.desired.groups["slurm_home_server"]}
+        nodes = [node for node in self.desired.groups["slurm_compute"] if node not in needed]
+        while True:
+            clearance = Clearance(self.consent, cleared.spared)
+            playbook_inputs = orders.for_the_change(self.plan, self.desired, clearance)
+            run = self._run(playbook_inputs)
+            self.changes += run.changes
+            due = playbook_inputs.due
+            has_previous_files = bool(due["slurm_config"] or due["to_remember"])
+            attempt = Attempt(
+                run.findings, run.calls_for_a_revert, has_previous_files, self.left_out
             )
-        return run
+            step = outcome.after(self.plan, attempt, nodes)
+            if step is not Next.LEAVE_OUT:
+                break
+            plan = self.plan
+            if refusals := self._plan_without(outcome.failed_hosts(run.findings)):
+                self.plan, run = plan, run._replace(findings=[*run.findings, *refusals])
+                step = outcome.after(plan, attempt, nodes=())
+                break
+        self.findings += run.findings
+        if step is Next.REVERT:
+            self.findings += (findings := self._revert(playbook_inputs))
+            self._record(outcome.recorded_as(self.plan, step, has_errors(findings), False))
+        return step, run
 
-    def _validate(self, unrolled: Sequence[str], probes: Mapping[str, Reply]) -> list[Finding]:
-        hosts = self.options.hosts
-        nodes = [node for node in self.plan.resumed_nodes if node not in unrolled]
-        chosen = None if hosts is None else ",".join(sorted(hosts))
-        return self._resume(chosen, nodes, self.plan.reopened_partitions, probes)
-
-    def _clear(self, drainer: Drainer, was_asked: bool) -> Cleared:
-        """After any wait, for the admin or for jobs, the plan is checked against the cluster."""
-        plan, cleared = self.plan, Cleared()
-        if plan.controller.answers and plan.drain.risks and not plan.restored:
-            why = "its declaration is changing"
-            cleared = drainer.clear(plan.drain, why, plan.controller.target)
+    def carry_out(self, was_asked: bool) -> None:
+        plan, cleared = self.plan, self._drain()
         if was_asked or cleared.waited:
-            fresh = observed_plan(self.desired, self.options, self.heard.silent)
-            if problems := [f for f in (*fresh.findings, *beyond(plan, fresh)) if has_errors([f])]:
-                raise Refused(*problems)
-        return cleared
-
-    def carry_out(self, was_asked: bool) -> Run:
-        plan, drainer = self.plan, Drainer(self.site.cluster, self.consent, self.admin)
-        cleared = self._clear(drainer, was_asked)
-        told = orders.for_the_change(plan, self.desired, Clearance(self.consent, cleared.spared))
+            self._check_the_plan_again()
+        playbook_inputs = orders.for_the_change(plan, self.desired, Clearance(self.consent))
         # A change of accounts touches nothing that the probes saw.
-        is_as_probed = not (was_asked or cleared.waited or plan.drain.risks or told.due["nodes"])
-        is_as_probed &= all(role == "slurm_accounts" for _, role in plan.actions)
-        probes = self.heard.probes if is_as_probed else {}
-        has_plays = any(hosts for name, hosts in told.due.items() if name not in orders.MARKS)
-        if not (has_plays or plan.driver_batches):
-            return Run([], self._validate((), probes))
+        probes_are_current = not (
+            was_asked
+            or any(plan.drain)
+            or plan.key_switch
+            or playbook_inputs.due["nodes"]
+            or any(role != "slurm_accounts" for _, role in plan.actions)
+        )
+        probes = self.heard.probes if probes_are_current else {}
+        other_work = plan.driver_batches or plan.key_switch or plan.former_hosts
+        if not (_has_plays(playbook_inputs) or other_work):
+            self.findings += self._validate(plan.resumed_nodes, probes)
+            return
         if plan.controller.exists:
+            self.lock.require()
+            if plan.saved_database:
+                backup.save_database(self.site, *plan.saved_database)
             self._record("begun")
-        run = self._change(told) if has_plays else Run([], [])
-        has_previous_files = told.due["slurm_config"] or told.due["to_remember"]
-        if plan.controller.can_revert and has_previous_files and run.calls_for_a_revert:
-            run.findings.extend(self._revert(told, drainer))
-            self._record("reverted")
-            return run
-        stood, unrolled = not has_errors(run.findings), list(plan.driver_batches)
-        while unrolled and not has_errors(run.findings):  # the first failure ends the roll
-            step = self._roll(unrolled[0])
-            run = Run(run.changes + step.changes, run.findings + step.findings)
-            unrolled = unrolled if has_errors(step.findings) else unrolled[1:]
-        failed = has_errors(run.findings)
-        if plan.controller.exists or stood:
-            self._record("failed" if failed else "done" if self.options.is_whole else "partial")
-        if stood:
-            waiting = [node for batch in unrolled for node in batch]
-            findings = self._validate(waiting, run.probes or probes)
-            run.findings.extend(() if failed else findings)
-        return run
+        if plan.key_switch and (failures := self._switch_key(plan.key_switch)):
+            self.findings += failures
+            self._record("failed")
+            return
+        step, run = self._change(cleared)
+        if step is Next.STOP:
+            self._record(outcome.recorded_as(plan, step, True, False))
+        elif step is Next.GO_ON:
+            self._finish(run.probes or probes)
+
+    def _finish(self, probes: Mapping[str, Reply]) -> None:
+        plan = self.approved
+        self.findings += retirement.remove_keys(self.desired, plan.former_hosts, self.changes)
+        remaining_batches = self._roll_the_driver()
+        failed = has_errors(self.findings)
+        self._record(outcome.recorded_as(plan, Next.GO_ON, failed, self.options.is_whole))
+        findings = self._validate(outcome.to_resume(self.plan, remaining_batches), probes)
+        self.findings += self.left_out.values() if failed else findings
+        if plan.key_switch and self.site.cluster.has_backups:  # the others hold the old key
+            problems = backup.back_up(self.site, None)[1]
+            self.findings += (problem._replace(severity="warning") for problem in problems)
 
 
-def apply(site: Site, options: Options, consent: Consent, admin: Admin) -> Outcome:
+def apply(site: Site, options: Options, consent: Consent, admin: Admin, origin: Origin) -> Outcome:
     site = through_failover(site)
     cluster, connection = site.cluster, Connection.to(site.cluster)
     desired = secrets.desired_with_secrets(site)
-    with locked(connection, desired.primary, history.who()) as lock:
+    with locked(connection, desired.primary, origin.who) as lock:
         plan, heard = plan_and_probe(desired, options)
         roles = {role for _, role in plan.actions}
         findings = [*plan.findings, *secrets.lacking(cluster, roles), *objections(plan, consent)]
-        run, was_asked = Run([], []), False
+        work, was_asked = _Work(desired, options, plan, consent, admin, lock, origin, heard), False
         if plan.steps and not has_errors(findings):
+            if plan.controller.exists:
+                lock.require()
             was_asked = admin.approve(plan)
             findings += rehearse(desired, plan, connection)
         if not has_errors(findings):
-            run = _Work(desired, options, plan, consent, admin, lock, heard).carry_out(was_asked)
-            findings += run.findings
+            work.carry_out(was_asked)
+            findings += [*work.findings, *work.standing_faults]
     # The lock is not needed for this wait, which may take days.
     down = list(dict.fromkeys((*plan.marked_down, *plan.busy_down)))
     if down and plan.controller.exists and not has_errors(findings):
         findings = [finding for finding in findings if finding.code != "node-busy"]
         findings += Drainer(cluster, consent, admin).await_idle(down)
-    silence = ("host-unreachable", "probe-failed")
-    reported = {node for f in findings if f.code in silence for node in f.nodes}
-    silent = [f for f in plan.silent if not reported.issuperset(f.nodes)]
-    return Outcome(plan, run.changes, fold_nodes([*silent, *findings]))
+    return Outcome(plan, work.changes, outcome.reported(plan, findings), bool(work.standing_faults))

@@ -4,10 +4,12 @@ import base64
 import json
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from clustergen.findings import Finding, Json, Refused, error
+from clustergen.fleet import site_services
 from clustergen.fleet.controller import through_failover
 from clustergen.fleet.remote import Connection, Reply, ask, session
 from clustergen.host.services.backups import DATABASE, STATE
@@ -24,9 +26,9 @@ class Made(NamedTuple):
     fetched: str | None = None  # on this machine
 
 
-def _fetch(site: Site, made: Made, folder: Path) -> Made:
+def fetch(site: Site, made: Made, folder: Path, recipients: Sequence[str]) -> Made:
     """The file is its owner's alone, and has its name only once it is whole."""
-    request = {"path": made.path, "recipients": site.cluster.backup.encrypt_to}
+    request = {"path": made.path, "recipients": recipients}
     connection, reply = Connection.to(site.cluster), Json()
     with (
         writing(folder),
@@ -56,8 +58,9 @@ def back_up(site: Site, folder: Path | None) -> tuple[list[Made], list[Finding]]
             folder.mkdir(parents=True, exist_ok=True)
     site = through_failover(site)
     backup, connection = site.cluster.backup, Connection.to(site.cluster)
+    groups = host_groups(site)
     kinds = {site.cluster.acting_controller: [STATE]}
-    for host in host_groups(site)["slurm_mariadb"]:
+    for host in groups["slurm_mariadb"]:
         kinds.setdefault(host, []).append(DATABASE)
     outcomes = ask(connection, "backup-now", {h: {"kinds": k} for h, k in kinds.items()}, _SECONDS)
     replies = {host: one.data for host, one in outcomes.items() if isinstance(one, Reply)}
@@ -68,5 +71,21 @@ def back_up(site: Site, folder: Path | None) -> tuple[list[Made], list[Finding]]
         failures += ask(
             connection, "copy-backups", dict.fromkeys(replies, request), _SECONDS
         ).values()
+    if senders := [host for host in groups["slurm_backup_senders"] if host in replies]:
+        request = site_services.arguments(site, groups, "backup_sender")
+        failures += ask(
+            connection, "second-copy", dict.fromkeys(senders, request), _SECONDS
+        ).values()
     findings = [one for one in failures if isinstance(one, Finding)]
-    return [_fetch(site, one, folder) if folder else one for one in made], findings
+    return [
+        fetch(site, one, folder, backup.encrypt_to) if folder else one for one in made
+    ], findings
+
+
+def save_database(site: Site, host: str, database: str) -> None:
+    """Raises Refused if it fails, and the change that would lose records then does not begin."""
+    cluster = site.cluster
+    request = {"cluster": cluster.name, "database": database, "folder": cluster.backup.dir}
+    outcome = ask(Connection.to(cluster), "save-database", {host: request}, _SECONDS)[host]
+    if isinstance(outcome, Finding):
+        raise Refused(outcome)

@@ -11,11 +11,12 @@ from clustergen.host.spec import job_risks
 from clustergen.host.spec.slurm_state import Job
 from clustergen.model.cluster import Cluster
 from clustergen.planning.changes import emptying
-from clustergen.planning.consent import Consent
+from clustergen.planning.consent import Consent, harm_to
 from clustergen.planning.plan import Drain
 from clustergen.planning.service import still_busy
 
 _LONGEST_PAUSE = 30
+_ABLE_TO_START = (job_risks.STRANDED, job_risks.OF_MEMBER)  # until the change is made
 
 
 class Cleared(NamedTuple):
@@ -75,7 +76,7 @@ class Drainer:
                 break
             if not consent.job_loss and (stuck or consent.drain_seconds is None):
                 self.undo()
-                message = f"this change would kill jobs {job_risks.described(stuck or jobs)}"
+                message = harm_to(stuck or jobs, drain.risks)
                 fix = "move or cancel them, or pass --accept-job-loss"
                 raise Refused(error("jobs-at-risk", message, fix))
             if self.is_late:
@@ -87,8 +88,10 @@ class Drainer:
 
     def clear(self, drain: Drain, why: str, target: str | None = None) -> Cleared:
         """`target` is noted on the controller as a change that costs no job."""
-        if drain.partitions:  # their pending jobs need the nodes, so those are drained afterwards
-            queued = (job_risks.Risk(job_risks.IN_PARTITION, drain.partitions),)
+        queued = tuple(risk for risk in drain.risks if risk.relation in _ABLE_TO_START)
+        if drain.partitions:
+            queued += (job_risks.Risk(job_risks.IN_PARTITION, drain.partitions),)
+        if queued:  # these pending jobs need the nodes, so the nodes are drained afterwards
             self._empty(Drain((), drain.partitions, queued), why, lambda job: job.priority > 0)
         # A pending job that asks for a drained node by name would never start.
         queue = self._empty(drain, why, lambda job: False)

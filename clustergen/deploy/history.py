@@ -9,10 +9,13 @@ from pathlib import Path
 
 from clustergen.findings import Json, Refused, error
 from clustergen.fleet.remote import ask_primary
+from clustergen.host.core.programs import run
+from clustergen.host.spec.applied import Origin, field_digests
 from clustergen.model.checks.services import certificates
 from clustergen.model.cluster import Cluster
 from clustergen.model.dump import as_data, to_yaml
 from clustergen.model.loader import Site
+from clustergen.planning.plan import Checkout
 from clustergen.rendering.saving import save
 from clustergen.rendering.slurm_files import read_script
 from clustergen.textfile import read_text
@@ -24,15 +27,43 @@ def who() -> str:
     return f"{os.environ.get('SUDO_USER') or getpass.getuser()}@{socket.gethostname()}"
 
 
-def record(site: Site, outcome: str, steps: Sequence[str]) -> None:
-    cluster = site.cluster
+def _git(folder: Path, *words: str) -> list[str]:
+    """Nothing, where there is no git or no repository."""
+    done = run("git", "-C", str(folder), *words)
+    return done.out.splitlines() if done.ok else []
+
+
+def origin_of(cluster: Cluster) -> Origin:
+    folder, root = cluster.folder, cluster.source.root
+    if not (folder and root):
+        return Origin(who())
+    origin = Origin(who(), f"{socket.gethostname()}:{folder.resolve()}")
+    commit = _git(folder, "rev-parse", "HEAD")
+    if not (commit and _git(folder, "ls-files", "--", Path(root.file).name)):
+        return origin
+    edits = _git(folder, "--no-optional-locks", "status", "--porcelain", "-uno", "--", ".")
+    return origin._replace(commit=commit[0], is_edited=bool(edits))
+
+
+def _scripts(cluster: Cluster) -> dict[str, str]:
     scripts = {name: read_script(path.expanduser()) for name, path in cluster.files if path}
     keys = {name: one.key for name, one in cluster.packages.repositories.items() if one.key}
     scripts |= {f"{name}.asc": read_text(path.expanduser()) for name, path in keys.items()}
     if cluster.directory and cluster.directory.ca_file:
         scripts[_AUTHORITY] = certificates(read_text(cluster.directory.ca_file.expanduser()))
-    request = {"who": who(), "model": as_data(cluster), "scripts": scripts, "outcome": outcome}
-    ask_primary(cluster, "record-model", {**request, "steps": steps})
+    return scripts
+
+
+def checkout_of(cluster: Cluster) -> Checkout:
+    origin, folder = origin_of(cluster), cluster.folder
+    commits = _git(folder, "rev-list", "-n", "20000", "HEAD") if folder and origin.commit else ()
+    return Checkout(origin, field_digests(as_data(cluster), _scripts(cluster)), frozenset(commits))
+
+
+def record(site: Site, origin: Origin, outcome: str, steps: Sequence[str]) -> None:
+    cluster = site.cluster
+    request = {"origin": origin, "model": as_data(cluster), "scripts": _scripts(cluster)}
+    ask_primary(cluster, "record-model", {**request, "outcome": outcome, "steps": steps})
 
 
 def applied(cluster: Cluster, number: int | None = None) -> Json:

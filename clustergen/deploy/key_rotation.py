@@ -1,50 +1,28 @@
-"""The first half of `rotate-key`. The second is an `apply`, which can also finish it later."""
+"""Carries a plan's change of a key out: stage it everywhere, then switch the controller first."""
 
-from clustergen.deploy import history, secrets
-from clustergen.deploy.admin import Admin
-from clustergen.deploy.live import observed_plan
-from clustergen.deploy.lock import locked
-from clustergen.findings import Refused, error, has_errors
-from clustergen.fleet.remote import Connection, ask_primary
-from clustergen.model.loader import Site
-from clustergen.planning.plan import RESTART, Options, Plan, Step
+from clustergen.findings import Finding, Refused
+from clustergen.fleet.remote import Connection, ask, ask_primary
+from clustergen.model.cluster import Cluster
+from clustergen.planning.plan import KeySwitch
 
-_WHAT_HAPPENS = {
-    "munge": "replace the munge key, and restart munge on every host",
-    "slurm": "replace slurm.key, and restart Slurm's daemons on every host",
-    "jwt": "replace the JWT key, which ends every token, and restart slurmctld and slurmdbd",
-}
+_SECONDS = 900
 
 
-def _require_quiet(plan: Plan) -> None:
-    if plan.silent:
-        message = "this host does not answer, so it would keep the old key and lose its jobs"
-        nodes = [node for finding in plan.silent for node in finding.nodes]
-        fix = "bring it back, or mark it down under exceptions"
-        raise Refused(*plan.silent, error("key-not-rotated", message, fix, nodes=nodes))
-    if plan.steps or has_errors(plan.findings) or not plan.controller.answers:
-        message = "the cluster differs from the model"
-        raise Refused(error("key-not-rotated", message, "run `clustergen apply` first"))
+def stage(cluster: Cluster, switch: KeySwitch) -> None:
+    """No daemon reads the new key yet, so a failure leaves the cluster as it was."""
+    request = {"name": switch.name, **ask_primary(cluster, "next-key", {"name": switch.name})}
+    outcomes = ask(Connection.to(cluster), "stage-key", dict.fromkeys(switch.hosts, request), 60)
+    if failures := [one for one in outcomes.values() if isinstance(one, Finding)]:
+        fix = "every host still runs on the old key; fix this, and run `clustergen apply`"
+        raise Refused(*(failure._replace(fix=fix) for failure in failures))
 
 
-def replace_on_the_controller(site: Site, name: str, admin: Admin) -> None:
-    """No job starts from then until `apply` has validated the nodes on the new key."""
-    cluster = site.cluster
-    in_use = [cluster.slurm.auth, *(["jwt"] if cluster.rest_api_host else [])]
-    if name not in in_use or (name == "munge" and site.config.uses_slurm_key):
-        message = f"clustergen keeps no {name} key for {cluster.name}"
-        raise Refused(error("key-not-rotated", message, f"name {' or '.join(in_use)}"))
-    desired = secrets.desired_with_secrets(site)
-    theirs = [group for group in cluster.nodes if not cluster.nodes[group].managed]
-    if name != "jwt" and (theirs or cluster.dynamic_nodes):
-        message = "nodes that `apply` does not manage would keep the old key, and lose their jobs"
-        raise Refused(error("key-not-rotated", message, "replace it by hand, with their image"))
-    with locked(Connection.to(cluster), desired.primary, history.who()):
-        _require_quiet(observed_plan(desired, Options()))
-        step = Step(f"{_WHAT_HAPPENS[name]}; running jobs run on", RESTART)
-        if admin.approve(Plan(steps=(step,))):  # the cluster may have changed while it asked
-            _require_quiet(observed_plan(desired, Options()))
-        if name != "jwt":
-            held = {"nodes": desired.groups["slurm_compute"], "partitions": []}
-            ask_primary(cluster, "drain", {**held, "why": f"the {name} key is being replaced"})
-        ask_primary(cluster, "replace-key", {"name": name})
+def switch_to_it(cluster: Cluster, switch: KeySwitch) -> list[Finding]:
+    """A host that fails here switches by itself, once the controller refuses its key."""
+    connection, request = Connection.to(cluster), {"name": switch.name}
+    first = {cluster.acting_controller: {**request, "is_in_charge": True}}
+    for requests in (first, dict.fromkeys(switch.hosts, request)):
+        outcomes = ask(connection, "switch-key", requests, _SECONDS)
+        if failures := [one for one in outcomes.values() if isinstance(one, Finding)]:
+            return failures
+    return []

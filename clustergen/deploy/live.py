@@ -4,19 +4,22 @@ import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 
 from clustergen.deploy.port_check import blocked_ports
+from clustergen.deploy.retirement import connection_with
 from clustergen.deploy.service_check import unmet_needs
 from clustergen.findings import Finding, Json, fold_nodes, has_errors, warning
 from clustergen.fleet import membership_checks
 from clustergen.fleet.observe import Questions, observe
 from clustergen.fleet.remote import Connection, Reply, ask
-from clustergen.fleet.survey import Heard, requests_for
+from clustergen.fleet.survey import Heard, requests_for, survey
 from clustergen.fleet.validate import questions
 from clustergen.host.spec.observed import Observation
 from clustergen.model.cluster import paired
 from clustergen.model.loader import Site
 from clustergen.model.lowering.associations import associations_of
+from clustergen.planning.declarations import contradictions
 from clustergen.planning.plan import Options, Plan
 from clustergen.planning.planner import make_plan
+from clustergen.planning.retirement import former_hosts, keeps_the_key
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.roles import preflight
 from clustergen.rendering.roles.table import ROLES
@@ -44,19 +47,28 @@ def _plan(desired: Desired, seen: Observation, options: Options) -> Plan:
     plan = make_plan(desired, seen, options)
     managed = set(desired.groups["slurm_managed"])
     addresses = {node: address for node, address in plan.retired if node not in managed}
+    if "slurm" in options.parts:
+        addresses = {**former_hosts(desired, seen), **addresses}
     if not addresses:
         return plan
-    connection = Connection.to(desired.site.cluster)
-    known = {node: address for node, address in addresses.items() if address != node}
-    connection = connection._replace(addresses={**known, **connection.addresses})
-    leaving, _ = observe(connection, addresses, Questions())
+    leaving, _ = observe(connection_with(desired.site.cluster, addresses), addresses, Questions())
     plan = make_plan(desired, seen._replace(hosts={**seen.hosts, **leaving.hosts}), options)
-    message = "this removed node does not answer, so its slurmd was not stopped"
-    away = (
-        warning("not-stopped", message, "run `systemctl disable --now slurmd` there", nodes=f.nodes)
-        for f in leaving.silent
-    )
-    return dataclasses.replace(plan, findings=(*plan.findings, *away))
+    away = tuple(host for finding in leaving.silent for host in finding.nodes)
+    findings = []
+    if nodes := [node for node, _ in plan.retired if node in away]:
+        message = "this removed node does not answer, so its slurmd was not stopped"
+        fix = "run `systemctl disable --now slurmd` there"
+        findings.append(warning("not-stopped", message, fix, nodes=nodes))
+    if away and desired.site.cluster.offboarding.hosts and not options.rotated_key:
+        findings.append(keeps_the_key(desired, away, "it does not answer"))
+    return dataclasses.replace(plan, findings=(*plan.findings, *findings))
+
+
+def reboot_plan(desired: Desired, nodes: Sequence[str]) -> Plan:
+    """Only these nodes and the controller are asked."""
+    hosts = dict.fromkeys((desired.primary, *nodes))
+    seen, _ = observe(Connection.to(desired.site.cluster), hosts, Questions(desired.primary))
+    return make_plan(desired, seen, Options(rebooted=tuple(nodes)))
 
 
 def observed_plan(desired: Desired, options: Options, silent: Sequence[Finding] = ()) -> Plan:
@@ -96,6 +108,16 @@ def _preflight(desired: Desired, plan: Plan) -> dict[str, Reply | Finding]:
     return ask(connection, "preflight", requests, _PREFLIGHT_SECONDS, findings_are_answers=True)
 
 
+def _wrong_declarations(desired: Desired, plan: Plan, seen: Observation) -> Iterator[Finding]:
+    if not plan.redeclared_nodes:
+        return
+    asked = questions(desired.site)
+    reports, _ = survey(Connection.to(desired.site.cluster), plan.redeclared_nodes, asked, None)
+    for node, report in reports.items():
+        if old := seen.hosts[node].declaration:
+            yield from contradictions(node, old, asked.expected[node], report.seen)
+
+
 def _findings(outcomes: Mapping[str, Reply | Finding]) -> Iterator[Finding]:
     for host, outcome in outcomes.items():
         found = (
@@ -124,6 +146,7 @@ def _checked_plan(desired: Desired, seen: Observation, options: Options) -> Plan
         return plan
     outcomes = _preflight(desired, plan) if plan.checked else {}
     blocked = [*blocked_ports(desired, plan, seen), *unmet_needs(desired, plan, seen)]
+    blocked += _wrong_declarations(desired, plan, seen)
     problems = fold_nodes([*_clocks(desired.site, plan, seen), *_findings(outcomes), *blocked])
     replies = {host: one.data for host, one in outcomes.items() if isinstance(one, Reply)}
     return dataclasses.replace(

@@ -5,11 +5,13 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from clustergen.findings import BadUsage, Place, Refused, error
+from clustergen.deploy.backup import Made, fetch
+from clustergen.findings import BadUsage, Json, Place, Refused, error
 from clustergen.fleet.remote import Connection, ask_one
 from clustergen.host.core.programs import run
 from clustergen.host.services import backups
 from clustergen.host.services.backups import DATABASE, STATE, Backup
+from clustergen.host.spec.settings import BACKUP_COPIES
 from clustergen.model.loader import Site
 from clustergen.planning.plan import Restored
 from clustergen.rendering.roles.table import host_groups
@@ -21,25 +23,40 @@ def _backup_hosts(site: Site) -> dict[str, str]:
     return {kind: names[0] for kind, names in hosts.items() if names}
 
 
+def _named(site: Site, host: str, command: str, request: Json) -> list[Backup]:
+    names = ask_one(Connection.to(site.cluster), host, command, request)["names"]
+    return backups.among(names, site.cluster.name)
+
+
+def _second_copies(site: Site) -> list[Backup]:
+    """A keeper that does not answer must not keep the hosts' own backups from being restored."""
+    with contextlib.suppress(Refused):
+        for keeper in host_groups(site)["slurm_backup_keeper"]:
+            copies = _named(site, keeper, "second-copies", {})
+            return [copy._replace(file=f"{keeper}:{copy.file}") for copy in copies]
+    return []
+
+
 def available(site: Site, folder: Path | None) -> list[Backup]:
-    """In a folder of this machine, or else in backup.dir on the hosts. Oldest first."""
-    cluster = site.cluster
+    """In a folder of this machine, or else on the hosts. Oldest first.
+
+    The file of a backup that only the second host still has is named as host:file.
+    """
+    cluster, hosts = site.cluster, _backup_hosts(site)
     if folder and not folder.is_dir():
         fix = "name the folder that holds the .gz files"
         raise BadUsage(error("unreadable-file", "this is not a folder", fix, Place(str(folder))))
-
-    def names(host: str) -> list[str]:
-        request = {"folder": cluster.backup.dir}
-        if folder:
-            return list({path.name.removesuffix(".age") for path in folder.glob("*.gz*")})
-        return list(ask_one(Connection.to(cluster), host, "backups", request)["names"])
-
-    return sorted(
+    if folder:
+        names = {path.name.removesuffix(".age") for path in folder.glob("*.gz*")}
+        return [one for one in backups.among(list(names), cluster.name) if one.kind in hosts]
+    own = [
         backup
-        for kind, host in _backup_hosts(site).items()
-        for backup in backups.among(names(host), cluster.name)
+        for kind, host in hosts.items()
+        for backup in _named(site, host, "backups", {"folder": cluster.backup.dir})
         if backup.kind == kind
-    )
+    ]
+    copies = (copy for copy in _second_copies(site) if copy.kind in hosts)
+    return sorted({one[:3]: one for one in (*copies, *own)}.values())
 
 
 def choose(
@@ -60,34 +77,42 @@ def choose(
             )
             fix = "name a later time, or a folder of this machine with --from"
             raise Refused(error("no-such-backup", message, fix))
-        source = str(folder.absolute() / newest[kind].file) if folder else None
-        chosen.append(
-            Restored(kind, host, f"{site.cluster.backup.dir}/{newest[kind].file}", source)
-        )
+        keeper, _, file = newest[kind].file.rpartition(":")
+        source = str(folder.absolute() / file) if folder else None
+        source = f"{keeper}:{BACKUP_COPIES}/{file}.age" if keeper else source
+        chosen.append(Restored(kind, host, f"{site.cluster.backup.dir}/{file}", source))
     return tuple(chosen)
 
 
 @contextlib.contextmanager
 def decrypted(
-    chosen: tuple[Restored, ...], identity: Path | None
+    site: Site, chosen: tuple[Restored, ...], identity: Path | None
 ) -> Iterator[tuple[Restored, ...]]:
     """Those that were copied away encrypted are opened on this machine, so the key stays here."""
     with tempfile.TemporaryDirectory(prefix="clustergen-") as scratch:
-        yield tuple(
-            _opened(one, Path(one.source), identity, Path(scratch))
-            if one.source and not Path(one.source).exists()
-            else one
-            for one in chosen
-        )
+        yield tuple(_at_hand(site, one, identity, Path(scratch)) for one in chosen)
 
 
-def _opened(one: Restored, source: Path, identity: Path | None, folder: Path) -> Restored:
-    place, plain = Place(f"{source}.age"), folder / source.name
-    if not identity:
-        fix = "pass the private key of backup.encrypt_to with --identity"
+def _own_ssh_keys(site: Site) -> list[Path]:
+    usual = (Path("~/.ssh/id_ed25519"), Path("~/.ssh/id_rsa"))
+    paths = (site.cluster.ssh.key,) if site.cluster.ssh.key else usual
+    return [path.expanduser() for path in paths if path.expanduser().exists()]
+
+
+def _at_hand(site: Site, one: Restored, identity: Path | None, folder: Path) -> Restored:
+    if not one.source or Path(one.source).exists():
+        return one
+    sealed, plain = f"{one.source}.age", folder / Path(one.path).name
+    if not one.source.startswith("/"):
+        keeper, _, path = one.source.partition(":")
+        sealed = str(fetch(site, Made(keeper, path), folder, recipients=()).fetched)
+    place = Place(f"{one.source.removesuffix('.age')}.age")
+    own = [] if site.cluster.backup.encrypt_to else _own_ssh_keys(site)
+    if not (identities := [identity] if identity else own):
+        fix = "pass --identity with the private key of backup.encrypt_to, or else of an admin's SSH"
         raise BadUsage(error("backup-encrypted", "this backup is encrypted", fix, place))
-    options = ("--decrypt", f"--identity={identity}", f"--output={plain}")
-    done = run("age", *options, f"{source}.age", timeout=12 * 3600)
+    options = ("--decrypt", *(f"--identity={path}" for path in identities), f"--output={plain}")
+    done = run("age", *options, sealed, timeout=12 * 3600)
     if not done.ok:
         fix = "install age on this machine" if done.status == 127 else "check --identity"
         raise Refused(error("backup-encrypted", f"cannot decrypt it: {done.complaint}", fix, place))

@@ -6,10 +6,12 @@ from clustergen import hostlist
 from clustergen.findings import Json
 from clustergen.fleet.remote import Connection, Reply, ask
 from clustergen.host.spec.declaration import PATH as DECLARATION
+from clustergen.model.monitoring import ANY_SCRAPER
 from clustergen.planning.diffs import file_diff
 from clustergen.planning.plan import RETIRE, WITHDRAW, Plan
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.roles import templates
+from clustergen.rendering.roles.monitoring import scrapers
 from clustergen.rendering.roles.table import ROLES
 from clustergen.rendering.slurm_files import SLURM_FILES
 
@@ -29,7 +31,7 @@ def _texts(desired: Desired, role: str, about_host: Json) -> dict[str, str | Non
         if template.name:
             texts[path] = desired.files[template.name]
         else:
-            found = {f"__{folder}_info": about_host}
+            found = {f"__{folder}_info": about_host, "inventory_hostname": about_host["name"]}
             texts[path] = templates.fill(folder, template, inputs, found) or None
     return texts
 
@@ -61,9 +63,15 @@ def role_diffs(desired: Desired, plan: Plan) -> str:
     for (host, role), action in plan.actions.items():
         if action not in (WITHDRAW, RETIRE):
             due.setdefault(host, []).append(role)
-    logs = {"logs": desired.roles["slurm_logs"].variables["slurm_logs_files"]}
-    described = _answers(desired, "describe", dict.fromkeys(due, logs))
-    requests = {host: _request(desired, due[host], about) for host, about in described.items()}
+    asked = {
+        "logs": desired.roles["slurm_logs"].variables["slurm_logs_files"],
+        "scrapers": [name for name in scrapers(desired.site) if name != ANY_SCRAPER],
+    }
+    described = _answers(desired, "describe", dict.fromkeys(due, asked))
+    requests = {
+        host: _request(desired, due[host], {**about, "name": host})
+        for host, about in described.items()
+    }
     previews, hosts_of = (
         _answers(desired, "preview", requests),
         dict[tuple[str, str, str], list[str]](),

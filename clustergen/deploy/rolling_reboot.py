@@ -1,19 +1,32 @@
 """`reboot`: drains a few nodes at a time, reboots each between jobs, and validates it."""
 
+import contextlib
 import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from clustergen import hostlist
-from clustergen.deploy import node_service
+from clustergen.deploy import history, node_service
+from clustergen.deploy.live import reboot_plan
+from clustergen.deploy.lock import locked
 from clustergen.deploy.node_service import Done, jobs_on
-from clustergen.findings import BadUsage, Finding, Json, error, fold_nodes, has_errors, warning
+from clustergen.findings import (
+    BadUsage,
+    Finding,
+    Json,
+    Refused,
+    error,
+    fold_nodes,
+    has_errors,
+    warning,
+)
 from clustergen.fleet.controller import in_charge
 from clustergen.fleet.remote import Connection, Reply, ask, ask_one
 from clustergen.host.spec import job_risks
 from clustergen.host.spec.cluster_status import ClusterStatus
 from clustergen.host.spec.node_spec import DEEP_REASON, HEALTH_REASON, REBOOT_REASON
 from clustergen.model.loader import Site
+from clustergen.rendering.desired import desired_state
 
 _OURS = (REBOOT_REASON, HEALTH_REASON, DEEP_REASON)  # a reboot may be what mends the last two
 _SSH_SECONDS = 30
@@ -53,6 +66,39 @@ class _Rolling:
         self.rebooted: list[str] = []
         self.findings: list[Finding] = []
         self.has_failed = False
+        self.desired = desired_state(site)
+        self.locks, self.is_locked, self.is_kept_waiting = contextlib.ExitStack(), False, False
+
+    def lock(self) -> None:
+        """`apply` goes through the primary, or through the backup that is in charge."""
+        with contextlib.ExitStack() as locks:
+            who = f"{history.who()} (reboot)"
+            for controller in dict.fromkeys((self.desired.primary, self.head)):
+                lock = locks.enter_context(locked(self.connection, controller, who))
+            lock.require()
+            self.locks, self.is_locked = locks.pop_all(), True
+
+    def unlock(self) -> None:
+        """While it only waits for jobs, which may take days, others may change the cluster."""
+        self.locks.close()
+        self.is_locked = False
+
+    def _has_lock(self) -> bool:
+        try:
+            if not self.is_locked:
+                self.lock()
+                self.head, self.status = in_charge(self.site.cluster)
+        except Refused as refusal:
+            if not self.is_kept_waiting:
+                self.tell(f"waiting, as {refusal.findings[0].message}")
+        self.is_kept_waiting = not self.is_locked
+        return self.is_locked
+
+    def _approved(self, nodes: Sequence[str]) -> list[str]:
+        """Those that the planner lets reboot now."""
+        refusals = reboot_plan(self.desired, nodes).findings if nodes else ()
+        self._fail(*refusals)
+        return [] if has_errors(refusals) else list(nodes)
 
     def _reason(self, node: str) -> str:
         return self.status.nodes[node].view.reason
@@ -83,6 +129,8 @@ class _Rolling:
             ask_one(self.connection, self.head, "resume-nodes", {"reasons": reasons})
 
     def reboot_the_empty(self) -> None:
+        if any(not jobs_on(self.status, [node]) for node in self.draining) and not self._has_lock():
+            return
         lifted = [
             n for n in self.draining if not self.status.nodes[n].view.flags & {"DRAIN", "DOWN"}
         ]
@@ -95,9 +143,9 @@ class _Rolling:
                 error("not-rebooted", f"it was not rebooted, as {why}", fix, nodes=[node])
             )
             self.give_up([node])
-        requests: dict[str, Json] = {node: {} for node in empty}
+        requests: dict[str, Json] = {node: {} for node in self._approved(empty)}
         for node, outcome in (
-            ask(self.connection, "reboot", requests, _SSH_SECONDS) if empty else {}
+            ask(self.connection, "reboot", requests, _SSH_SECONDS) if requests else {}
         ).items():
             del self.draining[node]
             if isinstance(outcome, Reply):
@@ -160,6 +208,8 @@ class _Rolling:
                 turns = node_service.pauses()
             if not self.has_failed:
                 self.reboot_the_empty()
+            if not self.booting:
+                self.unlock()
             next(turns)
             self.head, self.status = in_charge(self.site.cluster)
             self.resume_the_booted()
@@ -185,4 +235,10 @@ def reboot(site: Site, hosts: str, roll: Roll, tell: Callable[[str], None]) -> D
     if off := list(dict.fromkeys((*down, *asleep))):
         message = "the node is marked down or powered down, and was not contacted"
         rolling.findings.append(warning("host-skipped", message, "start it first", nodes=off))
-    return rolling.run([node for node in nodes if node not in off])
+    chosen = [node for node in nodes if node not in off]
+    try:
+        rolling.lock()
+        refusals = reboot_plan(rolling.desired, chosen).findings if chosen else ()
+        return Done([], list(refusals)) if has_errors(refusals) else rolling.run(chosen)
+    finally:
+        rolling.unlock()

@@ -61,6 +61,9 @@ class _Arguments:
             "prune": self.variables["slurm_accounts_prune"],
             "planned": self.variables["__slurm_accounts_planned"],
             "new_database": self.variables["__slurm_accounts_new_database"],
+            "remove_former": self.variables["__slurm_accounts_remove_former"],
+            "reset": self.variables["__slurm_accounts_reset"],
+            "accept_job_loss": self.variables["clustergen_accept_job_loss"],
         }
 
     def early_accounts(self, host: str) -> Json:

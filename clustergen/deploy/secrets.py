@@ -32,7 +32,12 @@ def _webhook_address(cluster: Cluster) -> str | None:
     text = _read(
         notices.webhook_file, notices.webhook_env, "webhook-address", cluster.place("notices")
     )
-    return None if text is None else webhook.content_of(text).decode()
+    if text is None:
+        return None
+    address = webhook.content_of(text).decode()
+    if not notices.allow_http:
+        webhook.require_tls(address, "notices")
+    return address
 
 
 def webhook_digest(cluster: Cluster) -> str | None:
@@ -67,6 +72,8 @@ def of_role(site: Site, role: str) -> dict[str, str]:
             raise Refused(
                 error("webhook-address", f"{field} gives no http or https URL", fix, place)
             )
+        if name == "alert_webhook" and site.cluster.alerts and not site.cluster.alerts.allow_http:
+            webhook.require_tls(text, "monitoring.alerts")
         found[name] = text
     return found
 

@@ -7,6 +7,7 @@ from clustergen.findings import Finding, Refused
 from clustergen.fleet import site_services
 from clustergen.host.spec.observed import Observation
 from clustergen.planning.plan import WITHDRAW, Plan
+from clustergen.planning.protections import unverified_mail
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.roles.table import ROLES
 
@@ -26,4 +27,8 @@ def unmet_needs(desired: Desired, plan: Plan, seen: Observation) -> Iterator[Fin
             continue
         for host in due:
             requests.setdefault(host, {})[role] = given
+    # A relay that was used unverified until now would refuse every mail, and nobody would know.
+    if desired.primary in unverified_mail(desired, seen, plan.hosts("slurm_config")):
+        relay = site_services.arguments(site, groups, "mail_login")
+        requests.setdefault(desired.primary, {}).setdefault("mail_login", relay)
     yield from site_services.answers(site, "service-needs", requests)

@@ -15,6 +15,7 @@ from clustergen.fleet import (
     site_services,
     topology,
     trials,
+    upkeep,
 )
 from clustergen.fleet.remote import Connection, Progress, Reply, ask
 from clustergen.fleet.survey import Heard, Questions, Report, survey
@@ -35,6 +36,7 @@ NVML_SECONDS = 20
 class Verdict(NamedTuple):
     findings: list[Finding]
     nodes: list[str]  # those whose hardware was compared
+    hardware: Sequence[Finding] = ()  # what that comparison found, node by node
 
 
 def _require_known(names: Collection[str], known: Collection[str], what: str) -> None:
@@ -146,11 +148,13 @@ def validate(
         message = f"marked down ({expected[host].reason}), and not contacted"
         findings.append(found("host-skipped", message)._replace(nodes=(host,)))
     findings += site_services.health(site, host_groups(site), {h for h in chosen if h in reports})
+    if nodes is None:
+        findings += upkeep.examine(site, reports).findings
     if head and not config.uses_slurm_key:
         findings += _munge_keys(connection, reports, head, timeout)
     if jobs:
-        findings += trials.run_trials(site, connection, head, compared)
-    return Verdict(hardware.folded(findings), compared)
+        findings += trials.run_trials(site, head, compared, (head and reports[head].views) or {})
+    return Verdict(hardware.folded(findings), compared, faults)
 
 
 def _unread(site: Site) -> list[Finding]:

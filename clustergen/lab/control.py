@@ -5,6 +5,7 @@ import dataclasses
 import ipaddress
 import itertools
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -21,12 +22,15 @@ from clustergen.lab.host.machine import ALL_FAULTS
 from clustergen.lab.host_setup import GATEWAY, Host
 from clustergen.lab.systems import DEBIAN, SYSTEMS, System
 from clustergen.model import slurm_build
+from clustergen.model.amend import amended
 from clustergen.model.cluster import Cluster, address_table, paired
 from clustergen.model.dump import as_data, to_yaml
 from clustergen.model.loader import Site, open_site
 from clustergen.model.provisioning import Packages
 from clustergen.rendering.saving import save
+from clustergen.textfile import read_text
 
+_OTHER_FILES = r"(?m)^(include|users_file) *:"
 _HEADER = "# A clustergen lab's model. The GPUs of its hosts are simulated.\n"
 _MIB_A_HOST = 600
 
@@ -167,6 +171,23 @@ def _write_model(folder: Path, data: Json) -> Site:
     return site
 
 
+def _amend_model(cluster: Cluster, data: Json) -> Site | None:
+    """Where a lab's own model only lacks addresses, the admin's text and other files stay."""
+    folder, addresses = cluster.folder, paired(cluster.addresses)
+    fitted = Cluster.model_validate(data, context={"folder": folder})
+    new = {host: one for host, one in paired(fitted.addresses).items() if host not in addresses}
+    is_same = as_data(fitted) | {"addresses": None} == as_data(cluster) | {"addresses": None}
+    if not (folder and is_same and paired(fitted.addresses) == addresses | new):
+        return None
+    path = folder / "cluster.yaml"
+    try:
+        if new:
+            save(path, amended(path, {"addresses": address_table(new)}))
+    except Refused:
+        return None
+    return open_site(fitted)
+
+
 def _choose(cluster: Cluster, options: Options, known: str | None) -> tuple[System, str]:
     """The hosts' system and the release of Slurm. A lab that is up keeps its system."""
     built = cluster.packages.folder and slurm_build.read(cluster.packages.folder)
@@ -203,7 +224,10 @@ def up(cluster: Cluster, folder: Path, options: Options, say: Callable[[str], No
         notes.append(f"a slapd on the host {directory.NAME} stands in for the directory")
     known = access.ask_init(folder, {})["addresses"] if running else {}
     data["addresses"] = address_table(_addresses(Cluster.model_validate(data).all_hosts, known))
-    site = _write_model(folder, data)
+    site = _amend_model(cluster, data) if is_its_own else None
+    if not site and is_its_own and re.search(_OTHER_FILES, read_text(folder / "cluster.yaml")):
+        notes.append("cluster.yaml is rewritten, and now holds what include and users_file named")
+    site = site or _write_model(folder, data)
     if options.system:
         save(record, system.name.encode())
     elif not running:

@@ -45,6 +45,8 @@ def _scale(cluster: Cluster, data: Json, most: int) -> Iterator[str]:
         data["reservations"][name]["nodes"] = (
             hostlist.fold(n for n in names if n not in gone) or None
         )
+    if cluster.backup.second_host in gone:
+        del data["backup"]["second_host"]
     data["exceptions"] = {h: e for h, e in data.get("exceptions", {}).items() if h not in gone}
     data["hostnames"] = {h: name for h, name in paired(cluster.hostnames).items() if h not in gone}
     if excluded := cluster.power_saving.exclude_nodes:

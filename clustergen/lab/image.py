@@ -19,9 +19,10 @@ _SERVER = ("systemd", "dbus", "openssh-server", "sudo", "python3")
 _WITH_APT = ("systemd-sysv", "python3-apt", "mount", "procps", "iproute2", "login", "netbase")
 _WITH_DNF = ("rocky-release", "dnf", "util-linux", "procps-ng", "iproute", "hostname", "tar")
 # With these too, a host is as after a first `apply` of other files: tests save a minute a lab.
-BESIDE_SLURM = ("munge", "mariadb-server", "logrotate")
-SLURM_PACKAGES = ("slurm-client", "slurmd", "slurmctld", "slurmdbd", *BESIDE_SLURM)
-_SLURM_RPMS = ("slurm", "slurm-slurmd", "slurm-slurmctld", "slurm-slurmdbd", *BESIDE_SLURM)
+BESIDE_SLURM = ("munge", "mariadb-server", "logrotate", "age")
+_DAEMONS = ("slurmd", "slurmctld", "slurmdbd")
+SLURM_PACKAGES = ("slurm-client", *_DAEMONS, "libpam-slurm-adopt", *BESIDE_SLURM)
+_SLURM_RPMS = ("slurm", *(f"slurm-{daemon}" for daemon in _DAEMONS), *BESIDE_SLURM)
 _NOT_IN_AN_IMAGE = (
     "etc/ssh/ssh_host_*",
     "etc/munge/munge.key",
@@ -62,7 +63,7 @@ def root(suite: str, extra: Sequence[str] = (), say: Callable[[str], None] = pri
         for path in [path for pattern in _NOT_IN_AN_IMAGE for path in draft.glob(pattern)]:
             path.unlink()
 
-    return cached(system.name, (packages, sources), build)
+    return cached(system.name, (sorted(packages), sources), build)
 
 
 def compile_library(folder: Path) -> None:

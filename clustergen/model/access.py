@@ -35,6 +35,7 @@ def _address(value: object) -> str:
 
 
 _Dn = Annotated[str, v.parsed(_distinguished_name)]
+ListenAddress = Annotated[str, v.parsed(_address)]
 
 
 class Directory(v.Section):
@@ -57,6 +58,11 @@ class Directory(v.Section):
     ldap_schema: Annotated[str, *v.choice("rfc2307", "rfc2307bis", "ipa", "ad")] = Field(
         "rfc2307", description="As in sssd.conf. rfc2307bis lists a group's members by DN."
     )
+    login: Annotated[str, *v.choice("members", "everyone")] = Field(
+        "members",
+        description="members: the accounts' users and groups and the admins can log in, and only "
+        "the admins on a host that is not for logins or jobs.",
+    )
 
 
 class RestApi(v.Switchable):
@@ -64,7 +70,7 @@ class RestApi(v.Switchable):
     host: v.Host | None = Field(
         None, description="A controller or login host. Default: the first controller."
     )
-    listen: Annotated[str, v.parsed(_address)] = Field(
+    listen: ListenAddress = Field(
         "127.0.0.1", description="Any other address sends tokens over the network in the clear."
     )
     port: Annotated[int, v.whole(1024, 65535)] = Field(

@@ -25,6 +25,7 @@ from clustergen.model.provisioning import (
     Module,
     ModuleName,
     NodeLogin,
+    Offboarding,
     Packages,
     Time,
     User,
@@ -118,6 +119,9 @@ class Cluster(v.Section):
         default_factory=dict, description="Local users, for a site with no directory."
     )
     node_login: NodeLogin = Field(default_factory=NodeLogin, description="SSH to compute nodes.")
+    offboarding: Offboarding = Field(
+        default_factory=Offboarding, description="What a user or host loses on leaving the model."
+    )
     home: Home | None = Field(None, description="Homes over NFS.")
     time: Time = Field(default_factory=Time, description="The hosts' clocks.")
     firewall: Annotated[Firewall, v.short_form(Firewall | bool)] = Field(
@@ -183,7 +187,21 @@ class Cluster(v.Section):
 
     @property
     def has_backups(self) -> bool:
-        return self.is_production if self.backup.enabled is None else self.backup.enabled
+        return self.backup.enabled is not False
+
+    @property
+    def node_login_needs_job(self) -> bool:
+        """By default, wherever pam_slurm_adopt has a node to guard and can work."""
+        if self.node_login.needs_job is not None:
+            return self.node_login.needs_job
+        conf = {key.lower(): str(value).lower() for key, value in self.slurm.conf.items()}
+        in_cgroups = all("cgroup" in conf.get(k, "cgroup") for k in ("proctracktype", "taskplugin"))
+        flags = conf.get("prologflags", "")
+        can_contain = flags != "none" and "nohold" not in flags
+        services = set(self.service_hosts)
+        groups = (name for name, group in self.nodes.items() if group.managed)
+        has_nodes = any(not services.issuperset(self.hosts_of(name).names) for name in groups)
+        return self.is_production and in_cgroups and can_contain and has_nodes
 
     @property
     def acting_controller(self) -> str:

@@ -1,10 +1,28 @@
 """What watches the cluster, and whom it tells. All of it is opt-in."""
 
+import ipaddress
 from typing import Annotated
 
 from pydantic import Field
 
 from clustergen.model import values as v
+from clustergen.model.access import ListenAddress
+
+ANY_SCRAPER = "any"
+_TLS_PORTS = (465, 587)
+
+
+def _scraper(value: object) -> str:
+    text = v.scalar(value, "10.0.0.5")
+    try:
+        network = ipaddress.ip_network(text, strict=False)
+    except ValueError:
+        if text == ANY_SCRAPER:
+            return text
+        fix = "write it like 10.0.0.5 or 10.0.0.0/24, or any for every host"
+        raise v.Mistake(f"{v.shown(text)} is not an address or a network", fix) from None
+    return str(network)
+
 
 _Proxy = Annotated[
     str,
@@ -28,6 +46,9 @@ class Alerts(v.Switchable):
     webhook_env: v.Variable | None = Field(
         None, description="An environment variable that holds the secret, in place of the file."
     )
+    allow_http: v.Flag = Field(
+        False, description="Post to an http:// webhook on another host, in clear text."
+    )
 
 
 class Monitoring(v.Section):
@@ -39,6 +60,14 @@ class Monitoring(v.Section):
     summary_in_output: v.Flag = Field(False, description="End each job's output with its summary.")
     prometheus: v.Host | None = Field(
         None, description="A host of the cluster to run it on. Node exporters come with it."
+    )
+    prometheus_listen: ListenAddress = Field(
+        "127.0.0.1", description="Any other address shows users and their jobs to that network."
+    )
+    scrapers: Annotated[list[Annotated[str, v.parsed(_scraper)]], v.or_scalar(list[str])] = Field(
+        default_factory=list,
+        description="Addresses or networks that may read the node exporters, beside the host "
+        "under `prometheus`; or any.",
     )
     node_exporter: v.Flag = Field(
         False, description="Install the node exporter, for a Prometheus of your own."
@@ -66,8 +95,10 @@ class Mail(v.Section):
         None, description="Default: slurm at the controller's name."
     )
     domain: v.Host | None = Field(None, description="Added to a user name that has none.")
-    verify_certificate: v.Flag = Field(
-        False, description="Send only over STARTTLS, to a relay whose certificate verifies."
+    verify_certificate: v.Flag | None = Field(
+        None,
+        description="Send only over TLS, to a relay whose certificate verifies. "
+        "Default: true on ports 465 and 587.",
     )
     ca_file: v.HostPath | None = Field(
         None, description="On the controllers: verify with these authorities, not the system's."
@@ -83,6 +114,12 @@ class Mail(v.Section):
         None, description="An environment variable that holds the secret, in place of the file."
     )
 
+    @property
+    def is_verified(self) -> bool:
+        is_asked = self.verify_certificate
+        is_asked = self.port in _TLS_PORTS if is_asked is None else is_asked
+        return is_asked or bool(self.ca_file or self.user)
+
 
 class Notices(v.Section):
     mail: Mail | None = Field(None, description="Makes --mail-type work.")
@@ -93,6 +130,9 @@ class Notices(v.Section):
         None, description="An environment variable that holds the secret, in place of the file."
     )
     webhook_proxy: _Proxy | None = Field(None, description="The controller posts through it.")
+    allow_http: v.Flag = Field(
+        False, description="Post to an http:// webhook on another host, in clear text."
+    )
 
     @property
     def has_webhook(self) -> bool:

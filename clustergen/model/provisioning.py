@@ -100,7 +100,7 @@ class Packages(v.Section):
 
 
 class Backup(v.Switchable):
-    enabled: v.Flag | None = Field(None, description="Default: true, unless `defaults: slurm`.")
+    enabled: v.Flag | None = Field(None, description="Default: true.")
     dir: v.HostPath = Field(
         "/var/backups/clustergen", description="Best on storage that outlives the controller."
     )
@@ -112,6 +112,21 @@ class Backup(v.Switchable):
     encrypt_to: Annotated[list[_Recipient], v.or_scalar(list[str])] = Field(
         default_factory=list, description="age's public keys. What leaves the host is encrypted."
     )
+    second_copy: v.Flag = Field(
+        True, description="Without copy_to, another host keeps the newest backups, encrypted."
+    )
+    second_host: v.Host | None = Field(
+        None, description="Default: a backup controller, or else a login host or the first node."
+    )
+
+
+class Offboarding(v.Section):
+    """What happens to a user or a host that is taken out of the model."""
+
+    users: v.Flag = Field(
+        True, description="Her associations are removed, and her local account expires."
+    )
+    hosts: v.Flag = Field(True, description="The host loses the cluster's keys and passwords.")
 
 
 class User(v.Section):
@@ -122,8 +137,10 @@ class User(v.Section):
 
 
 class NodeLogin(v.Section):
-    needs_job: v.Flag = Field(
-        False, description="pam_slurm_adopt: a user reaches a node only with a job there."
+    needs_job: v.Flag | None = Field(
+        None,
+        description="pam_slurm_adopt: a user reaches a node only with a job there. "
+        "Default: true, unless `defaults: slurm` or jobs run without cgroups.",
     )
     admins: v.UnixNames = Field(
         default_factory=list, description="Always let in, as are root and the user who applies."

@@ -5,11 +5,21 @@ from typing import Annotated
 
 from pydantic import Field
 
+from clustergen.host.spec.account_comparison import BY_HAND_FIELDS
 from clustergen.model import values as v
+from clustergen.model.access import ListenAddress
 from clustergen.slurm.keys import RELEASES
 
 _Uid = Annotated[int, v.whole(1, 2**31 - 2)]
 _SqlName = Annotated[str, v.matching(r"\w{1,32}", "a database name", "use letters, digits, '_'")]
+_FieldOfSacctmgr = Annotated[
+    str,
+    v.matching(
+        "|".join(BY_HAND_FIELDS),
+        "a field that the model cannot set",
+        f"use one of {', '.join(BY_HAND_FIELDS)}",
+    ),
+]
 _HOP = r"(\w[\w.-]*@)?(\w[\w.-]*|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?"
 
 
@@ -74,6 +84,11 @@ class Database(v.Section):
     buffer_pool: v.Size = Field(
         v.Mebibytes(4096), description="MariaDB's cache. slurmdbd complains below 2G."
     )
+    listen: ListenAddress | None = Field(
+        None,
+        description="MariaDB's address, or 0.0.0.0 for all. Default: 127.0.0.1; under "
+        "`defaults: slurm`, as it is.",
+    )
 
 
 class Accounting(v.Switchable):
@@ -83,6 +98,10 @@ class Accounting(v.Switchable):
     database: Database = Field(
         default_factory=Database,
         description="The database server in which slurmdbd stores its records.",
+    )
+    set_by_hand: Annotated[list[_FieldOfSacctmgr], v.or_scalar(list[str])] = Field(
+        default_factory=list,
+        description="Fields that you set with sacctmgr, such as AdminLevel. `apply` leaves them.",
     )
 
 

@@ -1,8 +1,8 @@
 """The users whom a change would shut out."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from clustergen.host.spec.associations import Associations, Entry
+from clustergen.host.spec.associations import Associations, Change, Entry
 from clustergen.planning.plan import ACCOUNTS, Step
 from clustergen.slurm.config import Record, SlurmConfig
 
@@ -82,9 +82,11 @@ def steps(
     new: tuple[SlurmConfig, Associations],
     users: set[str],
     members: Mapping[str, Sequence[str]] | None,
+    excused: Collection[str] = (),
 ) -> Iterator[Step]:
     """`users` are those who have jobs, and may be in no associations."""
-    users = (users | {entry.name for entry in old[1].entries if entry.kind == "user"}) - {"root"}
+    users = users | {entry.name for entry in old[1].entries if entry.kind == "user"}
+    users -= {"root", *excused}
     before, after = (_access(*side, users, members) for side in (old, new))
     remaining = {partition.name for partition in new[0].partitions}
     for what, names in _losing_access(before, after, remaining).items():
@@ -92,8 +94,12 @@ def steps(
 
 
 def after_changes(
-    stored: Associations, wanted: Associations, removed: Sequence[Entry]
+    stored: Associations, changes: Sequence[Change], removed: Sequence[Entry]
 ) -> Associations:
-    entries = {entry.key: entry for entry in (*stored.entries, *wanted.entries)}
+    entries = {entry.key: entry for entry in stored.entries}
+    for entry, before in changes:
+        if before is None or entry.key in entries:
+            values = {**entries.get(entry.key, entry).values, **entry.values}
+            entries[entry.key] = entry._replace(values={k: v for k, v in values.items() if v})
     gone = {entry.key for entry in removed}
     return stored._replace(entries=[entry for key, entry in entries.items() if key not in gone])

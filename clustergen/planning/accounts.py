@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from clustergen.findings import Finding, first_few, warning
-from clustergen.host.spec.account_comparison import compare
-from clustergen.host.spec.associations import Associations, Entry, differences
+from clustergen.host.spec.account_comparison import Comparison, Database, compare, field_of
+from clustergen.host.spec.associations import Associations, Change, Entry, differences
 from clustergen.host.spec.observed import ControllerState
 from clustergen.model.lowering.associations import associations_of
 from clustergen.planning import access
-from clustergen.planning.plan import ACCOUNTS, Accounts, Options, Step
+from clustergen.planning.plan import ACCESS, ACCOUNTS, Accounts, Options, Step
 from clustergen.planning.running import Running
 from clustergen.rendering.desired import Desired
 
@@ -21,6 +21,8 @@ class AccountWork(NamedTuple):
     steps: tuple[Step, ...] = ()
     findings: tuple[Finding, ...] = ()
     removed: tuple[Entry, ...] = ()
+    before: Associations | None = None  # the database now and after the plan, if it can be read
+    after: Associations | None = None
 
 
 def _access_steps(
@@ -29,13 +31,14 @@ def _access_steps(
     controller: ControllerState,
     options: Options,
     both: tuple[Associations, Associations],
+    excused: Collection[str] = (),
 ) -> tuple[Step, ...]:
     if not now:
         return ()
-    config = desired.site.config if "slurm" in options.parts else now.config
+    config = desired.site.config if "slurm" in options.parts else now.live
     active = {job.user for job in controller.jobs}
-    sides = (now.config, both[0]), (config, both[1])
-    return tuple(access.steps(*sides, active, controller.groups))
+    sides = (now.live, both[0]), (config, both[1])
+    return tuple(access.steps(*sides, active, controller.groups, excused))
 
 
 def _unread(
@@ -70,6 +73,92 @@ def _leavers(declared: Associations, surplus: Sequence[Entry]) -> Iterator[Findi
             yield warning("left-group", message, "they stay in the account until you pass --prune")
 
 
+def _left_alone(declared: Associations, kept: Sequence[Entry], database: Database) -> list[Finding]:
+    if not kept:
+        return []
+    message = f"the model does not name {len(kept)} of the database's entries: {first_few(kept, 8)}"
+    fix = "they are left as they are; `apply --prune` removes them"
+    leavers = _leavers(declared, kept) if database.directory_users is not None else ()
+    return [warning("undeclared-entries", message, fix), *leavers]
+
+
+def _removed(desired: Desired, comparison: Comparison, options: Options) -> list[Entry]:
+    if "accounts" not in options.parts:
+        return []
+    if options.prune:
+        return comparison.surplus
+    former = comparison.former if desired.site.cluster.offboarding.users else []
+    # slurmctld stops on a QOS that its files name, and the database lacks.
+    return [entry for entry in former if entry.kind != "qos" or "slurm" in options.parts]
+
+
+def _reset_step(change: Change) -> Step:
+    text = (
+        f"{change} (it was set with sacctmgr; accounting.set_by_hand can keep {field_of(change)})"
+    )
+    return Step(text, ACCOUNTS, loses=ACCESS)
+
+
+def _of_the_database(
+    desired: Desired,
+    controller: ControllerState,
+    database: Database,
+    now: Running | None,
+    options: Options,
+) -> AccountWork:
+    cluster, acting = desired.site.cluster, "accounts" in options.parts
+    declared = associations_of(cluster)
+    comparison = compare(declared, database)
+    changes = list(differences(comparison.wanted, comparison.stored)) if acting else []
+    removed, kept = _removed(desired, comparison, options), cluster.accounting.set_by_hand
+    resets = [change for change in comparison.by_hand if acting and field_of(change) not in kept]
+    after = access.after_changes(database.stored, [*changes, *resets], removed)
+    # --prune accepts what its own removals take away, and no other loss.
+    unasked = access.after_changes(database.stored, changes, [] if options.prune else removed)
+    members = {entry.name for entry in after.entries if entry.kind == "user"}
+    pruned = {e.name for e in removed if options.prune and e.kind == "user"} - members
+    steps = (
+        *(Step(str(change), ACCOUNTS) for change in changes),
+        *map(_reset_step, resets),
+        *(Step(f"remove {entry}", ACCOUNTS) for entry in removed),
+        *_access_steps(now, desired, controller, options, (database.stored, unasked), pruned),
+    )
+    entries = [*(change.entry for change in changes), *removed]
+    # A user's first account becomes the default, which a second command may have to correct.
+    names = [*map(str, entries), *(f"user {e.name}" for e in entries if e.kind == "user")]
+    orders = Accounts(
+        tuple(dict.fromkeys(names)),
+        prune=options.prune and bool(removed),
+        remove_former=bool(removed),
+        reset=tuple(map(str, resets)),
+    )
+    gone = {entry.key for entry in removed}
+    left = _left_alone(declared, [e for e in comparison.surplus if e.key not in gone], database)
+    return AccountWork(
+        orders if entries or resets else None,
+        steps,
+        (*comparison.findings, *left),
+        tuple(removed),
+        database.stored,
+        after,
+    )
+
+
+def _after_a_restore(
+    desired: Desired, work: AccountWork, present: AccountWork, removed: Collection[str]
+) -> AccountWork:
+    """`present` is the plan for the database that the restore replaces."""
+    if not (work.orders and desired.site.cluster.offboarding.users):
+        return work
+    text = "remove the users who have left the model, though the backup may have them"
+    text += f": {first_few(sorted(removed))}" if removed else ""
+    losses = (step for step in present.steps if step.users)
+    return work._replace(
+        orders=work.orders._replace(remove_former=True),
+        steps=(*work.steps, Step(text, ACCOUNTS), *losses),
+    )
+
+
 def plan_accounts(
     desired: Desired,
     controller: ControllerState,
@@ -78,34 +167,17 @@ def plan_accounts(
     new_users: Collection[str],
 ) -> AccountWork:
     """`new_users` are the Unix users whom this plan creates on the controller."""
-    database, acting = controller.database, "accounts" in options.parts
-    if not database or options.restored or (now and _moves(now)):
-        return _unread(desired, controller, now, options)
-    strangers = [name for name in database.strangers if name not in new_users]
-    declared = associations_of(desired.site.cluster)
-    wanted, stored, surplus, findings = compare(declared, database._replace(strangers=strangers))
-    removed = surplus if options.prune and acting else []
-    changes = list(differences(wanted, stored)) if acting else []
-    if surplus and not removed:
-        listed = first_few(surplus, 8)
-        message = f"the model does not name {len(surplus)} of the database's entries: {listed}"
-        findings.append(
-            warning(
-                "undeclared-entries",
-                message,
-                "they are left as they are; `apply --prune` removes them",
-            )
-        )
-    if database.directory_users is not None and not removed:
-        findings += _leavers(declared, surplus)
-    after = access.after_changes(stored, wanted if acting else stored, removed)
-    steps = (
-        *(Step(str(change), ACCOUNTS) for change in changes),
-        *(Step(f"remove {entry}", ACCOUNTS) for entry in removed),
-        *_access_steps(now, desired, controller, options, (stored, after)),
+    database, present = controller.database, None
+    if database and not (now and _moves(now)):
+        strangers = [name for name in database.strangers if name not in new_users]
+        database = database._replace(strangers=strangers)
+        present = _of_the_database(desired, controller, database, now, options)
+    if present and not options.restored:
+        return present
+    work = _unread(desired, controller, now, options)
+    if not options.restored:
+        return work
+    removed = (
+        {f"{user} in {account}" for _, user, account in database.removed_users} if database else ()
     )
-    entries = [*(change.entry for change in changes), *removed]
-    # A user's first account becomes the default, which a second command may have to correct.
-    names = [*map(str, entries), *(f"user {e.name}" for e in entries if e.kind == "user")]
-    orders = Accounts(tuple(dict.fromkeys(names)), bool(removed)) if entries else None
-    return AccountWork(orders, steps, tuple(findings), tuple(removed))
+    return _after_a_restore(desired, work, present or AccountWork(), removed)

@@ -10,7 +10,7 @@ from clustergen.host.spec.job_risks import Risk
 from clustergen.host.spec.node_spec import NodeSpec
 from clustergen.host.spec.slurm_state import Job
 from clustergen.planning import slurm_costs
-from clustergen.planning.plan import DRAIN, RECONFIGURE, RESTART, Drain, Step
+from clustergen.planning.plan import ACCESS, DRAIN, RECONFIGURE, RECORDS, RESTART, Drain, Step
 from clustergen.planning.slurm_costs import Cost
 from clustergen.slurm.config import SlurmConfig
 from clustergen.slurm.differences import Difference, differences
@@ -35,7 +35,15 @@ class Change(NamedTuple):
             DRAIN if risks else self.cost.daemons,
             difference.names if is_of_nodes else self.drain.nodes,
             ids_at_risk(risks, jobs),
+            loses=self._loses(),
         )
+
+    def _loses(self) -> str | None:
+        if self.cost.loss == slurm_costs.RECORDS:
+            return RECORDS
+        change = self.difference
+        hidden = set(filter(None, change.new.lower().split(","))) - {*change.old.lower().split(",")}
+        return ACCESS if change.key == "privatedata" and hidden else None
 
 
 def ids_at_risk(risks: Sequence[Risk], jobs: Sequence[Job]) -> tuple[str, ...]:
@@ -120,5 +128,5 @@ def losses(changes: Sequence[Change], new: SlurmConfig) -> Iterator[Finding]:
             fix = "keep the old value, or empty the queue, stop Slurm and move its state by hand"
             yield error("would-lose-state", message, fix, place)
         elif cost.loss == slurm_costs.RECORDS:
-            fix = "if you need those records, keep the old value or back the database up first"
+            fix = "if you need those records, keep the old value"
             yield warning("records-at-risk", message, fix, place)

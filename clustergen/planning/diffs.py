@@ -2,6 +2,7 @@
 
 import difflib
 
+from clustergen import hostlist
 from clustergen.host.spec.observed import Observation
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.slurm_files import SLURM_FILES
@@ -18,16 +19,20 @@ def live_diff(desired: Desired, seen: Observation, activation: str) -> str:
     """Of Slurm's files. Those of the roles are compared on the hosts, and only when asked for."""
     sources, files = dict(desired.installed_files), desired.files
     texts = seen.controller.texts if activation else {}
-    parts = [
-        file_diff(name, texts.get(path, ""), files[name])
+    # The same change of a file is shown once, whichever hosts have it.
+    whose: dict[tuple[str, str], list[str]] = {
+        (name, texts.get(path, "")): []
         for path, name in sources.items()
         if activation and name in SLURM_FILES
-    ]
-    sources = {
-        path: name for path, name in sources.items() if name in (*SLURM_FILES, "hardware.json")
     }
+    shown = set(whose)
     for host, state in seen.hosts.items():
         for path, text in state.texts.items():
-            if text is not None and path in sources and not state.open_change:
-                parts.append(file_diff(sources[path], text, files[sources[path]], f"on {host}"))
-    return "".join(parts)
+            name = sources.get(path, "")
+            is_compared = name in (*SLURM_FILES, "hardware.json") and not state.open_change
+            if is_compared and text is not None and (name, text) not in shown:
+                whose.setdefault((name, text), []).append(host)
+    return "".join(
+        file_diff(name, text, files[name], f"on {hostlist.fold(hosts)}" if hosts else "now")
+        for (name, text), hosts in whose.items()
+    )

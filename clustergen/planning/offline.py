@@ -54,15 +54,20 @@ def _field_steps(old: Site, new: Site) -> Iterator[Step]:
     keyed = [{n for n, user in site.cluster.users.items() if user.ssh_keys} for site in (old, new)]
     if shut_out := sorted(keyed[0] - keyed[1]):
         yield Step("users lose their SSH keys", WRITE, users=tuple(shut_out))
+    former = sorted(old.cluster.users.keys() - new.cluster.users.keys())
+    if former and new.cluster.offboarding.users:
+        yield Step("the local accounts of former users expire", WRITE, users=tuple(former))
 
 
 def _account_steps(old: Site, new: Site) -> Iterator[Step]:
     was, now = associations_of(old.cluster), associations_of(new.cluster)
-    for change in associations.differences(associations.forgetting(now, was), was):
-        yield Step(str(change), ACCOUNTS)
-    for entry in associations.undeclared(now, was):
-        yield Step(f"{entry} is no longer declared; --prune removes it", ACCOUNTS)
-    after = access.after_changes(was, now, [])
+    changed = list(associations.differences(associations.forgetting(now, was), was))
+    yield from (Step(str(change), ACCOUNTS) for change in changed)
+    former, removes = associations.undeclared(now, was), new.cluster.offboarding.users
+    for entry in former:
+        kept = f"{entry} is no longer declared; --prune removes it"
+        yield Step(f"remove {entry}" if removes else kept, ACCOUNTS)
+    after = access.after_changes(was, changed, former if removes else [])
     yield from access.steps((old.config, was), (new.config, after), set(), None)
 
 

@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from clustergen.findings import Finding
+from clustergen.host.spec.applied import Origin
 from clustergen.host.spec.job_risks import Risk
 from clustergen.host.spec.slurm_state import Job
 from clustergen.rendering.roles.table import ROLES
@@ -24,6 +25,9 @@ RETIRE = "retire"
 # A step is shown as one of write, reconfigure, restart and install, or as one of these.
 DRAIN, REBOOT, ACCOUNTS = "drain", "reboot", "accounts"
 
+# What a step loses, beside the jobs, users and reservations that it names. Each needs consent.
+ACCESS, RECORDS, OTHERS_CHANGE = "access", "records", "another admin's change"
+
 # What `--only` may name.
 PARTS = frozenset(kind.part for kind in ROLES.values())
 
@@ -35,12 +39,23 @@ class Restored(NamedTuple):
     source: str | None  # on this machine, if it comes from here
 
 
+class Checkout(NamedTuple):
+    """The copy of cluster.yaml that is planned."""
+
+    origin: Origin
+    fields: Mapping[str, str] = {}  # a digest of each field's value
+    commits: frozenset[str] = frozenset()  # its git commit, and those that led to it
+
+
 @dataclass(frozen=True)
 class Options:
     hosts: frozenset[str] | None = None
     parts: frozenset[str] = PARTS
     prune: bool = False
     restored: tuple[Restored, ...] = ()
+    rotated_key: str | None = None  # munge, slurm or jwt
+    rebooted: tuple[str, ...] = ()  # the plan then has these reboots, and nothing else
+    checkout: Checkout | None = None  # without it, the plan does not ask whose change it undoes
 
     @property
     def is_whole(self) -> bool:
@@ -57,6 +72,7 @@ class Step(NamedTuple):
     jobs: tuple[str, ...] = ()  # those that it would kill
     users: tuple[str, ...] = ()  # those who would lose access
     reservations: tuple[str, ...] = ()  # those that Slurm would delete
+    loses: str | None = None  # access, records, or another admin's change
 
 
 class Drain(NamedTuple):
@@ -92,6 +108,13 @@ class Accounts(NamedTuple):
     entries: tuple[str, ...] | None = ()  # those that change; None if the database cannot be read
     prune: bool = False
     new_database: bool = False  # slurmctld's saved state has to take this database's cluster id
+    remove_former: bool = False  # what the model once declared goes
+    reset: tuple[str, ...] = ()  # the settings that were made by hand, and are cleared
+
+
+class KeySwitch(NamedTuple):
+    name: str
+    hosts: tuple[str, ...]  # those beside the controller that get the new key
 
 
 @dataclass(frozen=True)
@@ -119,6 +142,12 @@ class Plan:
     rehearsed_nodes: tuple[str, ...] = ()  # `slurmd -G` tries their new gres.conf first
     retired: tuple[tuple[str, str], ...] = ()  # nodes that leave, each with its address
     orphans: tuple[str, ...] = ()  # nodes of a controller that is gone
+    key_switch: KeySwitch | None = None  # it comes before every action
+    keys_in_use: tuple[str, ...] = ()  # a restore brings back no other key than these
+    saved_database: tuple[str, str] | None = None  # the host and name of one to back up first
+    former_hosts: tuple[tuple[str, str], ...] = ()  # with addresses; they lose the keys
+    former_users: tuple[str, ...] = ()  # their local accounts expire
+    redeclared_nodes: tuple[str, ...] = ()  # in service; their hardware is compared beforehand
 
     def hosts(self, role: str, actions: Collection[str] | None = None) -> list[str]:
         """Those on which the role does one of these things, or anything."""

@@ -1,25 +1,34 @@
-"""The one place that decides what `apply` does."""
+"""The one place that decides what `apply`, `rollback`, `restore`, `rotate-key` and `reboot` do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import MappingProxyType
 
 from clustergen import hostlist
 from clustergen.findings import Finding, error, warning
 from clustergen.host.spec import job_risks
+from clustergen.host.spec.finding_codes import state_not_saved
 from clustergen.host.spec.job_risks import Risk
-from clustergen.host.spec.observed import Observation
+from clustergen.host.spec.observed import HostState, Observation
 from clustergen.host.spec.settings import JOB_CONTAINER_CONF
 from clustergen.planning import (
     changes,
     daemons,
+    declarations,
     drivers,
     failover,
+    keys,
+    logins,
     prices,
+    protections,
+    reboots,
     reservations,
+    retirement,
     roles,
     running,
     scope,
     service,
+    stale,
+    stranded,
     upgrades,
 )
 from clustergen.planning.accounts import AccountWork, plan_accounts
@@ -30,6 +39,7 @@ from clustergen.planning.plan import (
     DRAIN,
     INSTALL,
     RECONFIGURE,
+    RECORDS,
     REPLACE,
     RESTART,
     RETIRE,
@@ -66,6 +76,7 @@ class _Draft:
         self.changes: list[Change] = []
         self.activation, self.halts = "", False
         self.backed_up: tuple[str, ...] = ()
+        self.key_changes: list[keys.KeyChange] = []
 
     def add_drain(self, step: Step, drain: Drain) -> None:
         self.steps.append(step._replace(jobs=ids_at_risk(drain.risks, self.seen.controller.jobs)))
@@ -113,15 +124,32 @@ class _Draft:
 
     def restore(self) -> None:
         if not self.options.restored:
+            if hosts := [h for h, state in self.seen.hosts.items() if state.unfinished_restore]:
+                message = "a restore was interrupted, so the database holds only some records"
+                fix = "run `clustergen restore` again"
+                self.findings.append(error("unfinished-restore", message, fix, nodes=hosts))
             return
         self.halt()
+        self.findings += keys.of_a_restore(self.desired, self.seen)
         for role in ("munge", "auth_slurm", "auth_jwt", "mariadb", "slurmdbd"):
             self.require(role, [*self.seen.hosts], RESTART)
         queue = (Risk(job_risks.IN_PARTITION, tuple(self.seen.controller.partitions)),)
         for one in self.options.restored:
             text = f"{one.host}: restore the {one.kind} from {one.source or one.path}"
             replaces_queue = one.kind == "state" and self.seen.controller.partitions
-            self.add_drain(Step(text, RESTART), Drain(risks=queue if replaces_queue else ()))
+            has_records = (
+                self.now and "slurmdbd" in self.seen.hosts.get(one.host, HostState()).receipts
+            )
+            loses = RECORDS if one.kind == "database" and has_records else None
+            step = Step(text, RESTART, loses=loses)
+            self.add_drain(step, Drain(risks=queue if replaces_queue else ()))
+
+    def key_rotation(self) -> None:
+        if not self.now:
+            return
+        self.key_changes = list(keys.changes(self.desired, self.seen, self.due, self.options))
+        for change in self.key_changes:
+            self.add_drain(change.step, change.drain)
 
     def slurms_files(self) -> None:
         desired, seen, now = self.desired, self.seen, self.now
@@ -134,8 +162,6 @@ class _Draft:
         is_due = (desired.primary, "slurmctld") in self.due
         self.activation = RESTART if self.halts else daemons.activation(desired, seen, now, is_due)
         self.changes = [change for change in now.changes if not change.is_slurmdbds]
-        if self.activation:
-            self.changes += running.made_with_scontrol(seen.controller, now, self.config)
         if self.activation and not changes.activation(self.changes) and not self.halts:
             text = "slurmctld reads its files again; no setting changes"
             self.steps.append(Step(text, self.activation))
@@ -172,6 +198,54 @@ class _Draft:
         for step, drain in reservations.at_risk(controller, self.changes, removed):
             self.add_drain(step, drain)
         return work
+
+    def pending_jobs(self, work: AccountWork) -> None:
+        """Last, so that it leaves out the jobs that another step would end."""
+        controller, now = self.seen.controller, self.now
+        if not now or self.options.restored:
+            return
+        members = tuple(f"{e.name}@{e.account}" for e in work.removed if e.kind == "user")
+        risks = (Risk(job_risks.OF_MEMBER, members),)
+        if ids_at_risk(risks, controller.jobs):
+            step = Step("cancel the jobs of the users who are removed", DRAIN)
+            self.add_drain(step, Drain(risks=risks))
+        named = {job for step in self.steps for job in step.jobs}
+        others = [job for job in controller.jobs if job.id not in named]
+        before = stranded.Policy.of(now.live, work.before, controller.groups)
+        config = self.config if self.of_slurm else now.live
+        after = stranded.Policy.of(config, work.after, controller.groups)
+        for step, drain in stranded.steps(others if self.steps else (), before, after):
+            self.add_drain(step, drain)
+
+    def saved_database(self) -> tuple[str, str] | None:
+        """Where records would be lost, the database is backed up as it is now."""
+        if not self.now or self.options.restored or RECORDS not in (s.loses for s in self.steps):
+            return None
+        dbd, states = self.now.config.dbd, self.seen.hosts.items()
+        hosts = [
+            h for h, state in states if "mariadb" in state.running and "slurmdbd" in state.running
+        ]
+        if not hosts or dbd.text("StorageHost", "localhost") not in ("localhost", hosts[0]):
+            message = "clustergen cannot reach the present database, so it is not backed up first"
+            self.findings.append(warning("not-backed-up", message, "back it up yourself now"))
+            return None
+        self.steps.append(Step(f"{hosts[0]}: back up the database first", WRITE, (hosts[0],)))
+        return hosts[0], dbd.text("StorageLoc", "slurm_acct_db")
+
+    def former_hosts(self, retired: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+        addresses = {**retirement.former_hosts(self.desired, self.seen), **dict(retired)}
+        hosts = tuple(retirement.holding_keys(self.desired, self.seen, self.leaving))
+        if not (hosts and self.of_slurm):
+            return ()
+        self.steps.append(retirement.step(hosts))
+        return tuple((host, addresses.get(host, host)) for host in hosts)
+
+    def state_folder(self) -> Iterator[Finding]:
+        """A slurmctld that cannot save its state must not be stopped, or read its files again."""
+        cause = self.seen.controller.lack_of_room
+        restarts = self.activation or any(one.restarts_slurmctld for one in self.key_changes)
+        if cause and restarts and self.now:
+            yield state_not_saved(cause)._replace(nodes=(self.desired.primary,))
 
     def reservations(self) -> None:
         if "accounts" not in self.options.parts:
@@ -294,18 +368,23 @@ def _without_primary(desired: Desired, seen: Observation) -> Plan:
 
 def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
     """`seen` may hold hosts that have left the model: a first plan names them as `retired`."""
+    if options.rebooted:
+        return reboots.plan_reboot(desired, seen, options.rebooted)
     if desired.primary not in seen.hosts:
         return _without_primary(desired, seen)
     draft = _Draft(desired, seen, options)
     seen, due, jobs = draft.seen, draft.due, seen.controller.jobs
     draft.upgrade()
     draft.restore()
+    draft.key_rotation()
     if draft.of_slurm:
         draft.slurms_files()
     draft.slurmdbd()
     accounts = draft.accounts()
     draft.reservations()
     draft.private_tmp()
+    draft.pending_jobs(accounts)
+    saved_database = draft.saved_database()
     drain, how = Drain.joined(draft.drains), draft.activation
     duty = service.Service()
     if draft.of_slurm:
@@ -316,16 +395,22 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
         ]
         duty = service.plan_service(desired, seen, drain, waiting, options)
     retired = draft.retire()
+    former_hosts = draft.former_hosts(retired)
     draft.node_code(on_primary=bool(due or duty.marked_down))
     replaced = [host for (host, _), work in due.items() if work.action == REPLACE]
     steps = (
         *draft.steps,
         *drivers.steps(due, desired, seen),
-        *roles.lost_keys(desired, seen, due),
-        *roles.lost_directory(seen, due),
+        *logins.steps(desired, seen, due),
+        *protections.steps(desired, seen, due),
         *roles.steps(due, without=roles.NEW_FILES if draft.changes else ""),
         *duty.steps,
     )
+    if options.rotated_key:
+        is_converged = len(steps) == 1
+        draft.findings += keys.refusals(desired, seen, options.rotated_key, is_converged)
+    if steps and options.checkout:
+        steps = (*stale.undone(options.checkout, seen.controller.history.applied), *steps)
     is_upgrade = any(work.action == UPGRADE for work in due.values())
     at_risk, checked = {job for step in steps for job in step.jobs}, draft.checked()
     return Plan(
@@ -333,6 +418,7 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
         actions=MappingProxyType({key: work.action for key, work in due.items()}),
         findings=(
             *draft.findings,
+            *draft.state_folder(),
             *failover.findings(desired, draft.now, is_upgrade),
             *scope.outside(due, drain, draft.changes, options),
             *service.still_busy(duty.busy_down, jobs),
@@ -356,4 +442,10 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
         rehearsed_nodes=draft.rehearsed_nodes(),
         retired=retired,
         orphans=draft.orphans(),
+        key_switch=next((change.switch for change in draft.key_changes if change.switch), None),
+        keys_in_use=keys.keys_in_use(seen) if options.restored else (),
+        saved_database=saved_database,
+        former_hosts=former_hosts,
+        former_users=logins.former_users(desired, seen, due),
+        redeclared_nodes=declarations.redeclared(desired, seen, due),
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from clustergen import hostlist
 from clustergen.host.slurm.daemons import UNITS
 from clustergen.host.spec.observed import Drift, HostState, Observation
-from clustergen.host.spec.settings import KEYS
+from clustergen.host.spec.settings import BACKUP_SSH_KEY, KEYS
 from clustergen.planning import plan
 from clustergen.planning.plan import INSTALL, RESTART, WITHDRAW, WRITE, Step
 from clustergen.rendering.desired import Desired
@@ -92,6 +92,12 @@ def _reasons(
             yield f"a secret of {subject} changes"
 
 
+def _is_not_let_in(sender: HostState, keeper: HostState) -> bool:
+    receipt = sender.receipts.get("backup_sender")
+    gets_a_new_key = not receipt or any(drift.name == BACKUP_SSH_KEY for drift in receipt.drift)
+    return gets_a_new_key or not set(sender.backup_keys) <= set(keeper.backup_keys)
+
+
 def by_receipts(desired: Desired, seen: Observation) -> Due:
     primary, due = seen.hosts[desired.primary], Due()
     for role, kind in ROLES.items():
@@ -108,6 +114,10 @@ def by_receipts(desired: Desired, seen: Observation) -> Due:
     for host in (host for host in desired.groups["slurm_watcher"] if host in seen.hosts):
         if desired.webhook and seen.hosts[host].webhook != desired.webhook:
             add(due, host, "slurm_watch", RESTART, "the webhook's address changes")
+    for keeper in (host for host in desired.groups["slurm_backup_keeper"] if host in seen.hosts):
+        for host in (h for h in desired.groups["slurm_backup_senders"] if h in seen.hosts):
+            if _is_not_let_in(seen.hosts[host], seen.hosts[keeper]):
+                add(due, keeper, "backup_keeper", WRITE, f"take the backups of {host}")
     return due
 
 
@@ -121,20 +131,3 @@ def steps(due: Mapping[tuple[str, str], Work], without: str = "") -> Iterator[St
             grouped.setdefault((reason, _SHOWN_AS.get(shown, shown)), []).append(host)
     for (text, action), hosts in grouped.items():
         yield Step(f"{hostlist.fold(hosts)}: {text}", action, tuple(hosts))
-
-
-def lost_keys(desired: Desired, seen: Observation, due: Due) -> Iterator[Step]:
-    people = desired.site.cluster.users
-    holders = {
-        u for host, role in due if role == "local_users" for u in seen.hosts[host].keyholders
-    }
-    if shut_out := sorted(u for u in holders if u not in people or not people[u].ssh_keys):
-        yield Step("users lose their SSH keys", WRITE, users=tuple(shut_out))
-
-
-def lost_directory(seen: Observation, due: Due) -> Iterator[Step]:
-    database = seen.controller.database
-    is_left = any(role == "sssd" and work.action == WITHDRAW for (_, role), work in due.items())
-    if is_left and database and database.directory_users:
-        text = "the directory's users can no longer log in or submit jobs"
-        yield Step(text, WRITE, users=tuple(database.directory_users))

@@ -9,7 +9,7 @@ from clustergen import hostlist
 from clustergen.host.spec.node_spec import NodeSpec
 from clustergen.host.spec.observed import ControllerState, HostState, Observation
 from clustergen.host.spec.slurm_state import NodeView
-from clustergen.planning import changes
+from clustergen.planning import by_hand, changes
 from clustergen.planning.changes import Change
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.jinja import BANNER
@@ -25,6 +25,7 @@ HARDWARE = "/etc/clustergen/hardware.json"
 class Running(NamedTuple):
     config: SlurmConfig
     changes: list[Change]
+    live: SlurmConfig  # `config`, with what scontrol has changed in its partitions
 
 
 def _hardware(texts: Mapping[str, str]) -> dict[str, NodeSpec]:
@@ -37,8 +38,8 @@ def _hardware(texts: Mapping[str, str]) -> dict[str, NodeSpec]:
 
 def _exists(primary: HostState, controller: ControllerState) -> bool:
     # A stopped controller that was set up by hand may still have jobs in its saved state.
-    by_hand = BANNER not in controller.texts.get(CONF, BANNER)
-    return bool(primary.loaded.get("slurmctld") or by_hand or "slurmctld" in primary.running)
+    is_handwritten = BANNER not in controller.texts.get(CONF, BANNER)
+    return bool(primary.loaded.get("slurmctld") or is_handwritten or "slurmctld" in primary.running)
 
 
 def _unlike_the_files(
@@ -73,15 +74,15 @@ def _unlike_the_files(
             yield one._replace(text=f"{one.text} (slurmctld differs from its files)")
 
 
-def made_with_scontrol(controller: ControllerState, now: Running, new: SlurmConfig) -> list[Change]:
+def _made_with_scontrol(
+    controller: ControllerState, known: Sequence[Change], old: SlurmConfig, new: SlurmConfig
+) -> list[Change]:
     """slurmctld forgets such a partition whenever it reads its files."""
     written = {partition.name for partition in new.partitions}
-    written.update(name for change in now.changes for name in change.drain.partitions)
+    written.update(name for change in known for name in change.drain.partitions)
     gone = (partition_list_change("remove", n) for n in controller.partitions if n not in written)
     return [
-        changes.priced(
-            one._replace(text=f"{one.text}, which was made with scontrol"), now.config, new
-        )
+        changes.priced(one._replace(text=f"{one.text}, which was made with scontrol"), old, new)
         for one in gone
     ]
 
@@ -115,7 +116,19 @@ def running(desired: Desired, seen: Observation) -> Running | None:
             found.setdefault(one.text, changes.priced(one, old, new))
     known = list(found.values())
     unlike = _unlike_the_files(controller.nodes, new, known) if controller.nodes else ()
-    return Running(configs[0], [*known, *(changes.priced(one, configs[0], new) for one in unlike)])
+    # Where slurmctld may run on any of several sets of files, it is about to read the new ones.
+    edited = by_hand.differences(controller, configs[0]) if len(configs) == 1 else []
+    others = (*unlike, *(one for one in edited if not _is_covered(one, known)))
+    known += [changes.priced(one, configs[0], new) for one in others]
+    known += _made_with_scontrol(controller, known, configs[0], new)
+    return Running(configs[0], known, by_hand.as_it_runs(configs[0], edited))
+
+
+def _is_covered(edit: Difference, known: Sequence[Change]) -> bool:
+    """Whether the model changes that key too, or removes its node or partition."""
+    differences = (change.difference for change in known)
+    same = (d for d in differences if d.subject == edit.subject and d.key in (edit.key, "remove"))
+    return {name for one in same for name in one.names}.issuperset(edit.names)
 
 
 def behind(desired: Desired, seen: Observation, now: Running) -> list[Change]:

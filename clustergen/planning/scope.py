@@ -1,15 +1,16 @@
 """What `--nodes` and `--only` leave of the work.
 
-Slurm needs the same files on every host, so a change of those goes to all of them, as does one
-of the firewall. Nothing else happens to a node that `--nodes` leaves out: a change that would need
-more is refused.
+Slurm needs the same files on every host, so a change of those goes to all of them, as do the
+firewall and the controller's keys. Nothing else happens to a node that `--nodes` leaves out: a
+change that would need more is refused.
 """
 
 from collections.abc import Iterator, Sequence
 
 from clustergen import hostlist
 from clustergen.findings import Finding, error
-from clustergen.host.spec.observed import Observation
+from clustergen.host.spec.observed import HostState, Observation
+from clustergen.host.spec.settings import KEY_ROLES
 from clustergen.planning.changes import Change
 from clustergen.planning.plan import Drain, Options
 from clustergen.planning.roles import Due
@@ -23,6 +24,15 @@ def chosen(seen: Observation, options: Options) -> Observation:
     return seen._replace(hosts={h: state for h, state in seen.hosts.items() if options.includes(h)})
 
 
+def _has_another_key(state: HostState, primary: HostState, role: str) -> bool:
+    """slurmctld does not hear such a node, and would soon end its jobs."""
+    return role in state.receipts and any(
+        state.loaded_keys.get(name) != primary.loaded_keys.get(name)
+        for name, its_role in KEY_ROLES.items()
+        if its_role == role
+    )
+
+
 def narrowed(due: Due, desired: Desired, seen: Observation, options: Options) -> Due:
     primary, work = seen.hosts[desired.primary], due.get((desired.primary, "slurm_config"))
     receipt = primary.receipts.get("slurm_config")
@@ -34,6 +44,7 @@ def narrowed(due: Due, desired: Desired, seen: Observation, options: Options) ->
         has_files = "slurm_config" in state.receipts or state.running
         follows = role == "slurm_config" and has_files and (files_change or host == desired.primary)
         follows = follows or (role in _NEEDED_BY_THE_FILES and has_files and files_change)
+        follows = follows or _has_another_key(state, primary, role)
         # The other hosts would turn a new node away.
         follows = follows or (role == "firewall" and "firewall" in state.receipts)
         return ROLES[role].part in options.parts and bool(options.includes(host) or follows)

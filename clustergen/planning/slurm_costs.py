@@ -1,5 +1,7 @@
 """What a change of Slurm's keys costs, by release. The costs themselves are in slurm_costs.toml."""
 
+import math
+import re
 import tomllib
 from functools import cache
 from importlib.resources import files
@@ -65,6 +67,13 @@ def _value(key: str, text: str) -> str:
     return text.rstrip("/") if text.startswith("/") else text.lower().rpartition("/")[2]
 
 
+def _kept_for(purge_time: str) -> float:
+    """In hours. A bare number is months, and records with no purge time are kept for good."""
+    match = re.fullmatch(r"(\d+) *([hdm]?)[a-z]*", purge_time)
+    hours = {"h": 1, "d": 24}.get(match[2], 730) * int(match[1]) if match else 0
+    return hours or math.inf
+
+
 def _loses_nothing(change: Difference) -> bool:
     """Whether the values show that a costly key changes in a harmless way."""
     if not (change.old or change.new):
@@ -80,7 +89,7 @@ def _loses_nothing(change: Difference) -> bool:
         return old == "none" or (old.isdecimal() and new.isdecimal() and int(new) >= int(old))
     if change.key == "accountingstoragetype":
         return new == "slurmdbd"
-    return old == new or ("purge" in change.key and new == "none")
+    return old == new or ("purge" in change.key and _kept_for(new) >= _kept_for(old))
 
 
 def cost_of(change: Difference, release: str) -> Cost:

@@ -63,12 +63,8 @@ def metrics_dir(cluster: Cluster) -> str | None:
 
 
 def mail_settings(mail: Mail) -> Json:
-    """What a site does not ask for is left out, so that its site.json stays as it is."""
-    asked = mail.verify_certificate or mail.ca_file
     unasked = {"password_file", "password_env", *(() if mail.user else ["user"])}
-    return mail.model_dump(
-        exclude=unasked | (set() if asked else {"verify_certificate", "ca_file"})
-    )
+    return mail.model_dump(exclude=unasked) | {"verify_certificate": mail.is_verified}
 
 
 def _service_settings(site: Site) -> Settings:
@@ -85,6 +81,7 @@ def _service_settings(site: Site) -> Settings:
         interval=cluster.monitoring.interval,
         summary_in_output=cluster.monitoring.summary_in_output,
         mail=mail_settings(cluster.notices.mail) if cluster.notices.mail else None,
+        expires_former_users=cluster.offboarding.users,
     )
 
 

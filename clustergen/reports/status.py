@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from clustergen import hostlist
@@ -80,6 +80,8 @@ class Status(NamedTuple):
     out: list[NodeOut]
     exceptions: list[InForce]
     last_deep_run: Json | None
+    faults: Sequence[Finding] = ()  # of the state folder, the database and the backups
+    backup_ages: Mapping[str, float | None] = {}  # by kind, in seconds
 
     def findings(self, primary: str) -> Iterator[Finding]:
         if self.controller and self.controller != primary:
@@ -88,6 +90,7 @@ class Status(NamedTuple):
             )
             fix = f"start slurmctld on {primary}, which then takes control back; no job is lost"
             yield warning("backup-in-control", message, fix, nodes=[self.controller])
+        yield from self.faults
         for one in self.out:
             code = "node-drained" if one.state.startswith("drain") else "node-unavailable"
             yield warning(
@@ -99,7 +102,7 @@ class Status(NamedTuple):
             name: [one._asdict() for one in getattr(self, name)]
             for name in ("gpus", "out", "exceptions")
         }
-        return {**self._asdict(), **lists}
+        return {name: value for name, value in (self._asdict() | lists).items() if name != "faults"}
 
 
 def _gpus(gres: str) -> Counter[str]:

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from clustergen import hostlist
+from clustergen.fleet.upkeep import ago
 from clustergen.reports.status import Gpus, NodeOut, Status
 
 WIDTH, HEIGHT = 100, 24
@@ -27,6 +28,12 @@ def _head(status: Status) -> Iterator[str]:
         if status.nodes[s]
     )
     yield f"Nodes: {counts or 'none'}. Jobs: {status.running} running, {status.pending} pending."
+    if status.backup_ages:
+        ages = (f"{kind} {ago(age)}" for kind, age in status.backup_ages.items())
+        yield f"Last backup: {', '.join(ages)}."
+    for fault in status.faults:
+        yield f"{fault.code} on {hostlist.fold(fault.nodes)}: {fault.message}"
+        yield f"  fix: {fault.fix}"
     if run := status.last_deep_run:
         errors = [finding for finding in run["findings"] if finding["severity"] == "error"]
         tested = len({node for test in run["tests"] for node in test["nodes"]})

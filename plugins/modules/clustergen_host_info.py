@@ -1,6 +1,8 @@
 #!/usr/bin/python
 from __future__ import annotations
 
+import os
+
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -21,6 +23,15 @@ RETURN = """
 distribution:
   description: Debian, Ubuntu or RedHat, as the roles' variable files are called.
   type: str
+  returned: success
+hostname:
+  description: What C(hostname -s) prints.
+  type: str
+  returned: success
+admins:
+  description: Root, the user as whom Ansible has logged in, and the members of sudo and wheel.
+  type: list
+  elements: str
   returned: success
 packages:
   description: The names of the installed packages, separated by spaces.
@@ -45,11 +56,13 @@ ARGUMENTS: Params = {}
 
 
 def report(params: Params, check_mode: bool) -> Reply:
-    from clustergen.host.system import distribution, packages, receipts
+    from clustergen.host.system import distribution, packages, receipts, users
 
     host, manager = distribution.current(), packages.manager()
     return {
         "distribution": host.name,
+        "hostname": os.uname().nodename.partition(".")[0],
+        "admins": users.admins(),
         "packages": " ".join(manager.installed(["*"])),
         "dpkg_interrupted": manager.was_interrupted(),
         "selinux": distribution.has_selinux(),

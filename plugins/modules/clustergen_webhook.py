@@ -14,6 +14,10 @@ options:
     description: An http or https URL.
     type: str
     required: true
+  allow_http:
+    description: Accept an http URL of another host, whose secret then travels in clear text.
+    type: bool
+    default: false
 extends_documentation_fragment: clustergen.slurm.host_code
 """
 
@@ -25,13 +29,16 @@ EXAMPLES = """
 
 RETURN = """"""
 
-ARGUMENTS: Params = {"address": {"no_log": True, "required": True}}
+ARGUMENTS: Params = {
+    "address": {"no_log": True, "required": True},
+    "allow_http": {"type": "bool", "default": False},
+}
 
 
 def converge(params: Params, check_mode: bool) -> Reply:
     from clustergen.host.services import webhook
 
-    return webhook.converge_address(params["address"], check_mode)
+    return webhook.converge_address(params["address"], check_mode, params["allow_http"])
 
 
 def main() -> None:

@@ -20,6 +20,11 @@ options:
     description: For the role shared_mounts, the unit files of the mounts that stay.
     type: list
     elements: str
+  former_users:
+    description: For the role local_users, users who have left and whom the host has not recorded.
+    type: list
+    elements: str
+    default: []
 extends_documentation_fragment: clustergen.slurm.host_code
 """
 
@@ -34,6 +39,7 @@ RETURN = """"""
 ARGUMENTS: Params = {
     "roles": {"type": "list", "elements": "str", "required": True},
     "kept_mounts": {"type": "list", "elements": "str"},
+    "former_users": {"type": "list", "elements": "str", "default": []},
 }
 
 
@@ -42,7 +48,7 @@ def converge(params: Params, check_mode: bool) -> Reply:
 
     if params["kept_mounts"] is not None:
         return withdrawal.withdraw_mounts(params["kept_mounts"], check_mode)
-    return withdrawal.withdraw(params["roles"], check_mode)
+    return withdrawal.withdraw(params["roles"], check_mode, params["former_users"])
 
 
 def main() -> None:

@@ -28,6 +28,18 @@ options:
     description: Remove the entries that are not named.
     type: bool
     default: false
+  remove_former:
+    description: Remove the entries that an earlier call named, and this one does not.
+    type: bool
+    default: false
+  reset:
+    description: From a plan, a line for each setting that was made by hand and is cleared.
+    type: str
+    default: ''
+  accept_job_loss:
+    description: Cancel the jobs of a user who is removed. Otherwise such a job stops the task.
+    type: bool
+    default: false
   before_slurmctld:
     description: Leave out limits on GPUs, which the database takes only once slurmctld
       has registered them.
@@ -71,6 +83,9 @@ ARGUMENTS: Params = {
     "entries": {"type": "list", "elements": "dict", "default": []},
     "default_accounts": {"type": "dict", "default": {}},
     "prune": {"type": "bool", "default": False},
+    "remove_former": {"type": "bool", "default": False},
+    "reset": {"default": ""},
+    "accept_job_loss": {"type": "bool", "default": False},
     "before_slurmctld": {"type": "bool", "default": False},
     "planned": {},
     "new_database": {"type": "bool", "default": False},
@@ -89,6 +104,9 @@ def converge(params: Params, check_mode: bool) -> Reply:
         prune=params["prune"],
         planned=params["planned"],
         new_database=params["new_database"],
+        remove_former=params["remove_former"],
+        reset=params["reset"],
+        accept_job_loss=params["accept_job_loss"],
     )
 
 

@@ -23,6 +23,12 @@ options:
     type: str
     choices: ['', before-upgrade, before-restore]
     default: ''
+  keys_in_use:
+    description: The keys that the hosts have now, each as munge, slurm or jwt, a colon and the
+      SHA-256 of its file. A key of the backup comes back only if it is among them, or none of
+      its kind is. By default, this host's own keys stay.
+    type: list
+    elements: str
 extends_documentation_fragment: clustergen.slurm.host_code
 """
 
@@ -48,21 +54,23 @@ ARGUMENTS: Params = {
     },
     "path": {"type": "path"},
     "label": {"choices": ["", "before-upgrade", "before-restore"], "default": ""},
+    "keys_in_use": {"type": "list", "elements": "str", "no_log": False},
 }
 
 
 def converge(params: Params, check_mode: bool) -> Reply:
-    from clustergen.host.services import backups
+    from clustergen.host.services import backups, restores
 
     state, path = params["state"], params["path"]
     if state == "verified":
-        return backups.verify(path)
+        return restores.verify(path, check_mode)
     if check_mode:
         return {"changed": True, "changes": [f"restore {path}" if path else "make a backup"]}
     if state == "made":
         return backups.make(params["label"])
-    restore = backups.restore_state if state == "state_restored" else backups.restore_database
-    return restore(path)
+    if state == "state_restored":
+        return restores.restore_state(path, params["keys_in_use"])
+    return restores.restore_database(path)
 
 
 def main() -> None:

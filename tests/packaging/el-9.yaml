@@ -46,6 +46,7 @@ packages:
   pmix: {origin: fedora}
   gcc: {origin: fedora}
   age: {origin: fedora}
+  openssh-clients: {origin: fedora}
   rsync: {origin: fedora}
   alertmanager: {origin: fedora, units: [prometheus-alertmanager], paths: [/var/lib/prometheus/alertmanager]}
   slurm-slurmrestd: {origin: schedmd, units: [slurmrestd]}

@@ -168,7 +168,7 @@ def test_every_action_is_shown_and_a_plan_is_within_itself():
                 action,
             )
         assert bool(plan.steps) >= bool(plan.actions), seed
-        assert list(beyond(plan, trial(seed).plan())) == [], seed
+        assert list(beyond(plan, trial(seed).plan(), Consent())) == [], seed
 
 
 def test_work_that_became_due_after_the_approval_is_named():
@@ -177,5 +177,5 @@ def test_work_that_became_due_after_the_approval_is_named():
     approved = make_plan(case.new, settled, Options())
     dead = settled.hosts["c1"]._replace(receipts={}, running=[])
     fresh = make_plan(case.new, settled._replace(hosts={**settled.hosts, "c1": dead}), Options())
-    (finding,) = beyond(approved, fresh)
+    (finding,) = beyond(approved, fresh, Consent())
     assert finding.code == "unplanned-work" and "on c1" in finding.message

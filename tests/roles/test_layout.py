@@ -64,10 +64,13 @@ def test_each_distribution_sets_every_variable_itself(role):
     )
 
 
-def test_each_template_is_known_to_plan(site):
-    roles = desired_state(site).roles
+def test_each_template_is_known_to_plan(site, tmp_path):
+    pair = write_model(tmp_path, "{controllers: [head, head2], slurm: {state_dir: /srv/state}}")
     known = {
-        f"{ROLES[n].folder}/templates/{t.source}.j2" for n in roles for t in roles[n].templates
+        f"{ROLES[name].folder}/templates/{template.source}.j2"
+        for one in (site, open_site(pair))
+        for name, inputs in desired_state(one).roles.items()
+        for template in inputs.templates
     }
     assert known == {
         str(path.relative_to(ROOT / "roles")) for path in ROOT.glob("roles/*/templates/*")

@@ -1,4 +1,4 @@
-"""One `apply` at a time. The lock is held by a process that ends with that apply's SSH session."""
+"""One changing command at a time. A process that ends with its SSH session holds the lock."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def _is_taken(stream: IO[str], patience: float) -> bool:
 
 def _take(stream: IO[str], patience: float) -> None:
     if not _is_taken(stream, patience):
-        message = f"another apply is running: {_LOCK.read_text()}"
+        message = f"another command is changing the cluster: {_LOCK.read_text()}"
         fix = f"wait for it; if its machine is gone, its lock ends within {SILENCE_SECONDS} s"
         raise Refused(error("apply-locked", message, fix))
 

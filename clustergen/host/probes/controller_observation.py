@@ -10,6 +10,7 @@ from clustergen.findings import Refused
 from clustergen.host.core.programs import exists
 from clustergen.host.slurm import (
     accounts,
+    applied_models,
     closed_partitions,
     config_files,
     controller,
@@ -21,6 +22,15 @@ from clustergen.host.slurm import (
 )
 from clustergen.host.spec.associations import Associations
 from clustergen.host.spec.observed import ControllerState
+from clustergen.host.system import users
+
+
+def _unrecorded_users() -> list[str]:
+    """The local users that clustergen 0.1 made are named only in the models that it applied."""
+    if users.recorded() is not None:
+        return []
+    names = {name for model in applied_models.ever_declared() for name in model.get("users", ())}
+    return users.able_to_log_in(names)
 
 
 def observe(associations: str | None, groups: Sequence[str]) -> ControllerState:
@@ -37,10 +47,14 @@ def observe(associations: str | None, groups: Sequence[str]) -> ControllerState:
         cleared=held["cleared"],
         own_reservations=reservations.ours(),
         local_time=reservations.local_time(),
+        lack_of_room=controller.lack_of_room(),
+        history=applied_models.history()._replace(local_users=_unrecorded_users()),
     )
     if state.nodes is not None:
+        partitions = scontrol.partition_settings()
         state = state._replace(
-            partitions=scontrol.partitions(),
+            partitions={name: shown["State"] for name, shown in partitions.items()},
+            partition_settings=partitions,
             jobs=scontrol.jobs(),
             reservations=scontrol.reservations(),
         )

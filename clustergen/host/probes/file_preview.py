@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from clustergen.findings import Json
 from clustergen.host.core import diffs
 from clustergen.host.system import (
+    addresses,
     distribution,
     files,
     firewall,
@@ -14,13 +15,16 @@ from clustergen.host.system import (
     logrotate,
     pam,
     sources,
+    users,
 )
 
 
-def describe(logs: Mapping[str, str]) -> Json:
+def describe(logs: Mapping[str, str], scrapers: Sequence[str]) -> Json:
     """What the roles' templates depend on."""
     return {
         "distribution": distribution.current().name,
+        "admins": users.admins(),
+        "scrapers": addresses.of(scrapers),
         "unrotated": logrotate.unrotated(logs),
         "has": [firewall.tool(), *(["selinux"] if distribution.has_selinux() else [])],
     }

@@ -5,17 +5,19 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from clustergen.findings import Json, Refused
 from clustergen.host.core import apply_lock
 from clustergen.host.core.diffs import PASSWORD
 from clustergen.host.core.state import file_digest
-from clustergen.host.core.text_files import text_of
+from clustergen.host.core.text_files import read_file, text_of
 from clustergen.host.hardware.driver import facts
-from clustergen.host.probes import inspection
+from clustergen.host.probes import inspection, openness
 from clustergen.host.slurm import (
     config_files,
     daemons,
+    keys,
 )
 from clustergen.host.spec import declaration
 from clustergen.host.spec.driver import DriverFacts
@@ -23,8 +25,13 @@ from clustergen.host.spec.hardware_facts import HardwareFacts
 from clustergen.host.spec.needs import SlurmPackages
 from clustergen.host.spec.node_spec import NodeSpec
 from clustergen.host.spec.observed import HostState
-from clustergen.host.spec.settings import JOB_CONTAINER_CONF, MUNGE_KEY, WEBHOOK_FILE
-from clustergen.host.system import receipts, secret_files, slurm_packages, users
+from clustergen.host.spec.settings import (
+    JOB_CONTAINER_CONF,
+    MUNGE_KEY,
+    UNFINISHED_RESTORE,
+    WEBHOOK_FILE,
+)
+from clustergen.host.system import backup_keys, receipts, secret_files, slurm_packages, users
 from clustergen.host.system.units import unit_states
 
 _NVML_SECONDS = 20
@@ -32,7 +39,7 @@ _NVML_SECONDS = 20
 
 def _shareable(path: str) -> str | None:
     secret = not path.startswith("/etc/") or re.search(
-        r"munge|password|webhook|alertmanager|\.key$", path
+        r"munge|password|webhook|alertmanager|[.-]key$", path
     )
     text = None if secret else text_of(path)
     return text and PASSWORD.sub("", text)
@@ -75,6 +82,14 @@ def _host(left: Mapping[str, Json], driver: DriverFacts, names: SlurmPackages) -
         keyholders=users.keyholders(),
         webhook=file_digest(WEBHOOK_FILE),
         secrets=secret_files.digests(),
+        loaded_keys=keys.loaded(),
+        staged_keys=keys.staged(),
+        local_users=users.recorded(),
+        open_to_all=list(openness.services(left)),
+        open_gpus=openness.gpus(),
+        backup_keys=backup_keys.known_here(),
+        unfinished_restore=Path(UNFINISHED_RESTORE).exists(),
+        boot_id=read_file("/proc/sys/kernel/random/boot_id"),
     )
 
 

@@ -102,7 +102,7 @@ _BY_ROLE: dict[str, Callable[..., Iterator[Finding]]] = {
     "open_mpi": service_needs.pmix,
     "shared_mounts": _shared_mounts,
     "private_tmp": _private_tmp,
-    "backup_copy": service_needs.copy_target,
+    "backup_copy": lambda to, from_folder, **_: service_needs.copy_target(to, from_folder, ()),
 }
 
 

@@ -16,7 +16,7 @@ from clustergen.findings import Finding, Json, error, first_few, has_errors
 from clustergen.host.core.programs import exists, run
 from clustergen.host.core.text_files import read_file
 from clustergen.host.probes import ldap
-from clustergen.host.services import mail
+from clustergen.host.services import backup_copies, mail
 from clustergen.host.system import membership, receipts
 
 _SECONDS = 10
@@ -41,7 +41,7 @@ def _sssd(
         yield finding._replace(severity="warning") if is_spare else finding
 
 
-def _mail_login(relay: Json, mail_password: str, **_: object) -> Iterator[Finding]:
+def _mail_login(relay: Json, mail_password: str = "", **_: object) -> Iterator[Finding]:
     try:
         with mail.connection(relay, mail_password):
             return
@@ -49,12 +49,16 @@ def _mail_login(relay: Json, mail_password: str, **_: object) -> Iterator[Findin
         message = f"{relay['relay']} refuses the login of {relay['user']}"
         fix = "correct notices.mail.user, and the password in password_file or password_env"
     except (OSError, ValueError) as problem:
-        message = f"cannot log in to {relay['relay']}: {problem}"
+        message = (
+            f"cannot {'log in' if relay.get('user') else 'send'} to {relay['relay']}: {problem}"
+        )
         fix = "correct notices.mail.relay and port, or name its authority in ca_file"
     yield error("mail-relay", message, fix)
 
 
-def _alertmanager(alert_webhook: str = "", **_: object) -> Iterator[Finding]:
+def _alertmanager(relay: Json, alert_webhook: str = "", **_: object) -> Iterator[Finding]:
+    if relay and not relay.get("user"):  # the role mail_login tries a relay that needs a login
+        yield from _mail_login(relay)
     address = urlsplit(alert_webhook)
     port = address.port or (443 if address.scheme == "https" else 80)
     if alert_webhook and (cause := _closed(address.hostname, port)):
@@ -113,7 +117,12 @@ def _shared_mounts(units: Mapping[str, Json], **_: object) -> Iterator[Finding]:
             yield error("mount-source", message, "move them away, or choose another mount point")
 
 
-def copy_target(to: str, **_: object) -> Iterator[Finding]:
+def copy_target(
+    to: str, from_folder: str, mounted_later: Sequence[str], **_: object
+) -> Iterator[Finding]:
+    if any(Path(to).is_relative_to(p) and not os.path.ismount(p) for p in mounted_later):
+        return
+    yield from backup_copies.on_the_same_disk(to, from_folder) if to else ()
     host, _colon, folder = to.rpartition(":")
     ssh = ["ssh", "-o", "BatchMode=yes", "-o", f"ConnectTimeout={_SECONDS}", host] if host else []
     # A key that may only run rsync fails the test with another status than SSH's own 255.

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from clustergen.findings import Json, Refused, error
+from clustergen.findings import Finding, Json, Refused, error
 from clustergen.host.core.programs import run
 from clustergen.host.core.state import STATE, read_json, write_json
 from clustergen.host.services import backups
@@ -38,6 +38,16 @@ def _outgoing(path: Path, recipients: Sequence[str]) -> Iterator[Path]:
         yield sealed
 
 
+def on_the_same_disk(to: str, backup_dir: str) -> Iterator[Finding]:
+    """A mount point with nothing mounted on it is such a folder."""
+    own = next(path for path in (Path(backup_dir), *Path(backup_dir).parents) if path.exists())
+    if ":" in to or not Path(to).is_dir():
+        return
+    if Path(to).stat().st_dev in (own.stat().st_dev, Path("/").stat().st_dev):
+        message = f"{to} is on the same file system as the backups or as /, so it saves nothing"
+        yield error("backup-copy", message, "mount it, or correct backup.copy_to")
+
+
 def copy(to: str, recipients: Sequence[str]) -> Json:
     """Each backup is copied once, so one that failed goes with the next. Nothing is removed."""
     site, key = settings.read(), " ".join([to, *recipients])
@@ -47,6 +57,8 @@ def copy(to: str, recipients: Sequence[str]) -> Json:
     if ":" not in to and not Path(to).is_dir():  # rsync would make it, on the controller's own disk
         message = f"the backup was made, and {to} is no folder to copy it to"
         raise Refused(error("backup-copy", message, "mount it, or correct backup.copy_to"))
+    for finding in on_the_same_disk(to, site.backup_dir):
+        raise Refused(finding._replace(message=f"the backup was made, and {finding.message}"))
     due = [name for name in names if name not in done]
     for name in due:
         with _outgoing(Path(site.backup_dir, name), recipients) as path:

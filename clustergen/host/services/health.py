@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from clustergen.findings import Finding, Json
 from clustergen.host.core.programs import run
-from clustergen.host.hardware import history_files
+from clustergen.host.hardware import history_files, undeclared_gpus
 from clustergen.host.hardware.checks.compare import compare
 from clustergen.host.hardware.probe import probe
 from clustergen.host.services import metrics
@@ -124,6 +124,9 @@ def check(declared: Declared) -> list[str]:
         history_files.save(seen.history)
     except OSError as problem:  # a full disk must not keep the node from being drained
         log.append(f"cannot keep the history of faults: {problem}")
+    if seen.host:  # after NVML has run, which may have made a device's file anew
+        minors = {pci: minor for pci, (minor, _) in seen.host.driver_gpus.items()}
+        log += undeclared_gpus.close(expected, minors)
     findings = compare(node, expected, seen, time.strftime("%Y-%m-%d"))
     errors = sorted({finding.code for finding in findings if finding.severity == "error"})
     metrics.write("health", metrics.of_health(node, errors))

@@ -17,7 +17,7 @@ from clustergen.host.core.text_files import text_of
 from clustergen.host.spec import settings
 
 _SECONDS = 20
-_TLS_PORT = 465
+_TLS_PORT, _SUBMISSION_PORT = 465, 587
 _DETAILS = ("ID", "NAME", "STATE", "EXIT_CODE2", "PARTITION", "NODELIST", "STDOUT")
 
 
@@ -49,10 +49,25 @@ def _tls_context(verify: bool, ca_file: str | None) -> ssl.SSLContext:
     return context
 
 
+def is_verified(mail: Json) -> bool:
+    is_asked = mail.get("verify_certificate", mail["port"] in (_TLS_PORT, _SUBMISSION_PORT))
+    return bool(is_asked or mail.get("ca_file") or mail.get("user"))
+
+
+def offers_starttls(relay: str, port: int) -> bool:
+    try:
+        with smtplib.SMTP(relay, port, os.uname().nodename, _SECONDS) as session:
+            session.ehlo()
+            return session.has_extn("starttls")
+    except OSError as problem:
+        message = f"{relay} does not answer on port {port}: {problem}"
+        raise Refused(error("mail-relay", message, "correct notices.mail.relay and port")) from None
+
+
 @contextlib.contextmanager
 def connection(mail: Json, password: str) -> Iterator[smtplib.SMTP]:
     """A password goes only to a relay whose certificate verifies."""
-    verify = bool(mail.get("verify_certificate") or mail.get("ca_file") or mail.get("user"))
+    verify = is_verified(mail)
     context, is_tls = _tls_context(verify, mail.get("ca_file")), mail["port"] == _TLS_PORT
     where = (mail["relay"], mail["port"], os.uname().nodename)
     relay = (

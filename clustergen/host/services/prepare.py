@@ -12,7 +12,7 @@ from pathlib import Path
 from clustergen.findings import Json, Refused
 from clustergen.host.core.programs import exists, run
 from clustergen.host.core.text_files import read_file
-from clustergen.host.hardware import amd, sysfs
+from clustergen.host.hardware import amd, sysfs, undeclared_gpus
 from clustergen.host.hardware.checks.compare_gpus import all_gpus, pair
 from clustergen.host.hardware.nvidia import mig, nvml
 from clustergen.host.hardware.nvidia.nvml_calls import error_name
@@ -42,6 +42,8 @@ def prepare(expected: NodeSpec) -> Iterator[str]:
         gpus = all_gpus(HardwareFacts(nvml.read(_NVML_SECONDS), sysfs.read_host()))
     live = [gpu for gpu in gpus if gpu.pci not in expected.dead_gpus]
     _link(expected, live, [gpu for gpu in gpus if gpu not in live])
+    minors = {pci: minor for pci, (minor, _) in sysfs.read_host().driver_gpus.items()}
+    yield from undeclared_gpus.close(expected, minors)
     for gpu in gpus if expected.autodetect else ():
         if gpu not in live and gpu.mig:  # Slurm would detect its instances, and hand them out
             yield from _arrange(Card(0), gpu)

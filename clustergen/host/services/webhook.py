@@ -14,7 +14,7 @@ from pathlib import Path
 
 from clustergen.findings import Json, Refused, error
 from clustergen.host.spec.settings import WEBHOOK_FILE
-from clustergen.host.system import files
+from clustergen.host.system import addresses, files
 
 _SECONDS = 10
 
@@ -33,7 +33,15 @@ def digest_of(address: str) -> str:
     return hashlib.sha256(content_of(address)).hexdigest()
 
 
-def converge_address(address: str, dry_run: bool) -> Json:
+def require_tls(address: str, section: str) -> None:
+    if addresses.crosses_the_network_in_clear(address.strip()):
+        message = f"the webhook of {section} is an http URL, so its secret travels in clear text"
+        raise Refused(error("webhook-address", message, f"use https, or set {section}.allow_http"))
+
+
+def converge_address(address: str, dry_run: bool, allow_http: bool = False) -> Json:
+    if not allow_http:
+        require_tls(content_of(address).decode(), "notices")
     return {"changed": files.put(Path(WEBHOOK_FILE), content_of(address), 0o600, "root", dry_run)}
 
 

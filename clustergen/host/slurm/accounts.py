@@ -9,14 +9,24 @@ import pwd
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from clustergen.findings import Json, Refused, error, first_few
 from clustergen.host.core import atomic
 from clustergen.host.core.programs import output, run
-from clustergen.host.core.state import STATE, read_json, write_json
+from clustergen.host.core.state import read_json, write_json
 from clustergen.host.core.text_files import text_of
+from clustergen.host.slurm import account_removal, sacctmgr
 from clustergen.host.spec import settings
-from clustergen.host.spec.account_comparison import Database, compare
+from clustergen.host.spec.account_comparison import (
+    MODELLED,
+    ONLY_BY_HAND,
+    Comparison,
+    Database,
+    compare,
+    modelled,
+    no_longer_there,
+)
 from clustergen.host.spec.associations import (
     UNSET,
     Associations,
@@ -28,22 +38,8 @@ from clustergen.host.spec.associations import (
 )
 from clustergen.host.system import job_guard, receipts, users
 
-_ASSOCIATION = (
-    "Share",
-    "GrpTRES",
-    "GrpJobs",
-    "GrpSubmit",
-    "MaxTRES",
-    "MaxWall",
-    "QOS",
-    "DefaultQOS",
-)
-_QOS = (
-    *("Priority", "UsageFactor", "PreemptMode", "Preempt", "Flags", "MaxTRES", "MaxWall"),
-    *("GrpTRES", "GrpJobs", "GrpSubmit", "MaxTRESPU", "MaxJobsPU", "MaxSubmitPU"),
-    *("MaxTRESPA", "MaxJobsPA", "MaxSubmitPA"),
-)
-_OF_A_USER = _ASSOCIATION[:4]
+_ASSOCIATION = (*MODELLED["account"], *ONLY_BY_HAND["account"])
+_QOS = (*MODELLED["qos"], *ONLY_BY_HAND["qos"])
 _SET_AS = {
     "Share": "Fairshare",
     "GrpSubmit": "GrpSubmitJobs",
@@ -54,18 +50,14 @@ _SET_AS = {
     "MaxTRESPA": "MaxTRESPerAccount",
     "MaxJobsPA": "MaxJobsPerAccount",
     "MaxSubmitPA": "MaxSubmitJobsPerAccount",
+    "MaxSubmit": "MaxSubmitJobs",
+    "MaxTRESMins": "MaxTRESMinsPerJob",
+    "MinTRES": "MinTRESPerJob",
     "Flags": "Flags+",
 }
 _BATCH = 200  # names in one command
 _WORTH_A_LOAD = 40  # new entries
 _NOT_LOADED = ("Parent", "Description", "QOS", "DefaultQOS", "MaxWall")  # commands set these
-_APPLIED = STATE / "accounts.json"
-
-
-def _show(entity: str, fields: Sequence[str], *conditions: str) -> list[dict[str, str]]:
-    columns = f"format={','.join(fields)}"
-    text = output("sacctmgr", "-nP", "show", entity, *conditions, columns, timeout=300)
-    return [dict(zip(fields, line.split("|", len(fields) - 1))) for line in text.splitlines()]
 
 
 def _values(row: dict[str, str], fields: Sequence[str]) -> Values:
@@ -81,19 +73,20 @@ def _values(row: dict[str, str], fields: Sequence[str]) -> Values:
 def read(cluster: str) -> Associations:
     """Each entry's own values, without those that it inherits."""
     entries = [
-        Entry("qos", row["Name"], "", _values(row, _QOS)) for row in _show("qos", ("Name", *_QOS))
+        Entry("qos", row["Name"], "", _values(row, _QOS))
+        for row in sacctmgr.show("qos", ("Name", *_QOS))
     ]
-    about = {row["Account"]: row["Descr"] for row in _show("account", ("Account", "Descr"))}
+    about = {row["Account"]: row["Descr"] for row in sacctmgr.show("account", ("Account", "Descr"))}
     fields = ("Account", "ParentName", "User", "Partition", *_ASSOCIATION)
-    for row in _show("assoc", fields, f"cluster={cluster}", "woplimits", "withrawqos"):
+    for row in sacctmgr.show("assoc", fields, f"cluster={cluster}", "woplimits", "withrawqos"):
         if row["User"] and not row["Partition"]:
-            entries.append(Entry("user", row["User"], row["Account"], _values(row, _OF_A_USER)))
+            entries.append(Entry("user", row["User"], row["Account"], _values(row, _ASSOCIATION)))
         elif not row["User"]:
             own = {"Parent": row["ParentName"], "Description": about.get(row["Account"], "")}
             entries.append(
                 Entry("account", row["Account"], "", {**own, **_values(row, _ASSOCIATION)})
             )
-    rows = _show("user", ("User", "DefaultAccount"), f"cluster={cluster}")
+    rows = sacctmgr.show("user", ("User", "DefaultAccount"), f"cluster={cluster}")
     return Associations(
         cluster,
         entries,
@@ -120,18 +113,39 @@ def _from_the_directory(stored: Associations) -> list[str]:
     return sorted({entry.name for entry in stored.entries if entry.kind == "user"} - local)
 
 
+def _privileges(cluster: str) -> tuple[dict[str, str], dict[str, list[str]]]:
+    """Each user's AdminLevel where she has one, and the accounts that she coordinates."""
+    fields = ("User", "AdminLevel", "Coordinators")
+    rows = sacctmgr.show("user", fields, "withcoord", f"cluster={cluster}")
+    return (
+        {row["User"]: row["AdminLevel"] for row in rows if row["AdminLevel"] not in ("None", "")},
+        {row["User"]: row["Coordinators"].split(",") for row in rows if row["Coordinators"]},
+    )
+
+
 def observe(declared: Associations) -> Database:
-    groups = {e.name: members_of(e.name) for e in declared.entries if e.kind == "group"}
+    now = declared.keys
+    once = [key for key in account_removal.once_declared() if key not in now]
+    present = [entry.name for entry in declared.entries if entry.kind == "group"]
+    groups = {name: members_of(name) for name in present}
     named = {entry.name for entry in declared.entries if entry.kind == "user"}
     named.update(name for members in groups.values() for name in members or ())
-    last, stored = read_json(_APPLIED), read(declared.cluster)
+    for kind, group, account in list(once):
+        if kind == "group":
+            once += [("user", name, account) for name in members_of(group) or ()]
+    last, stored = read_json(account_removal.LAST_DECLARED), read(declared.cluster)
+    admin_levels, coordinated = _privileges(declared.cluster)
     return Database(
         stored=stored,
         directory_users=_from_the_directory(stored) if _has_directory() else None,
         last_declared=last and Associations.from_json(last),
         groups=groups,
         strangers=sorted(name for name in named if not users.find(name)),
-        is_shared=len(_show("cluster", ("Cluster",))) > 1,
+        is_shared=len(sacctmgr.show("cluster", ("Cluster",))) > 1,
+        once_declared=once,
+        removed_users=account_removal.removed_users(),
+        admin_levels=admin_levels,
+        coordinated=coordinated,
     )
 
 
@@ -166,6 +180,9 @@ def _commands(cluster: str, changes: Sequence[Change]) -> Iterator[list[str]]:
 
 def _command(cluster: str, batch: Sequence[Change]) -> Iterator[list[str]]:
     entry, is_new = batch[0].entry, batch[0].before is None
+    if entry.kind == "coordinator":
+        yield ["delete", "coordinator", f"account={entry.account}", f"user={entry.name}"]
+        return
     where = [f"name={','.join(change.entry.name for change in batch)}"]
     where += [f"cluster={cluster}"] if entry.kind != "qos" else []
     where += [f"account={entry.account}"] if entry.account else []
@@ -179,12 +196,12 @@ def _command(cluster: str, batch: Sequence[Change]) -> Iterator[list[str]]:
     ]
     parts += [values] if values else []
     for part in parts:
-        scope = where[:1] if "Description" in part else where
+        scope = where[:1] if {"Description", "AdminLevel"} & set(part) else where
         yield ["modify", entry.kind, "where", *scope, "set", *_arguments(part)]
 
 
 def _tracked() -> set[str]:
-    return {"/".join(filter(None, row.values())) for row in _show("tres", ("Type", "Name"))}
+    return {"/".join(filter(None, row.values())) for row in sacctmgr.show("tres", ("Type", "Name"))}
 
 
 def _without_untracked(associations: Associations, tracked: set[str]) -> Associations:
@@ -229,24 +246,16 @@ def _load(wanted: Associations, stored: Associations, changes: Sequence[Change])
 def _carry_out(wanted: Associations, stored: Associations, changes: list[Change]) -> None:
     if sum(change.before is None for change in changes) > _WORTH_A_LOAD:
         _load(wanted, stored, changes)
-        changes = list(differences(wanted, read(wanted.cluster)))
+        changes = list(differences(wanted, modelled(read(wanted.cluster), wanted)))
     # A new user's default is the first account to be added, which the second round corrects.
     for _ in range(2):
         if changes:
             for command in _commands(wanted.cluster, changes):
-                output("sacctmgr", "-i", *command, timeout=300)
-            changes = list(differences(wanted, read(wanted.cluster)))
+                sacctmgr.change(*command)
+            changes = list(differences(wanted, modelled(read(wanted.cluster), wanted)))
     if changes:
         message = f"sacctmgr reported success, and the database still needs: {changes[0]}"
         raise Refused(error("accounts-differ", message, "see /var/log/slurm/slurmdbd.log"))
-
-
-def _remove(cluster: str, entries: Sequence[Entry]) -> None:
-    """Slurm refuses to remove an entry that has jobs, and keeps the records of a removed one."""
-    for entry in entries:
-        where = [f"cluster={cluster}"] if entry.kind != "qos" else []
-        where += [f"account={entry.account}"] if entry.account else []
-        output("sacctmgr", "-i", "delete", entry.kind, "where", f"name={entry.name}", *where)
 
 
 def _adopt_cluster_id(cluster: str) -> None:
@@ -257,10 +266,19 @@ def _adopt_cluster_id(cluster: str) -> None:
     path = Path(settings.read().state_dir, "clustername")
     name, has_id, own = (text_of(str(path)) or "").partition("|")
     if name == cluster and has_id:
-        (row,) = _show("cluster", ("ID",), f"cluster={cluster}")
+        (row,) = sacctmgr.show("cluster", ("ID",), f"cluster={cluster}")
         if row["ID"] != own.strip():
             status = path.stat()
             atomic.write(path, f"{name}|{row['ID']}".encode(), owner=(status.st_uid, status.st_gid))
+
+
+def _to_remove(
+    comparison: Comparison, prune: bool, remove_former: bool, planned: set[str] | None
+) -> list[Entry]:
+    if prune:
+        return comparison.surplus
+    former = comparison.former if remove_former else []
+    return [entry for entry in former if planned is None or str(entry) in planned]
 
 
 def converge(
@@ -270,38 +288,47 @@ def converge(
     prune: bool = False,
     planned: str | None = None,
     new_database: bool = False,
+    remove_former: bool = False,
+    reset: str = "",
+    accept_job_loss: bool = False,
 ) -> Json:
     """`early` is before slurmctld starts: a limit on GPUs has to wait until it registers them.
 
     `planned` has a line for each entry that may change, if the plan could read the database.
+    `reset` has a line for each setting that was made by hand, and that the plan takes back.
     """
-    cluster = declared.cluster
-    if not dry_run and {"Cluster": cluster} not in _show("cluster", ("Cluster",)):
-        output("sacctmgr", "-i", "add", "cluster", cluster)
+    cluster, lines = declared.cluster, None if planned is None else set(planned.splitlines())
+    if not dry_run and {"Cluster": cluster} not in sacctmgr.show("cluster", ("Cluster",)):
+        sacctmgr.change("add", "cluster", cluster)
         new_database = True
     if new_database and not dry_run:
         _adopt_cluster_id(cluster)
-    wanted, stored, surplus, findings = compare(declared, observe(declared))
-    wanted = _without_untracked(wanted, _tracked()) if early else wanted
-    changes, surplus = list(differences(wanted, stored)), surplus if prune and not early else []
-    touched = {*(str(change.entry) for change in changes), *map(str, surplus)}
-    if planned is not None and (others := sorted(touched.difference(planned.splitlines()))):
+    database = observe(declared)
+    comparison = compare(declared, database)
+    wanted = _without_untracked(comparison.wanted, _tracked()) if early else comparison.wanted
+    changes = list(differences(wanted, comparison.stored))
+    removed = [] if early else _to_remove(comparison, prune, remove_former, lines)
+    resets = [] if early else [c for c in comparison.by_hand if str(c) in reset.splitlines()]
+    touched = {*(str(change.entry) for change in changes), *map(str, removed)}
+    if lines is not None and (others := sorted(touched - lines)):
         raise job_guard.unplanned(f"the database needs a change to {first_few(others, 8)}")
     if not dry_run:
-        _carry_out(wanted, stored, changes)
-        _remove(cluster, surplus)
-        if not early:
-            write_json(_APPLIED, declared.to_json())
+        account_removal.note_declared(declared.keys)
+        _carry_out(wanted, comparison.stored, changes)
+        for command in (command for change in resets for command in _command(cluster, [change])):
+            sacctmgr.change(*command)
+    if not (dry_run or early):
+        if removed:
+            account_removal.remove(removed, read(cluster), accept_job_loss)
+        account_removal.note_gone(no_longer_there(database, removed))
+        write_json(account_removal.LAST_DECLARED, declared.to_json())
     return {
-        "changed": bool(changes or surplus),
-        "changes": [*map(str, changes), *(f"remove {entry}" for entry in surplus)],
-        "findings": [finding.to_json() for finding in findings],
+        "changed": bool(changes or resets or removed),
+        "changes": [*map(str, (*changes, *resets)), *(f"remove {entry}" for entry in removed)],
+        "findings": [finding.to_json() for finding in comparison.findings],
     }
 
 
-def converge_json(
-    declared: str, early: bool, dry_run: bool, prune: bool, planned: str | None, new_database: bool
-) -> Json:
-    """`declared` is the text of accounts.json."""
-    wanted = Associations.from_json(json.loads(declared))
-    return converge(wanted, early, dry_run, prune, planned, new_database)
+def converge_json(declared: str, **options: Any) -> Json:
+    """`declared` is the text of accounts.json. The options are those of `converge`."""
+    return converge(Associations.from_json(json.loads(declared)), **options)

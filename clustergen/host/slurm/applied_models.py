@@ -1,42 +1,94 @@
-"""The models that were applied, kept on the controller for `rollback`."""
+"""The models that were applied, kept on the controller for `plan` and `rollback`."""
 
 from __future__ import annotations
 
 import json
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
+from clustergen import hostlist
 from clustergen.findings import Json
 from clustergen.host.core.state import STATE, read_json, write_json
+from clustergen.host.spec.applied import Applied, History, Origin, field_digests, meaning
 
 _HOME = STATE / "applied"
 FORMAT = 1
 _STEPS_KEPT = 50
+_COMPARED = 50  # how many of the newest records a plan compares its model with
+
+
+def _paths() -> list[Path]:
+    return sorted(_HOME.glob("[0-9]*.json"))
 
 
 def _all() -> list[Json]:
-    return list(filter(None, map(read_json, sorted(_HOME.glob("[0-9]*.json")))))
+    return list(filter(None, map(read_json, _paths())))
 
 
-def record(who: str, model: Json, scripts: Json, outcome: str, steps: Sequence[str]) -> Json:
+def record(
+    origin: Sequence[Any], model: Json, scripts: Json, outcome: str, steps: Sequence[str]
+) -> Json:
     """An apply records itself as begun, and at its end as done, partial, failed or reverted."""
-    newest = max(_HOME.glob("[0-9]*.json"), default=None)
+    newest = max(_paths(), default=None)
     is_open = newest and (read_json(newest) or {}).get("outcome") == "begun"
     number = (int(newest.stem) if newest else 0) + (outcome == "begun" or not is_open)
     when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    entry = {"format": FORMAT, "number": number, "who": who, "when": when, "outcome": outcome}
+    entry = {"format": FORMAT, "number": number, "when": when, "outcome": outcome}
+    entry |= Origin(*origin)._asdict()
     about = {"model": json.dumps(model), "scripts": scripts, "steps": steps[:_STEPS_KEPT]}
     write_json(_HOME / f"{number:06d}.json", {**entry, **about})
     return entry
 
 
-def _meaning(entry: Json) -> Json:
-    """The model with its files' contents in place of their paths, and without the way to it."""
-    model: Json = {**json.loads(entry["model"]), "files": entry["scripts"], "ssh": None}
-    for repository in model.get("packages", {}).get("repositories", {}).values():
-        repository.pop("key", None)
-    model.get("directory", {}).pop("ca_file", None)
-    return model
+def _origin(entry: Json) -> Origin:
+    return Origin(**{field: entry[field] for field in Origin._fields if field in entry})
+
+
+def _hosts_of(model: Json) -> dict[str, str]:
+    groups = model.get("nodes", {}).items()
+    lists = [group.get("hosts", name) for name, group in groups if group.get("managed", True)]
+    accounting = model.get("accounting", {})
+    lists += [model["controllers"], model.get("login", "")]
+    lists += [accounting.get("host", "")] if accounting.get("managed", True) else []
+    addresses = {
+        host: address
+        for table in ("hostnames", "addresses")
+        for hosts, values in model.get(table, {}).items()
+        for host, address in zip(hostlist.expand(hosts), hostlist.expand(values))
+    }
+    return {host: addresses.get(host, host) for one in lists for host in hostlist.expand(one)}
+
+
+def ever_declared() -> list[Json]:
+    return [json.loads(entry["model"]) for entry in _all()]
+
+
+def history() -> History:
+    records = [
+        entry
+        for entry in filter(None, map(read_json, _paths()[-_COMPARED:]))
+        if entry["outcome"] != "reverted"
+    ]
+    models = [json.loads(entry["model"]) for entry in records]
+    digests = [field_digests(model, entry["scripts"]) for model, entry in zip(models, records)]
+    applied = [
+        Applied(
+            entry["number"],
+            entry["when"],
+            _origin(entry),
+            {
+                path: (before.get(path, ""), after.get(path, ""))
+                for path in {**before, **after}
+                if before.get(path) != after.get(path)
+            },
+        )
+        for entry, before, after in zip(records, [*digests[:1], *digests], digests)
+    ]
+    last_done = max((n for n, entry in enumerate(records) if entry["outcome"] == "done"), default=0)
+    hosts = {host: address for m in models[last_done:] for host, address in _hosts_of(m).items()}
+    return History(applied, hosts)
 
 
 def _changed_fields(before: Json, after: Json) -> Iterator[str]:
@@ -54,7 +106,7 @@ def applied(number: int | None = None) -> Json:
     That is the last one to be applied whole whose model differs from the newest.
     """
     records = _all()
-    models = list(map(_meaning, records))
+    models = [meaning(json.loads(entry["model"]), entry["scripts"]) for entry in records]
     good = [
         r for r, model in zip(records, models) if r["outcome"] == "done" and model != models[-1]
     ]
@@ -62,6 +114,8 @@ def applied(number: int | None = None) -> Json:
     listing = [
         {
             **{key: entry[key] for key in ("number", "who", "when", "outcome")},
+            "commit": entry.get("commit") or None,
+            "is_edited": entry.get("is_edited", False),
             "fields": list(_changed_fields(before, model)),
             "steps": entry.get("steps", []),
         }

@@ -17,8 +17,16 @@ from clustergen.host.core.diffs import PASSWORD
 from clustergen.host.core.programs import output, run
 from clustergen.host.core.state import STATE, file_digest, read_json, write_json
 from clustergen.host.core.text_files import text_of
-from clustergen.host.slurm import closed_partitions, config_files, daemons, drain_reasons, scontrol
+from clustergen.host.slurm import (
+    closed_partitions,
+    config_files,
+    daemons,
+    drain_reasons,
+    saved_state,
+    scontrol,
+)
 from clustergen.host.spec import job_risks
+from clustergen.host.spec.finding_codes import state_not_saved
 from clustergen.host.spec.job_risks import Risk
 from clustergen.host.spec.node_spec import DOWN_REASON
 
@@ -100,11 +108,23 @@ def _as_it_runs() -> Iterator[None]:
         path.unlink(missing_ok=True)
 
 
+def lack_of_room() -> str | None:
+    folder = saved_state.configured_folder("\n".join(slurm_files({}).values()))
+    return saved_state.lack_of_room(folder)
+
+
+def require_room() -> None:
+    """slurmctld would come back on the state that it last managed to save."""
+    if daemons.is_active("slurmctld") and (cause := lack_of_room()):
+        raise Refused(state_not_saved(cause))
+
+
 @_as_it_runs()
 def _before_it_stops(keeps_state: bool, risks: Sequence[Json] = ()) -> None:
     """Jobs may have been submitted since the plan, so the queue is searched once more."""
     if not daemons.is_active("slurmctld"):
         return
+    require_room()
     feared = [Risk(**risk) for risk in risks]
     if jobs := job_risks.at_risk(feared, scontrol.jobs() if feared else []):
         message = f"jobs that came since the plan would end: {job_risks.described(jobs)}"
@@ -155,12 +175,24 @@ def recover(dry_run: bool) -> Json:
     if dry_run:
         return {"changed": True}
     if loaded_files() != slurm_files({}) or not daemons.runs_on_its_files("slurmctld"):
-        with contextlib.suppress(Refused):  # it may be past answering
-            _before_it_stops(keeps_state=False)
-        daemons.restart("slurmctld")
-        _note_loaded()
-    closed_partitions.close_again({})
+        before_a_restart()
+        restart()
+    else:
+        closed_partitions.close_again({})
     return {"changed": True}
+
+
+def before_a_restart() -> None:
+    require_room()
+    with contextlib.suppress(Refused):  # it may be past answering
+        _before_it_stops(keeps_state=False)
+
+
+def restart() -> None:
+    """After `before_a_restart`, on the files that are there. Closed partitions stay closed."""
+    daemons.restart("slurmctld")
+    _note_loaded()
+    closed_partitions.close_again({})
 
 
 def await_registration(names: list[str]) -> None:

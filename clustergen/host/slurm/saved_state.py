@@ -1,24 +1,83 @@
-"""Replaces what slurmctld saved in StateSaveLocation, so that it never starts on a mix of two.
+"""What slurmctld saves in StateSaveLocation: whether it can, and how a restore replaces it.
 
-The folder itself cannot be swapped: it may be a mount point, or one that others use too. While its
-files are moved, `clustername` names another cluster, and slurmctld then refuses to start.
+A restore cannot swap the folder itself, which may be a mount point or be used by others. While the
+files are moved, `clustername` names another cluster, so slurmctld never starts on a mix of two.
 """
 
 from __future__ import annotations
 
 import contextlib
 import os
+import re
 import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from clustergen.host.core import atomic
 from clustergen.host.core.text_files import read_file
+from clustergen.host.spec import settings
 
 DRAFT = ".clustergen-restore"
+HANDOVER = ".clustergen-handover"
 _NAME_FILE = "clustername"
 _UNFINISHED = "unfinished-restore-run-clustergen-restore-again"
 _SLURMS = ("*_state*", "*_usage*", "hash.[0-9]", "last_*", "dbd.messages")
+_SPARE_BYTES = 2**20
+_JOB_STATE_MARK = b"\0\0\0\x11PROTOCOL_VERSION\0"
+_JOB_ID_AT = len(_JOB_STATE_MARK) + 2 + 8  # after the protocol's number and the time
+
+
+@contextlib.contextmanager
+def as_its_owner(folder: Path) -> Iterator[None]:
+    """SlurmUser owns the folder. Root may have no rights there over NFS, and has no quota."""
+    own = os.geteuid()
+    os.seteuid(folder.stat().st_uid)
+    try:
+        yield
+    finally:
+        os.seteuid(own)
+
+
+def lack_of_room(folder: Path) -> str | None:
+    """Why slurmctld cannot save its state now, if it cannot. It writes each file anew."""
+    try:
+        with as_its_owner(folder):
+            sizes = [path.stat().st_size for path in folder.glob("*_state")]
+            free = shutil.disk_usage(folder).free
+            with tempfile.TemporaryFile(dir=folder, buffering=0) as trial:
+                trial.write(bytes(4096))
+                os.fsync(trial.fileno())
+    except FileNotFoundError:  # no slurmctld has run here yet
+        return None
+    except OSError as problem:
+        return f"{folder} cannot be written: {problem.strerror}"
+    if free < sum(sizes) + _SPARE_BYTES:
+        return f"{folder} has only {free // 1024} KiB free"
+    return None
+
+
+def configured_folder(slurm_conf: str) -> Path:
+    named = re.findall(r"(?im)^\s*StateSaveLocation\s*=\s*([^\s#]+)", slurm_conf)
+    return Path(named[-1] if named else settings.read().state_dir or "/var/spool")
+
+
+def next_job_id(folder: Path) -> int | None:
+    """From the head of job_state, which has been the same in every release since 22.05."""
+    with contextlib.suppress(OSError), (folder / "job_state").open("rb") as stream:
+        head = stream.read(_JOB_ID_AT + 4)
+        if head.startswith(_JOB_STATE_MARK) and len(head) == _JOB_ID_AT + 4:
+            return int.from_bytes(head[_JOB_ID_AT:], "big")
+    return None
+
+
+def continue_job_ids(folder: Path, at_least: int) -> None:
+    """A job that got the id of an earlier one would overwrite that job's output file."""
+    saved = next_job_id(folder)
+    if saved is not None and saved < at_least:
+        with (folder / "job_state").open("r+b") as stream:
+            stream.seek(_JOB_ID_AT)
+            stream.write(at_least.to_bytes(4, "big"))
 
 
 def is_half_replaced(folder: Path) -> bool:

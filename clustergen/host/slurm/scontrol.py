@@ -23,6 +23,8 @@ def parse_nodes(text: str) -> dict[str, NodeView]:
             int(pairs.get("CPUTot", 0)),
             int(pairs.get("RealMemory", 0)),
             gres,
+            int(pairs["Weight"]) if pairs.get("Weight", "").isdigit() else None,
+            pairs.get("AvailableFeatures", "").replace("(null)", ""),
         )
     return nodes
 
@@ -44,41 +46,58 @@ def answering(timeout: float) -> list[bool]:
     return [state == "UP" for state in re.findall(r"(?m)^Slurmctld\(.* is (UP|DOWN)", text)]
 
 
+def parse_partitions(text: str) -> dict[str, dict[str, str]]:
+    lines = re.findall(r"(?m)^PartitionName=(\S+)(.*)", text)
+    return {name: dict(re.findall(r" (\w+)=(\S*)", rest)) for name, rest in lines}
+
+
+def partition_settings() -> dict[str, dict[str, str]]:
+    return parse_partitions(output("scontrol", "--all", "--oneliner", "show", "partition"))
+
+
 def partitions() -> dict[str, str]:
     """Each one's state."""
-    text = output("scontrol", "--all", "--oneliner", "show", "partition")
-    return dict(re.findall(r"(?m)^PartitionName=(\S+).*? State=(\S+)", text))
+    return {name: shown["State"] for name, shown in partition_settings().items()}
 
 
-_JOB_FIELDS = (
-    *("JobArrayID", "UserName", "State", "Partition", "NodeList", "ReqNodes"),
-    *("JobID", "PriorityLong", "EndTime", "TimeLimit", "Reservation"),
-)
+# squeue's name for each field. A user's text, as in a constraint, can hold any printable character.
+_SEPARATOR = "\x1f"
 _RESOURCES = ("tres-alloc", *(f"tres-per-{unit}" for unit in ("job", "node", "socket", "task")))
+_JOB_FIELDS = (
+    *("JobArrayID", "UserName", "State", "Partition", "NodeList", "ReqNodes", "JobID"),
+    *("PriorityLong", "EndTime", "TimeLimit", "Reservation", "Account", "QOS", "Feature"),
+    *("Licenses", *_RESOURCES),
+)
 
 
 def _job(line: str) -> Job:
-    row = ["" if text == "(null)" else text for text in line.split("|")]
-    name, user, state, partitions, nodes, required, number, priority, ends, limit = row[:10]
+    texts = ("" if text == "(null)" else text for text in line.split(_SEPARATOR))
+    shown = dict(zip(_JOB_FIELDS, texts))
+    has_end = shown["EndTime"][:1].isdigit() and shown["TimeLimit"][:1].isdigit()
     return Job(
-        re.sub(r"%\d+", "", name),
-        user,
-        state,
-        partitions.split(","),
-        nodes,
-        required,
-        ",".join(row[-6:-1]),
-        number,
-        int(priority),
-        ends if ends[:1].isdigit() and limit[:1].isdigit() else "",
-        "|".join(row[10:-6]),
+        id=re.sub(r"%\d+", "", shown["JobArrayID"]),
+        user=shown["UserName"],
+        state=shown["State"],
+        partitions=shown["Partition"].split(","),
+        nodes=shown["NodeList"],
+        required=shown["ReqNodes"],
+        resources=",".join(shown[field] for field in _RESOURCES),
+        number=shown["JobID"],
+        priority=int(shown["PriorityLong"]),
+        ends=shown["EndTime"] if has_end else "",
+        reservation=shown["Reservation"],
+        account=shown["Account"],
+        qos=shown["QOS"],
+        time_limit=shown["TimeLimit"],
+        features=shown["Feature"],
+        licenses=shown["Licenses"],
     )
 
 
 def jobs() -> list[Job]:
-    layout = ",".join(f"{field}:|" for field in (*_JOB_FIELDS, *_RESOURCES))
+    layout = ",".join(f"{field}:{_SEPARATOR}" for field in _JOB_FIELDS)
     text = output("env", "SLURM_BITSTR_LEN=0", "squeue", "--all", "-h", "-O", layout, timeout=120)
-    return list(map(_job, text.splitlines()))
+    return list(map(_job, text.split(f"{_SEPARATOR}\n")[:-1]))
 
 
 def parse_reservations(text: str) -> list[Reservation]:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from clustergen.findings import Finding, Json
-from clustergen.host.core.programs import run
+from clustergen.host.core.programs import Result, run
 from clustergen.host.spec.finding_codes import found
+from clustergen.host.system import users
 
 # Prints each GPU that the job may open. A device with no driver behind it is open to it too.
 _LIST_DEVICES = (
@@ -16,15 +19,22 @@ _LIST_DEVICES = (
 )
 
 
-def _confined(node: str, partition: str, gres: str, stem: str) -> Iterator[Finding]:
-    request = (f"--nodelist={node}", f"--partition={partition}", f"--gres={gres}")
+# What sbatch says when a limit of an account or a QOS has refused the job.
+_BY_A_LIMIT = re.compile(r"violates accounting/QOS policy|\b(QOS|Assoc)(Max|Grp)\w+")
+
+
+def _confined(node: str, user: str, request: Sequence[str], stem: str) -> Iterator[Finding]:
     options = ("--job-name=clustergen-validate", "--time=1", "--immediate=10", "--chdir=/")
-    job = run("srun", *request, *options, "sh", "-c", _LIST_DEVICES, "sh", stem, timeout=60)
+    command = ("srun", f"--nodelist={node}", *request, *options, "sh", "-c", _LIST_DEVICES)
+    if not users.find(user):
+        job = Result(1, "", f"{user} is no Unix user on the controller")
+    else:
+        job = run(*command, "sh", stem, timeout=60, user=None if user == "root" else user)
     devices = job.out.split()
     if not job.ok and "are busy" in job.err:
-        finding = found("not-judged", "no GPU was free for the trial job", fix="try again later")
+        finding = found("trial-not-run", "no GPU was free for the trial job")
     elif not job.ok:
-        finding = found("job-not-confined", f"a one-GPU job did not run: {job.complaint}")
+        finding = found("trial-not-run", f"a one-GPU job did not run: {job.complaint}")
     elif len(devices) != 1:
         finding = found("job-not-confined", f"a one-GPU job could open {len(devices)} GPUs")
     else:
@@ -32,15 +42,20 @@ def _confined(node: str, partition: str, gres: str, stem: str) -> Iterator[Findi
     yield finding._replace(nodes=(node,))
 
 
-def _limited(what: str, options: Sequence[str]) -> Iterator[Finding]:
-    """--test-only asks the scheduler, and submits nothing."""
-    if run("sbatch", "--test-only", "--chdir=/", *options, "--wrap=true").ok:
+def of_a_job_over(what: str, answer: Result) -> Iterator[Finding]:
+    if answer.ok:
         yield found("limit-not-enforced", f"Slurm would start a job over {what}")
+    elif not _BY_A_LIMIT.search(answer.err):
+        message = f"a job over {what} was refused for another reason: {answer.complaint}"
+        yield found("trial-not-run", message, fix="fix that, or waive trial-not-run for any node")
 
 
-def attempt(nodes: Sequence[Sequence[str]], over_limits: Mapping[str, Sequence[str]]) -> Json:
-    """`nodes` has a node, its partition, a one-GPU request and the stem of its GPUs' files."""
+def attempt(nodes: Sequence[Sequence[Any]], over_limits: Mapping[str, Sequence[str]]) -> Json:
+    """`nodes` has a node, a user, srun's options for one GPU and the stem of the GPUs' files."""
     os.chdir("/")
     findings = [finding for trial in nodes for finding in _confined(*trial)]
-    findings += [f for what, options in over_limits.items() for f in _limited(what, options)]
+    for what, options in over_limits.items():
+        # --test-only asks the scheduler, and submits nothing.
+        answer = run("sbatch", "--test-only", "--chdir=/", *options, "--wrap=true")
+        findings += of_a_job_over(what, answer)
     return {"findings": [finding.to_json() for finding in findings]}

@@ -2,11 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from clustergen.findings import Finding, Json, first_few, warning
-from clustergen.host.spec.associations import Associations, Entry, forgetting, undeclared
+from clustergen.host.spec.associations import (
+    Associations,
+    Change,
+    Entry,
+    Key,
+    differences,
+    forgetting,
+    undeclared,
+)
+
+_LIMITS = ("Share", "GrpTRES", "GrpJobs", "GrpSubmit")
+_OF_A_JOB = ("MaxTRES", "MaxWall", "QOS", "DefaultQOS")
+_OTHER_LIMITS = (
+    *("GrpTRESMins", "GrpTRESRunMins", "GrpWall", "GrpJobsAccrue"),
+    *("MaxTRESMins", "MaxTRESPerNode"),
+)
+_OTHER_COUNTS = ("MaxJobs", "MaxJobsAccrue", "MaxSubmit", "Priority")
+# sacctmgr's fields that the model can set, and those that it cannot, by the kind of entry.
+MODELLED = {
+    "account": (*_LIMITS, *_OF_A_JOB),
+    "user": _LIMITS,
+    "qos": (
+        *("Priority", "UsageFactor", "PreemptMode", "Preempt", "Flags", "MaxTRES", "MaxWall"),
+        *("GrpTRES", "GrpJobs", "GrpSubmit", "MaxTRESPU", "MaxJobsPU", "MaxSubmitPU"),
+        *("MaxTRESPA", "MaxJobsPA", "MaxSubmitPA"),
+    ),
+}
+ONLY_BY_HAND = {
+    "account": (*_OTHER_LIMITS, *_OTHER_COUNTS),
+    "user": (*_OF_A_JOB, *_OTHER_LIMITS, *_OTHER_COUNTS),
+    "qos": (*_OTHER_LIMITS, "MinTRES", "GraceTime", "UsageThreshold"),
+}
+BY_HAND_FIELDS = sorted({"AdminLevel", "Coordinators"}.union(*ONLY_BY_HAND.values()))
 
 
 class Database(NamedTuple):
@@ -18,6 +51,10 @@ class Database(NamedTuple):
     strangers: Sequence[str] = ()  # declared users who are no Unix users there
     is_shared: bool = False  # it serves other clusters too
     directory_users: Sequence[str] | None = None  # Slurm's that are not local; None with no SSSD
+    once_declared: Sequence[Key] = ()  # what an earlier model declared, and this one does not
+    removed_users: Sequence[Key] = ()  # whom `apply` has removed before
+    admin_levels: Mapping[str, str] = {}  # by user
+    coordinated: Mapping[str, Sequence[str]] = {}  # by user; with the accounts below hers
 
     def to_json(self) -> Json:
         last = self.last_declared and self.last_declared.to_json()
@@ -26,14 +63,17 @@ class Database(NamedTuple):
     @classmethod
     def from_json(cls, data: Json) -> Database:
         both = {key: data[key] and Associations.from_json(data[key]) for key in cls._fields[:2]}
-        return cls(**{**data, **both})
+        keys = {name: list(map(tuple, data[name])) for name in ("once_declared", "removed_users")}
+        return cls(**{**data, **both, **keys})
 
 
 class Comparison(NamedTuple):
     wanted: Associations
-    stored: Associations
-    surplus: list[Entry]
+    stored: Associations  # with only the fields that the model can set
+    surplus: list[Entry]  # all that the model does not name, in an order for their removal
     findings: list[Finding]
+    former: list[Entry]  # of the surplus, what the model once declared and nothing else needs
+    by_hand: list[Change]  # each clears a field that the model cannot set
 
 
 def _resolve(associations: Associations, database: Database) -> tuple[Associations, list[Finding]]:
@@ -68,6 +108,80 @@ def _resolve(associations: Associations, database: Database) -> tuple[Associatio
     return Associations(associations.cluster, kept, defaults), findings
 
 
+def field_of(change: Change) -> str:
+    """Of a change in `by_hand`."""
+    return next(iter(change.entry.values), "Coordinators").partition(" ")[0]
+
+
+def modelled(stored: Associations, wanted: Associations) -> Associations:
+    """Without the fields that are only set by hand, unless a playbook's own entry names them."""
+    named = {entry.key: entry.values for entry in wanted.entries}
+
+    def kept(entry: Entry) -> Entry:
+        by_hand, own = ONLY_BY_HAND[entry.kind], named.get(entry.key, ())
+        values = entry.values.items()
+        return entry._replace(
+            values={k: v for k, v in values if k in own or k.partition(" ")[0] not in by_hand}
+        )
+
+    return stored._replace(entries=list(map(kept, stored.entries)))
+
+
+def _privileges(whole: Associations, database: Database) -> Iterator[Change]:
+    """They hold in every cluster of the database, so those of a shared one are left alone."""
+    if database.is_shared:
+        return
+    keys, users = whole.keys, {e.name for e in whole.entries if e.kind == "user"} - {"root"}
+    for user in sorted(users.intersection(database.admin_levels)):
+        level = {"AdminLevel": database.admin_levels[user]}
+        yield Change(Entry("user", user, "", {"AdminLevel": ""}), level)
+    stored = database.stored.entries
+    parents = {e.name: e.values.get("Parent") for e in stored if e.kind == "account"}
+    for user, accounts in database.coordinated.items():
+        for account in accounts:
+            if ("account", account, "") in keys and parents.get(account) not in accounts:
+                yield Change(Entry("coordinator", user, account, {}), {})
+
+
+def _by_hand(wanted: Associations, database: Database) -> Iterator[Change]:
+    """An adopted database has more than the model says, and keeps it."""
+    whole = wanted._replace(entries=[entry for entry in wanted.entries if not entry.partial])
+    named = {entry.key: entry.values for entry in whole.entries}
+    for entry, before in differences(whole, database.stored):
+        for field in entry.values if before and entry.key in named else ():
+            if field.partition(" ")[0] in ONLY_BY_HAND[entry.kind] and not entry.values[field]:
+                yield Change(entry._replace(values={field: ""}), before)
+    yield from _privileges(whole, database)
+
+
+def _former(surplus: Sequence[Entry], wanted: Associations, database: Database) -> list[Entry]:
+    """An account or a QOS stays for as long as someone else's entry needs it."""
+    once, former = set(database.once_declared), list[Entry]()
+    left = {entry.key: entry for entry in (*database.stored.entries, *wanted.entries)}
+
+    def is_needed(entry: Entry) -> bool:
+        fields = ("QOS", "DefaultQOS", "Preempt") if entry.kind == "qos" else ("Parent",)
+        return entry.kind != "user" and any(
+            (entry.kind == "account" and other.account == entry.name)
+            or any(entry.name in re.split("[,+]", other.values.get(f, "")) for f in fields)
+            for other in left.values()
+        )
+
+    for entry in surplus:
+        if entry.key in once and not is_needed(entry):
+            former.append(entry)
+            del left[entry.key]
+    return former
+
+
+def no_longer_there(database: Database, removed: Sequence[Entry]) -> set[Key]:
+    """What was just removed, or was once declared and is gone. A group goes with its users."""
+    gone, once = {entry.key for entry in removed}, set(database.once_declared)
+    left = once & (database.stored.keys - gone)
+    accounts = {account for kind, _, account in left if kind == "user"}
+    return gone | {key for key in once - left if key[0] != "group" or key[2] not in accounts}
+
+
 def compare(declared: Associations, database: Database) -> Comparison:
     wanted, findings = _resolve(forgetting(declared, database.last_declared), database)
     named = declared._replace(entries=[*declared.entries, *wanted.entries])
@@ -80,4 +194,11 @@ def compare(declared: Associations, database: Database) -> Comparison:
     surplus = [e for e in surplus if not (e.kind == "user" and e.name in unresolved)]
     if database.is_shared:
         surplus = [entry for entry in surplus if entry.kind != "qos"]  # another may use them
-    return Comparison(wanted, database.stored, surplus, findings)
+    return Comparison(
+        wanted,
+        modelled(database.stored, wanted),
+        surplus,
+        findings,
+        _former(surplus, wanted, database),
+        list(_by_hand(wanted, database)),
+    )

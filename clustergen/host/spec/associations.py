@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 # sacctmgr's field to its value. Each resource of a TRES list is a field: "GrpTRES gres/gpu".
 Values = dict[str, str]
+Key = tuple[str, str, str]  # an entry's kind, its name and, for a user, her account
 
 # What a field reads when nothing was set. Every other field is cleared with -1.
 UNSET = {
@@ -17,6 +18,8 @@ UNSET = {
     "PreemptMode": "cluster",
     "Preempt": "",
     "QOS": "",
+    "GraceTime": "00:00:00",
+    "AdminLevel": "None",
 }
 _WORDS = {"Share": "shares", "Parent": "parent"}
 _ONLY_IF_DECLARED = ("Description", "Flags")
@@ -40,7 +43,7 @@ class Entry(NamedTuple):
     partial: bool = False  # fields that it does not name are left as they are
 
     @property
-    def key(self) -> tuple[str, str, str]:
+    def key(self) -> Key:
         return self.kind, self.name, self.account
 
     def __str__(self) -> str:
@@ -61,6 +64,10 @@ class Associations(NamedTuple):
     entries: list[Entry]
     default_accounts: dict[str, str]
 
+    @property
+    def keys(self) -> set[Key]:
+        return {entry.key for entry in self.entries}
+
     def to_json(self) -> dict[str, Any]:
         return {**self._asdict(), "entries": [entry._asdict() for entry in self.entries]}
 
@@ -77,6 +84,8 @@ class Change(NamedTuple):
     def __str__(self) -> str:
         if self.before is None:
             return f"add {self.entry}"
+        if self.entry.kind == "coordinator":
+            return f"remove {self.entry}"
         steps = (
             f"{_WORDS.get(field, field)} {self.before.get(field) or UNSET.get(field) or 'none'} -> "
             f"{value or UNSET.get(field) or 'none'}"

@@ -42,8 +42,9 @@ CODES = {
         "end the jobs that use NVLink or peer-to-peer transfers, then look at GPU Recovery Action "
         "in `nvidia-smi -q` again"),
     "gpu-extra": Code(
-        ERROR, NEVER, "A GPU is not declared, so Slurm neither schedules nor confines it.",
-        "declare it, or waive gpu-extra for this host"),
+        ERROR, NEVER, "A GPU is not declared, so Slurm does not schedule it. It is closed to "
+        "users when slurmd starts.",
+        "declare it; or waive gpu-extra for this host, which leaves it open to every job"),
     "gpu-wrong-model": Code(
         ERROR, DRAINS, "A GPU is another product than the declared one.",
         "put the right card in, or correct the type"),
@@ -188,8 +189,8 @@ CODES = {
         ERROR, ON_REQUEST, "A file system has less free space than declared, or no free inode.",
         "remove what ended jobs have left there, or lower free_disk"),
     "kernel-log-unreadable": Code(
-        WARNING, NEVER, "Unknown: the kernel log cannot be read, so no Xid is seen.",
-        "run as root, outside any container, or save `dmesg` to a file and pass --capture"),
+        ERROR, NEVER, "Unknown: the kernel log cannot be read, so no Xid is seen.",
+        "run as root, outside any container, or waive kernel-log-unreadable for this host"),
     "source-unreadable": Code(
         ERROR, NEVER, "Unknown: a file of the kernel's that a declared check needs cannot be read.",
         "run as root, outside any job or container"),
@@ -258,6 +259,17 @@ CODES = {
     "controller-down": Code(
         ERROR, NEVER, "Unknown: slurmctld does not answer.",
         "see `journalctl -u slurmctld` on the controller"),
+    "state-not-saved": Code(
+        ERROR, NEVER, "slurmctld's state folder is full, or cannot be written.",
+        "make room there; do not restart or reconfigure slurmctld until then"),
+    "database-down": Code(
+        ERROR, NEVER, "slurmdbd does not answer, so the records of jobs wait on the controller.",
+        "see `journalctl -u slurmdbd -u mariadb` on its host; `clustergen apply` starts both"),
+    "database-disk-full": Code(
+        ERROR, NEVER, "The disk that holds MariaDB's data is full.", "make room on that disk"),
+    "backup-stale": Code(
+        ERROR, NEVER, "The last scheduled backup failed, or the newest backup is overdue.",
+        "see `journalctl -u clustergen-backup` on the host, then run `clustergen backup`"),
     "controller-view": Code(
         ERROR, NEVER, "The running controller has other CPUs, memory, GRES or settings.",
         "run `clustergen apply`"),
@@ -273,6 +285,9 @@ CODES = {
     "limit-not-enforced": Code(
         ERROR, NEVER, "With --jobs: Slurm would start a job that is over a declared limit.",
         "run `clustergen apply`, and keep limits in AccountingStorageEnforce"),
+    "trial-not-run": Code(
+        ERROR, NEVER, "Unknown, with --jobs: a trial job was due, and could not be run.",
+        "try again when a GPU is free, or waive trial-not-run for the node under exceptions"),
     "host-unreachable": Code(
         ERROR, NEVER, "Unknown: the host did not answer over SSH.",
         "check the host and the ssh settings; if it is out for repair, "
@@ -313,3 +328,8 @@ def found(code: str, message: str, device: str | None = None, fix: str | None = 
 def drains(code: str, drain_for: Sequence[str]) -> bool:
     """Whether one sighting drains a node whose model asks for `drain_for`."""
     return code in drain_for or CODES[code].drains == DRAINS
+
+
+def state_not_saved(cause: str) -> Finding:
+    message = f"slurmctld cannot save its state, so a restart would lose jobs: {cause}"
+    return found("state-not-saved", message)

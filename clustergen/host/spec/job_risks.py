@@ -16,6 +16,8 @@ ASKING_FOR_NODE = "asking for node"
 ASKING_FOR_GPU_TYPE = "asking for GPU type"
 IN_PARTITION = "in partition"
 IN_RESERVATION = "in reservation"
+OF_MEMBER = "of"  # a user in an account, as user@account
+STRANDED = "still pending as"  # job numbers; these jobs would never start
 
 
 class Risk(NamedTuple):
@@ -42,6 +44,8 @@ def _ends(risk: Risk) -> Callable[[Job], bool]:
         ASKING_FOR_GPU_TYPE: asks_for_type,
         IN_PARTITION: lambda job: not names.isdisjoint(job.partitions),
         IN_RESERVATION: lambda job: not names.isdisjoint(job.reservation.split(",")),
+        OF_MEMBER: lambda job: f"{job.user}@{job.account}" in names,
+        STRANDED: lambda job: job.is_pending and job.number in names,
     }
     return tests[risk.relation]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 NVIDIA, AMD = "nvidia", "amd"
@@ -95,6 +96,15 @@ class NodeSpec(NamedTuple):
         if self.dead_gpus:
             return f"{STABLE_DEVICES}/gpu{card.minor}"
         return gpu_file(self.vendor, card.minor)
+
+    def undeclared(self, minors: Sequence[int]) -> list[int]:
+        """Those among the minors of a node's live cards that Slurm would leave open to any job."""
+        is_ours = self.by_minor and not (self.autodetect or self.foreign_gpus or self.mig_pool)
+        if not is_ours or self.vendor != NVIDIA or "gpu-extra" in self.waive:
+            return []
+        if self.dead_gpus:
+            return sorted(minors)[len(self.cards) :]
+        return sorted(set(minors) - {card.minor for card in self.cards})
 
     def to_json(self) -> dict[str, Any]:
         later = self._fields[self._fields.index("vendor") :]

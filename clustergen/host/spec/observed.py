@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from clustergen.findings import Finding, Json
 from clustergen.host.spec.account_comparison import Database
+from clustergen.host.spec.applied import History
 from clustergen.host.spec.driver import DriverFacts
 from clustergen.host.spec.node_spec import NodeSpec
 from clustergen.host.spec.slurm_state import Job, NodeView, Reservation
@@ -40,6 +41,14 @@ class HostState(NamedTuple):
     keyholders: Sequence[str] = ()  # local users who have a key from the model
     webhook: str | None = None  # the digest of its address
     secrets: Mapping[str, str | None] = {}  # digests, by the path of a key or a secret's file
+    loaded_keys: Mapping[str, str | None] = {}  # by name, digests of the keys that daemons run on
+    staged_keys: Sequence[str] = ()  # the names of those that a rotation has yet to switch to
+    local_users: Mapping[str, str] | None = None  # each one's SSH keys, as a digest, if recorded
+    open_to_all: Sequence[str] = ()  # the roles whose service here lets everyone in
+    open_gpus: Sequence[int] = ()  # the minors of those that any user can open
+    backup_keys: Sequence[str] = ()  # the public key that it sends copies with, or those it takes
+    unfinished_restore: bool = False  # its database is half loaded
+    boot_id: str = ""  # tells a renamed host from another host
     clock: float | None = None  # seconds ahead of this machine; None where there is no Python
 
     def to_json(self) -> Json:
@@ -76,6 +85,9 @@ class ControllerState(NamedTuple):
     held_partitions: Sequence[str] = ()
     partitions_to_close: bool = False  # an earlier apply has yet to close an admin's again
     cleared: str | None = None  # the change that was last found to cost no job
+    partition_settings: Mapping[str, Mapping[str, str]] = {}  # as scontrol shows them
+    lack_of_room: str | None = None  # why slurmctld cannot save its state
+    history: History = History()
 
     def to_json(self) -> Json:
         return {**self._asdict(), "database": self.database and self.database.to_json()}
@@ -87,6 +99,7 @@ class ControllerState(NamedTuple):
             "jobs": [Job(*job) for job in data["jobs"]],
             "reservations": [Reservation(*one) for one in data["reservations"]],
             "database": data["database"] and Database.from_json(data["database"]),
+            "history": History.from_json(data["history"]),
         }
         return cls(**{**data, **typed})
 

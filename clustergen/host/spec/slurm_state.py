@@ -12,6 +12,8 @@ class NodeView(NamedTuple):
     cpus: int
     memory: int
     gres: str
+    weight: int | None = None
+    features: str | None = None  # those that are available, separated by commas
 
     @property
     def flags(self) -> set[str]:
@@ -30,6 +32,11 @@ class Job(NamedTuple):
     priority: int = 1  # 0 if it is held, whoever held it and whatever reason it shows
     ends: str = ""  # at its time limit, by the controller's clock; empty if it has none
     reservation: str = ""
+    account: str = ""
+    qos: str = ""
+    time_limit: str = ""  # in Slurm's format
+    features: str = ""  # its --constraint
+    licenses: str = ""
 
     @property
     def is_pending(self) -> bool:

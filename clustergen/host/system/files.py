@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import pwd
-import re
 import shutil
 import stat
 import time
@@ -14,14 +13,6 @@ from clustergen.host.core import atomic, diffs
 from clustergen.host.core.state import STATE
 from clustergen.host.spec import settings
 
-_SECRETS = (
-    *settings.KEYS.values(),
-    settings.PASSWORD_FILE,
-    settings.WEBHOOK_FILE,
-    settings.DIRECTORY_PASSWORD_FILE,
-    settings.MAIL_PASSWORD_FILE,
-    settings.ALERTMANAGER_FILE,
-)
 _BACKUPS_KEPT = 20  # of each file
 
 
@@ -30,7 +21,7 @@ def _copies_of(path: Path) -> Path:
 
 
 def _secret_paths() -> set[Path]:
-    return {path for name in _SECRETS for path in (Path(name), Path(name).resolve())}
+    return {path for name in settings.SECRET_FILES for path in (Path(name), Path(name).resolve())}
 
 
 def _forget_secrets() -> None:
@@ -106,9 +97,7 @@ def edit(path: Path, text: str, dry_run: bool) -> bool:
 
 
 def secret_of(text: str) -> str:
-    """Ansible reads a file as UTF-8, whatever it was saved as. In UTF-16, ASCII has gaps."""
-    if "\0" in text:
-        text = re.sub(r"^[^\0-~]{1,2}", "", text).replace("\0", "")
+    """Without what an editor or a variable file has put around it."""
     return text.lstrip("\ufeff").rstrip("\r\n")
 
 

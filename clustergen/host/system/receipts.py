@@ -88,6 +88,13 @@ def compared(found: Mapping[str, Json], units: UnitStates) -> dict[str, Receipt]
     }
 
 
+def note_rewritten(role: str, path: str) -> None:
+    """For a file of the role that clustergen itself has changed, so that it is not drift."""
+    if (receipt := read(role)) and path in receipt["files"]:
+        receipt["files"][path] = _file_state(path)
+        write_json(path_of(role), receipt)
+
+
 def record(
     role: str,
     digest: str,

@@ -1,38 +1,90 @@
-"""Users' homes, and their SSH keys."""
+"""Local users' homes, their SSH keys, and the expiry of their accounts."""
 
 from __future__ import annotations
 
+import contextlib
+import grp
+import hashlib
 import os
 import pwd
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from clustergen.findings import Refused, error
 from clustergen.host.core import atomic
 from clustergen.host.core.blocks import marked, without_ours
-from clustergen.host.core.programs import run
+from clustergen.host.core.programs import output, run
 from clustergen.host.core.state import STATE, read_json, write_json
+from clustergen.host.core.text_files import read_file
+from clustergen.host.spec import settings
 from clustergen.host.spec.replies import Changes
 
 _KEYHOLDERS = STATE / "keyholders.json"
+_USERS = STATE / "local-users.json"
 # Run as the user, so that no link in a home can lead root to another's file.
+# Homes may be shared, so each host writes a draft of its own.
 _WRITE = """\
-import os, sys
-os.umask(0o077)
-os.makedirs(os.path.dirname(sys.argv[1]), exist_ok=True)
-with open(sys.argv[1] + ".new", "wb") as draft:
-    try:
-        draft.write(sys.stdin.buffer.read())
-        draft.flush()
-        os.fsync(draft.fileno())
-    except OSError:
-        os.unlink(draft.name)
-        raise
-os.replace(draft.name, sys.argv[1])
-os.fsync(os.open(os.path.dirname(sys.argv[1]), os.O_RDONLY))
+import os, sys, tempfile
+folder, name = os.path.split(sys.argv[1])
+try:
+    os.makedirs(folder, 0o700, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=folder, prefix=name + ".", delete=False) as draft:
+        try:
+            draft.write(sys.stdin.buffer.read())
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.replace(draft.name, sys.argv[1])
+        except OSError:
+            os.unlink(draft.name)
+            raise
+    os.fsync(os.open(folder, os.O_RDONLY))
+except OSError as problem:
+    sys.exit(problem.strerror)
 """
+
+
+def keys_digest(keys: Sequence[str]) -> str:
+    return hashlib.sha256("\n".join(keys).encode()).hexdigest()[:12]
+
+
+def recorded() -> dict[str, str] | None:
+    """The users whom the model has given this host, each with the digest of her SSH keys."""
+    record = read_json(_USERS)
+    return record and dict(record["declared"])
+
+
+def able_to_log_in(names: Collection[str]) -> list[str]:
+    """Those among them who are local users, and whose account has not expired."""
+    rows = (line.split(":") for line in read_file("/etc/shadow").splitlines() if names)
+    today = time.time() // 86400
+    return [
+        row[0]
+        for row in rows
+        if row[0] in names and not (row[7:] and row[7].isdigit() and int(row[7]) <= today)
+    ]
+
+
+def converge_expiry(
+    keys: Mapping[str, Sequence[str]], also_former: Sequence[str], dry_run: bool
+) -> Changes:
+    """The account of a user who has left the model expires, and works again if she comes back."""
+    record = read_json(_USERS) or {"declared": dict.fromkeys(keyholders(), ""), "expired": []}
+    former = {*record["declared"], *also_former} - set(keys)
+    leaving = able_to_log_in(former) if settings.read().expires_former_users else []
+    returning = [name for name in record["expired"] if name in keys and find(name)]
+    if not dry_run:
+        expired = sorted({*record["expired"], *leaving})
+        write_json(_USERS, {**record, "expired": expired})  # first, in case this is interrupted
+        for name in (*leaving, *returning):
+            output("usermod", "--expiredate", "1" if name in leaving else "", name)
+        declared = {name: keys_digest(own) for name, own in keys.items()}
+        write_json(_USERS, {"declared": declared, "expired": [n for n in expired if n not in keys]})
+    changes = [f"expire the account of {name}" for name in leaving]
+    changes += [f"reopen the account of {name}" for name in returning]
+    return {"changed": bool(changes), "changes": changes}
 
 
 def keyholders() -> list[str]:
@@ -48,6 +100,8 @@ def with_keys(text: str, keys: Sequence[str]) -> str:
 def _set_keys(user: pwd.struct_passwd, keys: Sequence[str], dry_run: bool) -> bool:
     path = f"{user.pw_dir}/.ssh/authorized_keys"
     read = run("cat", path, user=user.pw_name, timeout=20)
+    if "Stale file handle" in read.err:  # another host has just replaced it
+        read = run("cat", path, user=user.pw_name, timeout=20)
     wanted = with_keys(read.out, keys)
     if wanted == read.out or dry_run:
         return wanted != read.out
@@ -105,3 +159,12 @@ def converge_homes(keys: Mapping[str, Sequence[str]], dry_run: bool) -> Changes:
     if not dry_run:
         write_json(_KEYHOLDERS, holders)
     return {"changed": bool(changes), "changes": changes}
+
+
+def admins() -> list[str]:
+    """Root, the user who has logged in to run this, and the members of sudo and wheel."""
+    names = {"root", os.environ.get("SUDO_USER", "root")}
+    for group in ("sudo", "wheel"):
+        with contextlib.suppress(KeyError):
+            names.update(grp.getgrnam(group).gr_mem)
+    return sorted(names)

@@ -10,7 +10,7 @@ from clustergen.host.core import atomic
 from clustergen.host.core.programs import run
 from clustergen.host.core.text_files import read_file
 from clustergen.host.spec.replies import Changed
-from clustergen.host.system import distribution, files, job_guard, pam, receipts, users
+from clustergen.host.system import backup_keys, distribution, files, job_guard, pam, receipts, users
 
 _SLURM_CONFS = ("/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf")
 # All that these roles list in their receipts is theirs alone, whatever it is called.
@@ -59,7 +59,7 @@ def _stop(role: str, left: Json) -> None:
         run("sss_cache", "--everything")
 
 
-def withdraw(roles: Sequence[str], dry_run: bool) -> Changed:
+def withdraw(roles: Sequence[str], dry_run: bool, former_users: Sequence[str] = ()) -> Changed:
     """Undoes what bears clustergen's name. Packages, users, homes and others' services stay."""
     found = {role: left for role in roles if (left := receipts.read(role))}
     for role, left in found.items():
@@ -68,7 +68,11 @@ def withdraw(roles: Sequence[str], dry_run: bool) -> Changed:
         if role == "node_login":
             pam.converge(None, (), dry_run)
         if role == "local_users":
+            users.converge_expiry({}, former_users, dry_run)
             users.converge_homes({}, dry_run)
+        if role == "backup_keeper" and (authorized := Path(backup_keys.AUTHORIZED)).exists():
+            text = authorized.read_text(errors="surrogateescape")
+            files.edit(authorized, backup_keys.without_ours(text), dry_run)
         if role == "shared_mounts":
             _unmount(left["files"], dry_run)
         if not dry_run:

@@ -164,9 +164,10 @@ def periods(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
 def needs(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     """Fields that do nothing without another."""
     watch, login = cluster.monitoring, cluster.node_login
+    limits_logins = cluster.node_login_needs_job or cluster.directory
     lacks: list[tuple[tuple[Step, ...], object, object, str]] = [
         (("time", "servers"), cluster.time.servers, cluster.time.chrony, "time.chrony"),
-        (("node_login",), login.admins + login.admin_groups, login.needs_job, "needs_job"),
+        (("node_login",), login.admins + login.admin_groups, limits_logins, "needs_job"),
         (("monitoring", "summary_in_output"), watch.summary_in_output, watch.sampler, "sampler"),
         (("monitoring", "dcgm_port"), watch.dcgm_port, watch.has_metrics, "prometheus"),
         (("monitoring", "sampler"), watch.sampler, config.has_database, "accounting"),
@@ -184,6 +185,24 @@ def prometheus_host(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
         yield error("unknown-host", f"{host} is not a host of the cluster", fix, place)
 
 
+def scrapers(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
+    watch = cluster.monitoring
+    if watch.node_exporter and not (watch.prometheus or watch.scrapers or watch.textfile_dir):
+        message = "no Prometheus is named, so the node exporters answer only on loopback"
+        fix = "list your Prometheus's address under monitoring.scrapers"
+        yield warning("needs-other-field", message, fix, cluster.place("monitoring"))
+
+
+def second_backup_host(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
+    host, place = cluster.backup.second_host, cluster.place("backup", "second_host")
+    if host and host not in cluster.all_hosts:
+        fix = did_you_mean(host, cluster.service_hosts, "for another host, set copy_to instead")
+        yield error("unknown-host", f"{host} is not a host of the cluster", fix, place)
+    elif host and host in (cluster.controllers.names[0], cluster.database_host):
+        message = f"{host} makes the backups, so a copy there would be lost with them"
+        yield error("bad-value", message, "name another host", place)
+
+
 def webhook(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     file, place = cluster.notices.webhook_file, cluster.place("notices")
     if file and cluster.notices.webhook_env:
@@ -193,9 +212,6 @@ def webhook(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
             "keep only one of them",
             place,
         )
-    elif file and cluster.folder and file.resolve().is_relative_to(cluster.folder.resolve()):
-        message = "the webhook's file is inside the site's folder, which may end up in git"
-        yield warning("secret-in-model", message, "move it elsewhere", place)
 
 
 CHECKS = (
@@ -208,5 +224,7 @@ CHECKS = (
     periods,
     needs,
     prometheus_host,
+    scrapers,
+    second_backup_host,
     webhook,
 )

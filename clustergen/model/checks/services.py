@@ -1,9 +1,10 @@
 """The directory, the REST API, containers, mounts, alerts and the secrets that they need."""
 
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from clustergen.findings import Finding, Refused, did_you_mean, error, warning
+from clustergen.host.core.programs import run
 from clustergen.model.checks.provisioning import is_own_folder
 from clustergen.model.cluster import Cluster
 from clustergen.model.secrets import secret_sources
@@ -48,12 +49,26 @@ def needs(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
 def secrets(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     for source in secret_sources(cluster).values():
         field, place = ".".join(source.field_path), cluster.place(*source.field_path)
-        file = source.file and source.file.expanduser().resolve()
-        if file and source.variable:
+        if source.file and source.variable:
             yield error("bad-value", f"{field} and its _env are both set", "keep one", place)
-        elif file and cluster.folder and file.is_relative_to(cluster.folder.resolve()):
-            message = f"{field} is inside the site's folder, which may end up in git"
-            yield warning("secret-in-model", message, "move it elsewhere", place)
+
+
+def _git_ignores(file: Path, folder: Path) -> bool:
+    """A file that is committed already is not ignored, whatever .gitignore says."""
+    return run("git", "-C", str(folder), "check-ignore", "--quiet", str(file)).ok
+
+
+def secrets_in_git(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
+    files = {source.field_path: source.file for source in secret_sources(cluster).values()}
+    files["accounting", "database", "password_file"] = cluster.accounting.database.password_file
+    files["notices", "webhook_file"] = cluster.notices.webhook_file
+    folder = cluster.folder and cluster.folder.resolve()
+    for path, named in files.items():
+        file = named and named.expanduser().resolve()
+        if file and folder and file.is_relative_to(folder) and not _git_ignores(file, folder):
+            message = f"{'.'.join(path)} is inside the site's folder, and git does not ignore it"
+            fix = "move it elsewhere, or add it to .gitignore; if it was committed, change it"
+            yield error("secret-in-model", message, fix, cluster.place(*path))
 
 
 def directory_certificate(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
@@ -126,4 +141,4 @@ def folders(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
             yield error("bad-value", message, fix, cluster.place("private_tmp", "dir"))
 
 
-CHECKS = (needs, secrets, directory_certificate, rest_api, containers, folders)
+CHECKS = (needs, secrets, secrets_in_git, directory_certificate, rest_api, containers, folders)

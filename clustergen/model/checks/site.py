@@ -42,9 +42,6 @@ def database(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     elif not (file or database.password_env) and user != config.dbd.text("SlurmUser", "root"):
         message = f"without a password, MariaDB lets slurmdbd in only as SlurmUser, not as {user}"
         yield error("database-password", message, "set password_file or password_env", place)
-    elif file and cluster.folder and file.resolve().is_relative_to(cluster.folder.resolve()):
-        message = "the password file is inside the site's folder, which may end up in git"
-        yield warning("secret-in-model", message, "move it elsewhere", place)
 
 
 def ssh_paths(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""The cluster-wide keys of slurm.conf, cgroup.conf and slurmdbd.conf. Defaults are format 1's."""
+"""The cluster-wide keys of slurm.conf, cgroup.conf and slurmdbd.conf."""
 
 from clustergen.host.spec.settings import JWT_KEY
 from clustergen.model.firewall import SRUN_PORTS
@@ -103,7 +103,7 @@ def _add_jobs(work: Lowering, draft: Draft) -> None:
     draft.default("JobAcctGatherType", "jobacct_gather/cgroup" if cluster.database_host else None)
     draft.default("PropagateResourceLimitsExcept", "MEMLOCK")
     # Contain gives an allocation a step on each of its nodes from the start, which these need.
-    if cluster.node_login.needs_job or cluster.monitoring.sampler or cluster.private_tmp_dir:
+    if cluster.node_login_needs_job or cluster.monitoring.sampler or cluster.private_tmp_dir:
         draft.extend("PrologFlags", ["Alloc", "Contain"])
     if cluster.private_tmp_dir and work.config.release >= "25.11":
         draft.field("NamespaceType", "namespace/tmpfs", "private_tmp")
@@ -224,6 +224,8 @@ def add_slurmdbd_conf(work: Lowering) -> None:
     _add_jwt(work, draft)
     draft.default("PidFile", _pid_file(work, "slurmdbd"))
     draft.default("LogFile", "/var/log/slurm/slurmdbd.log")
+    # Otherwise sacct shows everyone the command line of every job, with any token in it.
+    draft.default("PrivateData", "jobs")
     users = (user for account in cluster.accounts.values() for user in account.users)
     if work.production or any(user != user.lower() for user in users):  # or slurmdbd folds them
         draft.extend("Parameters", ["PreserveCaseUser"])

@@ -47,6 +47,39 @@ def _slurmrestd(context: Context) -> Inputs:
     return Inputs(variables, [drop_in("slurmrestd.service")])
 
 
+def _admin_only_hosts(site: Site, groups: Groups) -> list[str]:
+    """Where there is no login host, users log in to the controllers."""
+    for_users = {*groups["slurm_compute"], *(groups["slurm_login"] or groups["slurm_controllers"])}
+    directory = site.cluster.directory
+    is_limited = directory and directory.login == "members"
+    return [host for host in groups["slurm_services"] if is_limited and host not in for_users]
+
+
+def _admits_only_members(site: Site) -> bool:
+    """Where a portal keeps the accounts, the model names no member and cannot limit logins."""
+    directory, accounts = site.cluster.directory, site.cluster.accounts.values()
+    has_members = any(account.users or account.groups for account in accounts)
+    return bool(directory and directory.login == "members" and has_members)
+
+
+def hosts_with_limited_logins(site: Site, groups: Groups) -> list[str]:
+    is_everywhere = _admits_only_members(site)
+    return [*groups["slurm_managed"]] if is_everywhere else _admin_only_hosts(site, groups)
+
+
+def _who_logs_in(context: Context) -> dict[str, object]:
+    cluster, is_limited = context.site.cluster, _admits_only_members(context.site)
+    accounts = cluster.accounts.values() if is_limited else ()
+    return {
+        "sssd_members_only": is_limited,
+        "sssd_users": sorted({user for account in accounts for user in account.users}),
+        "sssd_groups": sorted({group for account in accounts for group in account.groups}),
+        "sssd_admins": [*cluster.node_login.admins, *filter(None, [cluster.ssh.user])],
+        "sssd_admin_groups": cluster.node_login.admin_groups,
+        "sssd_admin_only_hosts": _admin_only_hosts(context.site, context.groups),
+    }
+
+
 def _sssd(context: Context) -> Inputs:
     if not (directory := context.site.cluster.directory):
         return Inputs()
@@ -58,9 +91,11 @@ def _sssd(context: Context) -> Inputs:
             "sssd_ca": authority or "",
             "sssd_bind_dn": directory.bind_dn or "",
             "sssd_schema": directory.ldap_schema,
+            **_who_logs_in(context),
         },
         [
             Template("sssd.conf", "/etc/sssd/conf.d/clustergen.conf", "sssd.conf"),
+            Template("access.conf", settings.DIRECTORY_ACCESS_FILE),
             Template("ca.pem", "/etc/sssd/clustergen-ca.pem", "directory-ca.pem"),
         ],
         untracked=secret_variables("sssd", context.site, ["directory_password"]),

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from clustergen import hostlist
 from clustergen.host.spec.settings import JOB_CONTAINER_CONF
+from clustergen.model.cluster import paired
 from clustergen.model.loader import Site
 from clustergen.model.lowering.reservations import reservations_of
 from clustergen.rendering.digests import digest
@@ -14,10 +15,12 @@ from clustergen.rendering.roles.base import scripts, slurm_confs
 from clustergen.rendering.roles.spec import (
     Context,
     Expression,
+    Groups,
     Inputs,
     RoleSpec,
     Template,
     drop_in,
+    own_unit,
     rendered,
     secret,
 )
@@ -60,11 +63,22 @@ def _munge(context: Context) -> Inputs:
     return Inputs(untracked={"munge_key_host": context.site.cluster.acting_controller})
 
 
+def mariadb_address(site: Site) -> str:
+    """Empty where MariaDB keeps the address that it has."""
+    is_by_socket = site.config.dbd.text("StorageHost", "localhost") in ("localhost", "127.0.0.1")
+    usual = "127.0.0.1" if site.cluster.is_production and is_by_socket else ""
+    return site.cluster.accounting.database.listen or usual
+
+
 def _mariadb(context: Context) -> Inputs:
     if not has_local_database(context.site):
         return Inputs()
     settings = Template("90-clustergen.cnf", "{__mariadb_file}", "mariadb.cnf")
-    return Inputs({"mariadb_settings": _database_tuning(context.site)}, [settings])
+    variables = {
+        "mariadb_settings": _database_tuning(context.site),
+        "mariadb_listen": mariadb_address(context.site),
+    }
+    return Inputs(variables, [settings])
 
 
 def _slurmdbd(context: Context) -> Inputs:
@@ -123,6 +137,24 @@ def _slurmctld(context: Context) -> Inputs:
     return Inputs(variables, [drop_in("slurmctld.service")], untracked=untracked)
 
 
+def _controller_handover(context: Context) -> Inputs:
+    cluster, primary = context.site.cluster, context.groups["slurm_primary"][0]
+    if not context.groups["slurm_handing_over"]:
+        return Inputs()
+    variables = {
+        "controller_handover_primary": paired(cluster.hostnames).get(primary, primary),
+        "controller_handover_state_dir": context.site.config.settings.text(
+            "StateSaveLocation", "/var/spool"
+        ),
+    }
+    units = ("clustergen-take-over.service", "clustergen-hand-over.service")
+    return Inputs(variables, list(map(own_unit, units)))
+
+
+def _controllers_with_a_backup(site: Site, groups: Groups) -> list[str]:
+    return [*groups["slurm_controllers"]] if len(groups["slurm_controllers"]) > 1 else []
+
+
 def _slurmd(context: Context) -> Inputs:
     site, settings, files = context.site, context.site.config.settings, context.files
     server = conf_server(site)
@@ -156,6 +188,14 @@ SPECS = (
     ),
     RoleSpec(
         "slurmctld", "slurm_controllers", part="slurm", subject="slurmctld", inputs=_slurmctld
+    ),
+    RoleSpec(
+        "controller_handover",
+        group="slurm_handing_over",
+        part="slurm",
+        subject="the handover between the controllers",
+        inputs=_controller_handover,
+        hosts=_controllers_with_a_backup,
     ),
     RoleSpec("slurmd", "slurm_compute", part="slurm", subject="slurmd", inputs=_slurmd),
     RoleSpec(

@@ -4,8 +4,7 @@ from clustergen.findings import Json
 from clustergen.model.loader import Site
 from clustergen.model.lowering import ports
 from clustergen.rendering.host_files import reachable_names
-from clustergen.rendering.roles.spec import Context, Inputs, RoleSpec, Template, drop_in
-from clustergen.rendering.roles.upkeep import own_unit
+from clustergen.rendering.roles.spec import Context, Inputs, RoleSpec, Template, drop_in, own_unit
 
 
 def rules(site: Site) -> Json | None:

@@ -6,7 +6,7 @@ from clustergen.rendering.roles.spec import Context, Groups, Inputs, RoleSpec, T
 
 def _guarded_hosts(site: Site, groups: Groups) -> list[str]:
     nodes = [host for host in groups["slurm_compute"] if host not in groups["slurm_services"]]
-    return nodes if site.cluster.node_login.needs_job else []
+    return nodes if site.cluster.node_login_needs_job else []
 
 
 def _node_login(context: Context) -> Inputs:

@@ -10,10 +10,11 @@ from clustergen.rendering.roles.spec import (
     RoleSpec,
     Template,
     drop_in,
+    own_unit,
     secret,
     secret_variables,
 )
-from clustergen.rendering.roles.upkeep import own_unit, serving_controllers
+from clustergen.rendering.roles.upkeep import serving_controllers
 
 _EXPORTER_PORT = 9100
 
@@ -22,6 +23,16 @@ def _exporter_hosts(site: Site, groups: Groups) -> list[str]:
     monitoring = site.cluster.monitoring
     is_ours = monitoring.has_metrics and not monitoring.textfile_dir
     return [*groups["slurm_managed"]] if is_ours else []
+
+
+def scrapers(site: Site) -> list[str]:
+    own, names = site.cluster.monitoring.prometheus, reachable_names(site.cluster)
+    return [*site.cluster.monitoring.scrapers, *([names[own]] if own in names else [])]
+
+
+def _node_exporter(context: Context) -> Inputs:
+    template = Template("clustergen.conf", settings.EXPORTER_DROP_IN)
+    return Inputs({"node_exporter_scrapers": scrapers(context.site)}, [template])
 
 
 def _gpu_sampler(context: Context) -> Inputs:
@@ -47,6 +58,7 @@ def _slurm_watch(context: Context) -> Inputs:
     return Inputs(
         {
             "slurm_watch_notifies": notices.has_webhook,
+            "slurm_watch_allow_http": notices.allow_http,
             "slurm_watch_proxy": notices.webhook_proxy or "",
             "slurm_watch_daemons": daemons if cluster.alerts else {},
             "slurm_watch_shared": cluster.slurm.full_failover,
@@ -84,14 +96,17 @@ def _prometheus(context: Context) -> Inputs:
         for host, job, port in scraped
     ]
     files = ("slurm-targets.json", "slurm-alerts.yml", "prometheus.yml")
+    own = [Template(name, f"/etc/prometheus/{name}", f"prometheus/{name}") for name in files]
+    listen = monitoring.prometheus_listen
     return Inputs(
         {
+            "prometheus_listen": f"[{listen}]:9090" if ":" in listen else f"{listen}:9090",
             "prometheus_targets": targets,
             "prometheus_idle_after": int(monitoring.idle_after),
             "prometheus_alerting": bool(site.cluster.alerts),
             "prometheus_backups": _stale_backups(context),
         },
-        [Template(name, f"/etc/prometheus/{name}", f"prometheus/{name}") for name in files],
+        [*own, drop_in("prometheus.service")],
     )
 
 
@@ -110,7 +125,11 @@ def _alertmanager(context: Context) -> Inputs:
         return Inputs()
     relay = mail_settings(mail) if mail and alerts.mail_to else {}
     return Inputs(
-        {"alertmanager_mail_to": alerts.mail_to, "alertmanager_relay": relay},
+        {
+            "alertmanager_mail_to": alerts.mail_to,
+            "alertmanager_relay": relay,
+            "alertmanager_allow_http": alerts.allow_http,
+        },
         [drop_in("prometheus-alertmanager.service")],
         untracked=secret_variables("alertmanager", site, _alert_secrets(site)),
     )
@@ -136,6 +155,7 @@ SPECS = (
         group="slurm_exporters",
         part="monitoring",
         subject="the node exporter",
+        inputs=_node_exporter,
         hosts=_exporter_hosts,
         restarts=True,
     ),

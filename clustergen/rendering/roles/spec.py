@@ -25,7 +25,7 @@ def secret(prefix: str, file: Path | None, variable: str | None) -> dict[str, ob
     """The variable `prefix`, read on the control machine when the role runs, and never rendered."""
     source = f"__{prefix}_source"
     if file:
-        reading = f"lookup('ansible.builtin.file', {source}, rstrip=false)"
+        reading = f"lookup('clustergen.slurm.secret_file', {source})"
         return {source: str(file), prefix: Expression(reading)}
     if variable:
         return {source: variable, prefix: Expression(f"lookup('ansible.builtin.env', {source})")}
@@ -51,6 +51,10 @@ class Template(NamedTuple):
 def drop_in(unit: str, source: str = "clustergen.conf") -> Template:
     name = f"{unit}.d/clustergen.conf"
     return Template(source, f"/etc/systemd/system/{name}", f"units/{name}")
+
+
+def own_unit(name: str) -> Template:
+    return Template(name, f"/etc/systemd/system/{name}", f"units/{name}")
 
 
 class Inputs(NamedTuple):

@@ -1,11 +1,21 @@
 """The roles that rotate the daemons' logs, back the cluster up and test its nodes."""
 
+import itertools
 import re
 
 from clustergen.host.spec import deep_plan
 from clustergen.model.loader import Site
 from clustergen.model.lowering.deep_plan import deep_plan_of
-from clustergen.rendering.roles.spec import Context, Groups, Inputs, RoleSpec, Template, drop_in
+from clustergen.rendering.host_files import reachable_names
+from clustergen.rendering.roles.spec import (
+    Context,
+    Groups,
+    Inputs,
+    RoleSpec,
+    Template,
+    drop_in,
+    own_unit,
+)
 
 
 def _logged_hosts(site: Site, groups: Groups) -> list[str]:
@@ -42,6 +52,8 @@ def _backup_copy(context: Context) -> Inputs:
     variables = {
         "backup_copy_to": backup.copy_to or "",
         "backup_copy_recipients": backup.encrypt_to,
+        "__backup_copy_from_folder": backup.dir,
+        "__backup_copy_mounted_later": list(context.site.cluster.mounts),
     }
     is_wanted = backup.copy_to or backup.encrypt_to
     return Inputs(variables, [drop_in("clustergen-backup.service")] if is_wanted else [])
@@ -52,8 +64,39 @@ def _copying_hosts(site: Site, groups: Groups) -> list[str]:
     return _backed_up_hosts(site, groups) if backup.copy_to or backup.encrypt_to else []
 
 
-def own_unit(name: str) -> Template:
-    return Template(name, f"/etc/systemd/system/{name}", f"units/{name}")
+def _keeper(site: Site, groups: Groups) -> list[str]:
+    """It makes no backups itself. A host that users do not log in to comes first."""
+    backup, senders = site.cluster.backup, _backed_up_hosts(site, groups)
+    if not (senders and backup.second_copy) or backup.copy_to:
+        return []
+    others = (host for host in groups["slurm_managed"] if host not in senders)
+    if backup.second_host:
+        return [host for host in groups["slurm_managed"] if host == backup.second_host]
+    return list(itertools.islice(others, 1))
+
+
+def _senders(site: Site, groups: Groups) -> list[str]:
+    keeper = _keeper(site, groups)
+    return [host for host in _backed_up_hosts(site, groups) if keeper and host not in keeper]
+
+
+def _backup_sender(context: Context) -> Inputs:
+    cluster = context.site.cluster
+    if not (keeper := context.groups["slurm_backup_keeper"]):
+        return Inputs()
+    variables = {
+        "backup_sender_address": reachable_names(cluster)[keeper[0]],
+        "backup_sender_port": cluster.ssh.port or 22,
+        "backup_sender_recipients": cluster.backup.encrypt_to,
+        "backup_sender_admins": list(filter(None, [cluster.ssh.user])),
+    }
+    name = "clustergen-backup.service.d/second-copy.conf"
+    template = Template("second-copy.conf", f"/etc/systemd/system/{name}", f"units/{name}")
+    return Inputs(variables, [template])
+
+
+def _backup_keeper(context: Context) -> Inputs:
+    return Inputs({"backup_keeper_senders": list(context.groups["slurm_backup_senders"])})
 
 
 def _slurm_backup(context: Context) -> Inputs:
@@ -110,6 +153,22 @@ SPECS = (
         inputs=_backup_copy,
         hosts=_copying_hosts,
         field="backup.copy_to",
+    ),
+    RoleSpec(
+        "backup_sender",
+        group="slurm_backup_senders",
+        part="upkeep",
+        subject="the sending of the backups to a second host (backup.second_copy)",
+        inputs=_backup_sender,
+        hosts=_senders,
+    ),
+    RoleSpec(
+        "backup_keeper",
+        group="slurm_backup_keeper",
+        part="upkeep",
+        subject="the second copies of the backups",
+        inputs=_backup_keeper,
+        hosts=_keeper,
     ),
     RoleSpec(
         "deep_validation",

@@ -17,3 +17,6 @@ argument_specs:
       alertmanager_alert_webhook:
         type: str
         description: A URL that takes Alertmanager's JSON. It is a secret.
+      alertmanager_allow_http:
+        type: bool
+        description: The webhook may be an http URL of another host.

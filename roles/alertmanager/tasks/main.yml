@@ -2,6 +2,19 @@
 - name: Load this distribution's names
   ansible.builtin.include_vars: "{{ __clustergen_host.distribution }}.yml"
 
+- name: Refuse a webhook that would cross the network in clear text
+  ansible.builtin.fail:
+    msg: The alerts' webhook is an http URL of another host. Use https, or set alertmanager_allow_http.
+  when: __alertmanager_posts_in_clear and not alertmanager_allow_http
+
+# Alertmanager either insists on STARTTLS or never uses it.
+- name: Ask the mail relay whether it offers STARTTLS
+  clustergen.slurm.mail_relay_info:
+    relay: "{{ alertmanager_relay.relay }}"
+    port: "{{ alertmanager_relay.port }}"
+  when: alertmanager_mail_to is truthy and alertmanager_relay.port != 465 and not __alertmanager_verifies
+  register: __alertmanager_offer
+
 - name: Make the folder of Alertmanager's drop-in
   ansible.builtin.file:
     path: /etc/systemd/system/prometheus-alertmanager.service.d

@@ -1,13 +1,20 @@
 ---
-__alertmanager_verifies: "{{ alertmanager_relay.get('verify_certificate') or alertmanager_relay.get('ca_file') or alertmanager_relay.get('user') }}"
+__alertmanager_verifies: >-
+  {{ (alertmanager_relay.get('verify_certificate', alertmanager_relay.port in [465, 587])
+  or alertmanager_relay.get('ca_file') or alertmanager_relay.get('user')) is truthy }}
+__alertmanager_posts_in_clear: >-
+  {{ alertmanager_alert_webhook is match('http:')
+  and alertmanager_alert_webhook | urlsplit('hostname') is not match('(localhost|127[.0-9]+|::1)$') }}
 __alertmanager_mail:
   to: "{{ alertmanager_mail_to | join(', ') }}"
   from: "{{ alertmanager_relay.sender }}"
   smarthost: "{{ alertmanager_relay.relay }}:{{ alertmanager_relay.port }}"
   auth_username: "{{ alertmanager_relay.get('user') or '' }}"
   auth_password: "{{ '@mail_password@' if alertmanager_mail_password else '' }}"
-  require_tls: "{{ __alertmanager_verifies is truthy and alertmanager_relay.port != 465 }}"
-  tls_config: {ca_file: "{{ alertmanager_relay.get('ca_file') or '' }}"}
+  require_tls: "{{ alertmanager_relay.port != 465 and (__alertmanager_verifies or __alertmanager_offer.starttls) }}"
+  tls_config:
+    ca_file: "{{ alertmanager_relay.get('ca_file') or '' }}"
+    insecure_skip_verify: "{{ not __alertmanager_verifies }}"
   send_resolved: true
 __alertmanager_settings:
   route:

@@ -24,9 +24,14 @@
     create_home: false
   loop: "{{ __local_users_missing }}"
 
+- name: Expire the accounts of the users who have left
+  clustergen.slurm.user_expiry:
+    ssh_keys: "{{ __local_users_keys }}"
+    former: "{{ __local_users_former | default([]) }}"
+
 - name: Make the homes, and install the SSH keys
   clustergen.slurm.user_homes:
-    ssh_keys: "{{ dict(local_users_uids | product([[]])) | combine(local_users_ssh_keys) }}"
+    ssh_keys: "{{ __local_users_keys }}"
   when: local_users_make_homes
 
 - name: Leave a receipt for `clustergen plan`

@@ -5,3 +5,4 @@ mariadb_settings:
   innodb_lock_wait_timeout: 900
   max_allowed_packet: 16777216
 mariadb_may_restart: true
+mariadb_listen: 127.0.0.1

@@ -10,3 +10,6 @@ argument_specs:
       mariadb_may_restart:
         type: bool
         description: If false, the role fails where it would have to restart MariaDB.
+      mariadb_listen:
+        type: str
+        description: Its address. With an empty one, the distribution's setting stays.

@@ -1,3 +1,4 @@
 ---
 # README.md describes these variables.
 node_exporter_unit: prometheus-node-exporter
+node_exporter_scrapers: []

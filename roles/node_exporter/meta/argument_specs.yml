@@ -8,3 +8,7 @@ argument_specs:
       node_exporter_unit:
         type: str
         description: The name of its unit.
+      node_exporter_scrapers:
+        type: list
+        elements: str
+        description: The addresses, networks and host names that may read it, beside loopback. `any` opens it to all.

@@ -17,3 +17,6 @@ argument_specs:
       prometheus_backups:
         type: dict
         description: With alerting, the seconds after which each kind of backup is stale. The kinds are state, database and copy.
+      prometheus_listen:
+        type: str
+        description: Its address and port, unless ARGS in /etc/default/prometheus names them.

@@ -3,4 +3,5 @@
   clustergen.slurm.slurm_backup:
     state: "{{ item.kind }}_restored"
     path: "{{ item.path }}"
+    keys_in_use: "{{ __slurm_backup_keys_in_use | default(omit) }}"
   loop: "{{ __slurm_backup_own | selectattr('kind', '==', __slurm_backup_kind) }}"

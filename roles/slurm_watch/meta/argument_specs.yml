@@ -20,3 +20,6 @@ argument_specs:
       slurm_watch_shared:
         type: bool
         description: Every controller has a watcher, and that of the one in charge speaks.
+      slurm_watch_allow_http:
+        type: bool
+        description: The webhook may be an http URL of another host.

@@ -2,6 +2,7 @@
 - name: Store the webhook's address
   clustergen.slurm.clustergen_webhook:
     address: "{{ slurm_watch_webhook }}"
+    allow_http: "{{ slurm_watch_allow_http }}"
   when: slurm_watch_notifies
   register: __slurm_watch_address
 

@@ -25,3 +25,26 @@ argument_specs:
       sssd_schema:
         type: str
         description: SSSD's ldap_schema.
+      sssd_members_only:
+        type: bool
+        description: Only the admins, `sssd_users` and `sssd_groups` can log in. Otherwise everyone under the base can.
+      sssd_users:
+        type: list
+        elements: str
+        description: The users who can log in.
+      sssd_groups:
+        type: list
+        elements: str
+        description: The groups whose members can log in.
+      sssd_admins:
+        type: list
+        elements: str
+        description: They can log in everywhere, as can the user who runs the play and the members of sudo and wheel.
+      sssd_admin_groups:
+        type: list
+        elements: str
+        description: More groups whose members can log in everywhere.
+      sssd_admin_only_hosts:
+        type: list
+        elements: str
+        description: The hosts of the inventory on which only the admins can log in.

@@ -17,7 +17,7 @@
   failed_when: false  # in check mode, it may not be installed yet
   check_mode: false
 
-- name: Write the directory's settings and its authority
+- name: Write the directory's settings, who can log in, and its authority
   ansible.builtin.template:
     src: "{{ item.key }}.j2"
     dest: "{{ item.value }}"

@@ -1,5 +1,9 @@
 ---
-__sssd_files: {sssd.conf: /etc/sssd/conf.d/clustergen.conf, ca.pem: /etc/sssd/clustergen-ca.pem}
+__sssd_files:
+  sssd.conf: /etc/sssd/conf.d/clustergen.conf
+  access.conf: /etc/sssd/conf.d/clustergen-access.conf
+  ca.pem: /etc/sssd/clustergen-ca.pem
+__sssd_info: {admins: "{{ __clustergen_host.admins }}"}
 # From 2.10, SSSD's unit adds g+r to its files at every start. Older versions refuse such files.
 __sssd_group_reads: "{{ __sssd_version.stdout | default('0', true) is version('2.10', '>=') }}"
 __sssd_is_stale: >-

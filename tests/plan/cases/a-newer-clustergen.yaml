@@ -13,11 +13,17 @@ plan:
     - 'write | head: update slurmdbd'
     - 'write | head: update slurmctld'
     - 'write | g[1-2]: update slurmd'
+    - 'write | g[1-2]: update pam_slurm_adopt'
     - 'write | head,g[1-2]: update the rotation of logs'
     - 'write | head: update the backups'
+    - 'write | head: update the sending of the backups to a second host (backup.second_copy)'
+    - 'write | g1: update the second copies of the backups'
   actions:
+    backup_keeper: {write: g1}
+    backup_sender: {write: head}
     mariadb: {write: head}
     munge: {write: 'g[1-2],head'}
+    node_login: {write: 'g[1-2]'}
     nvidia_driver: {write: 'g[1-2]'}
     slurm_backup: {write: head}
     slurm_base: {write: 'g[1-2],head'}

@@ -12,10 +12,12 @@ plan:
     - 'install | g3: set up Slurm''s files'
     - 'install | g3: set up munge'
     - 'install | g3: set up slurmd'
+    - 'install | g3: set up pam_slurm_adopt'
     - 'install | g3: set up the rotation of logs'
     - 'restart | g[1-2]: stop slurmd, and start it once slurmctld runs on the new files'
   actions:
     munge: {install: g3}
+    node_login: {install: g3}
     nvidia_driver: {install: g3}
     slurm_base: {install: g3}
     slurm_config: {write: 'g[1-2],head', install: g3}

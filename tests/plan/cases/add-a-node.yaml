@@ -11,9 +11,11 @@ plan:
     - 'install | g3: set up Slurm''s files'
     - 'install | g3: set up munge'
     - 'install | g3: set up slurmd'
+    - 'install | g3: set up pam_slurm_adopt'
     - 'install | g3: set up the rotation of logs'
   actions:
     munge: {install: g3}
+    node_login: {install: g3}
     nvidia_driver: {install: g3}
     slurm_base: {install: g3}
     slurm_config: {reconfigure: 'g[1-2]', install: g3, write: head}

@@ -8,6 +8,7 @@ plan:
     - 'restart | head: back up, and stop slurmctld for the upgrade'
     - 'install | head,g[1-2]: update clustergen''s code and Slurm''s commands'
   actions:
+    node_login: {write: 'g[1-2]'}
     slurm_base: {upgrade: 'g[1-2],head'}
     slurm_config: {write: head}
     slurmctld: {stop-and-start: head}

@@ -12,11 +12,17 @@ plan:
     - 'install | head: set up slurmdbd'
     - 'install | head: set up slurmctld'
     - 'install | g[1-2]: set up slurmd'
+    - 'install | g[1-2]: set up pam_slurm_adopt'
     - 'install | head,g[1-2]: set up the rotation of logs'
     - 'install | head: set up the backups'
+    - 'install | head: set up the sending of the backups to a second host (backup.second_copy)'
+    - 'install | g1: set up the second copies of the backups'
   actions:
+    backup_keeper: {install: g1}
+    backup_sender: {install: head}
     mariadb: {install: head}
     munge: {install: 'g[1-2],head'}
+    node_login: {install: 'g[1-2]'}
     nvidia_driver: {install: 'g[1-2]'}
     slurm_accounts: {write: head}
     slurm_backup: {install: head}

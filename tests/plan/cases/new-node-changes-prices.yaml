@@ -14,9 +14,11 @@ plan:
     - 'install | h1: set up Slurm''s files'
     - 'install | h1: set up munge'
     - 'install | h1: set up slurmd'
+    - 'install | h1: set up pam_slurm_adopt'
     - 'install | h1: set up the rotation of logs'
   actions:
     munge: {install: h1}
+    node_login: {install: h1}
     nvidia_driver: {install: h1}
     slurm_base: {install: h1}
     slurm_config: {reconfigure: 'g[1-2]', install: h1, write: head}

@@ -4,7 +4,6 @@ observed:
   jobs: [{id: 1, 'on': g1}]
 plan:
   steps:
-    - 'reconfigure | slurm.conf: PrologFlags unset -> Alloc,Contain'
     - 'drain | slurm.conf: JobContainerType unset -> job_container/tmpfs (a running step keeps the old plugin or path, and the daemons could no longer follow it)'
     - 'install | head,g[1-2]: set up the jobs'' private /tmp'
     - 'restart | g[1-2]: stop slurmd, and start it once slurmctld runs on the new files'

@@ -5,8 +5,10 @@ observed:
 plan:
   steps:
     - 'restart | slurmdbd.conf: PurgeJobAfter unset -> 12month'
+    - 'write | head: back up the database first'
     - 'restart | head: update slurmdbd'
   actions:
     slurmdbd: {restart: head}
   preflight: head
   warnings: [records-at-risk]
+  refused: [records-at-risk]

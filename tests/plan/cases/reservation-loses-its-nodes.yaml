@@ -11,6 +11,7 @@ plan:
     - 'reconfigure | partition main: loses g2'
     - drain | Slurm deletes reservation course, as all its nodes go
     - reconfigure | reservation maintenance loses g2
+    - 'write | g2: stop Slurm and munge, and remove the cluster''s keys and passwords'
   actions:
     slurm_config: {reconfigure: g1, write: head}
     slurmctld: {reconfigure: head}

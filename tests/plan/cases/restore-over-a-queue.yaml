@@ -7,6 +7,7 @@ plan:
     - 'restart | head: restore the state from /backups/state'
     - 'restart | head: restore the database from /backups/database'
     - accounts | set up the QOS, accounts and users
+    - accounts | remove the users who have left the model, though the backup may have them
   actions:
     mariadb: {restart: head}
     munge: {restart: 'g[1-2],head'}
@@ -17,4 +18,4 @@ plan:
   controller: restart
   preflight: head
   jobs_at_risk: ['1', '2']
-  refused: [jobs-at-risk]
+  refused: [jobs-at-risk, records-at-risk]

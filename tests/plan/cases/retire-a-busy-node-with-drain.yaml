@@ -7,6 +7,7 @@ plan:
   steps:
     - drain | retire g2
     - 'reconfigure | partition main: loses g2'
+    - 'write | g2: stop Slurm and munge, and remove the cluster''s keys and passwords'
   actions:
     slurm_config: {reconfigure: g1, write: head}
     slurmctld: {reconfigure: head}

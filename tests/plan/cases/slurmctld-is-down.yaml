@@ -8,6 +8,7 @@ plan:
   steps:
     - drain | retire g2
     - 'reconfigure | partition main: loses g2'
+    - 'write | g2: stop Slurm and munge, and remove the cluster''s keys and passwords'
     - 'restart | g1: restart slurmd while slurmctld is stopped'
   actions:
     slurm_config: {write: 'g1,head'}

@@ -6,6 +6,7 @@ plan:
     - 'drain | head,g[1-2]: Slurm 24.11 -> 26.05'
     - 'restart | head: back up, and stop slurmctld for the upgrade'
   actions:
+    node_login: {write: 'g[1-2]'}
     slurm_base: {upgrade: 'g[1-2],head'}
     slurm_config: {write: head}
     slurmctld: {stop-and-start: head}

@@ -1,0 +1,180 @@
+"""The pending jobs that could start today, and never could after a change."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from clustergen import hostlist
+from clustergen.host.spec import job_risks
+from clustergen.host.spec.associations import Associations, Key, Values, tres_values
+from clustergen.host.spec.job_risks import Risk
+from clustergen.host.spec.slurm_state import Job
+from clustergen.planning.plan import DRAIN, Drain, Step
+from clustergen.slurm.config import NodeLine, Record, SlurmConfig
+from clustergen.slurm.times import is_longer, parse_time
+
+# The limits that one job must fit into alone.
+_SIZE_LIMITS = ("MaxTRES", "MaxTRESPU", "MaxTRESPA", "GrpTRES")
+
+
+class Policy(NamedTuple):
+    config: SlurmConfig
+    entries: Mapping[Key, Values]  # of the database; empty if it cannot be read
+    groups: Mapping[str, Sequence[str]]  # the members of Unix groups
+
+    @classmethod
+    def of(
+        cls, config: SlurmConfig, stored: Associations | None, groups: Mapping[str, Sequence[str]]
+    ) -> "Policy":
+        return cls(config, {e.key: e.values for e in stored.entries} if stored else {}, groups)
+
+    def lineage(self, job: Job) -> list[Key]:
+        """The job's association, and the accounts above it."""
+        keys, name = [("user", job.user, job.account)], job.account
+        while name and ("account", name, "") not in keys:
+            keys.append(("account", name, ""))
+            name = self.entries.get(keys[-1], {}).get("Parent", "")
+        return keys
+
+    def enforces(self, what: str) -> bool:
+        words = self.config.settings.words("AccountingStorageEnforce")
+        return bool(self.entries and words & {what, "all", *(["safe"] if what == "limits" else [])})
+
+
+def _asked(job: Job) -> dict[str, int]:
+    """The job's whole request, by the names of Slurm's TRES, with memory in MiB."""
+    amounts = tres_values("", ",".join(re.findall(r"[^,]+=[^,]+", job.resources))).items()
+    return {name.strip(): int(amount) for name, amount in reversed(amounts) if amount.isdecimal()}
+
+
+def _is_over(job: Job, limit: str) -> bool:
+    asked, most = parse_time(job.time_limit), parse_time(limit)
+    return asked is not None and most is not None and is_longer(asked, most)
+
+
+def _allowed_qos(job: Job, policy: Policy) -> set[str]:
+    allowed: set[str] = set()
+    for key in reversed(policy.lineage(job)):
+        names = set(filter(None, policy.entries.get(key, {}).get("QOS", "").split(",")))
+        plain = {name for name in names if name[0] not in "+-"}
+        added, taken = ({name[1:] for name in names if name[0] == sign} for sign in "+-")
+        allowed = ((plain or allowed or {"normal"}) | added) - taken
+    return allowed
+
+
+def _by_the_database(job: Job, partition: Record, policy: Policy) -> Iterator[str]:
+    is_known = ("qos", job.qos, "") in policy.entries
+    if (
+        job.qos
+        and policy.enforces("qos")
+        and not (is_known and job.qos in _allowed_qos(job, policy))
+    ):
+        yield f"account {job.account} may no longer use QOS {job.qos}"
+    owners = [("qos", partition.text("QOS"), ""), ("qos", job.qos, ""), *policy.lineage(job)]
+    asked, decided = _asked(job), set()
+    for key in owners if policy.enforces("limits") else ():
+        for field, limit in policy.entries.get(key, {}).items():
+            name, _, resource = field.partition(" ")
+            # The first that sets a limit wins, but each account's total holds for all below it.
+            if field in decided or not limit:
+                continue
+            if key[0] == "qos" or name != "GrpTRES":
+                decided.add(field)
+            is_too_large = name in _SIZE_LIMITS and asked.get(resource, 0) > int(limit)
+            if is_too_large or (name == "MaxWall" and _is_over(job, limit)):
+                yield f"they ask for more than {field} {limit} of {key[0]} {key[1]}"
+
+
+def _by_its_lists(job: Job, partition: Record, policy: Policy) -> Iterator[str]:
+    lineage = policy.lineage(job)[1 : None if policy.config.release >= "23.02" else 2]
+    groups = {group for group, members in policy.groups.items() if job.user in members}
+    for kind, own in (("Accounts", {key[1] for key in lineage}), ("Qos", {job.qos} - {""})):
+        allowed = set(partition.items(f"Allow{kind}")) - {"ALL"}
+        if own and (not own & allowed if allowed else own & set(partition.items(f"Deny{kind}"))):
+            yield f"partition {partition.name} no longer admits their {kind.lower()}"
+    unix = set(partition.items("AllowGroups")) - {"ALL"}
+    if unix and unix <= policy.groups.keys() and not unix & groups and job.user != "root":
+        yield f"partition {partition.name} no longer admits their users' groups"
+
+
+def _capacity(line: NodeLine, partition: Record) -> dict[str, int]:
+    cpus = min(line.usable_cpus, partition.number("MaxCPUsPerNode") or line.usable_cpus)
+    room = {"node": 1, "cpu": cpus, "mem": line.usable_memory}
+    for gres in line.gres:
+        for name in {f"gres/{gres.name}", f"gres/{gres.name}:{gres.type}"}:
+            room[name.lower()] = room.get(name.lower(), 0) + gres.amount
+    return room
+
+
+def _has_features(line: NodeLine, constraint: str) -> bool:
+    """Slurm reads a&b|c from left to right. Brackets and counts are taken as met."""
+    if not constraint or re.search(r"[()\[*!]", constraint):
+        return True
+    has = set(line.items("Features"))
+    first, *rest = re.split("([&|,])", constraint)
+    is_met = first in has
+    for sign, name in zip(rest[::2], rest[1::2], strict=True):
+        is_met = (is_met or name in has) if sign == "|" else (is_met and name in has)
+    return is_met
+
+
+def _by_its_nodes(job: Job, partition: Record, config: SlurmConfig) -> Iterator[str]:
+    asked, members = _asked(job), set(config.nodes_of(partition))
+    count, most = asked.get("node", 1), partition.number("MaxNodes")
+    if count > (most or count) or count < (partition.number("MinNodes") or 0):
+        yield f"partition {partition.name} no longer allows their number of nodes"
+    if config.has_dynamic_nodes:
+        return
+    if not members.issuperset(hostlist.expand(job.required)):
+        yield f"they name a node that partition {partition.name} no longer has"
+    lines = (line for line in config.members(partition)[0] if _has_features(line, job.features))
+    rooms = [(_capacity(line, partition), len(members.intersection(line.hosts))) for line in lines]
+    for name in (name for name in asked if name in ("node", "cpu", "mem") or "gres/" in name):
+        sizes = sorted((room.get(name, 0) for room, n in rooms for _ in range(n)), reverse=True)
+        if asked[name] > sum(sizes[:count]):
+            yield f"partition {partition.name} no longer has nodes that fit them"
+
+
+def _obstacles(job: Job, partition: Record, policy: Policy) -> Iterator[str]:
+    flags = policy.entries.get(("qos", job.qos, ""), {}).get("Flags", "")
+    if "PartitionTimeLimit" not in flags and _is_over(job, partition.text("MaxTime")):
+        yield f"their time limit is over the MaxTime of partition {partition.name}"
+    yield from _by_its_lists(job, partition, policy)
+    yield from _by_the_database(job, partition, policy)
+    yield from _by_its_nodes(job, partition, policy.config)
+    licenses = dict(_counted(policy.config.settings.text("Licenses")))
+    for name, count in _counted(job.licenses) if "|" not in job.licenses else ():
+        if "@" not in name and count > licenses.get(name, 0):
+            yield f"there are no longer enough licenses of {name}"
+
+
+def _counted(text: str) -> Iterator[tuple[str, int]]:
+    for name, count in re.findall(r"([^,;:*=]+)(?:[:*=](\d+))?", text):
+        yield name, int(count or 1)
+
+
+def _cause(job: Job, before: Policy, after: Policy) -> str | None:
+    """An obstacle that is there already may be a slip of this check, so only new ones count."""
+    old, new = ({p.name: p for p in side.config.partitions} for side in (before, after))
+    causes = []
+    for name in (name for name in job.partitions if name in old and name in new):
+        known = set(_obstacles(job, old[name], before))
+        added = [text for text in _obstacles(job, new[name], after) if text not in known]
+        if not (added or known):
+            return None
+        causes += added
+    return next(iter(causes), None)
+
+
+def steps(jobs: Sequence[Job], before: Policy, after: Policy) -> Iterator[tuple[Step, Drain]]:
+    causes: dict[Job, str | None] = {}  # a queue has many jobs that ask for the same
+    stranded: dict[str, list[Job]] = {}
+    for job in (job for job in jobs if job.is_pending):
+        request = job._replace(id="", number="", priority=1, partitions=tuple(job.partitions))
+        if request not in causes:
+            causes[request] = _cause(job, before, after)
+        if cause := causes[request]:
+            stranded.setdefault(cause, []).append(job)
+    for cause, its in stranded.items():
+        risk = Risk(job_risks.STRANDED, tuple(job.number for job in its))
+        yield Step(f"pending jobs would never start, as {cause}", DRAIN), Drain(risks=(risk,))

@@ -1,0 +1,2 @@
+---
+__backup_sender_packages: [age, openssh-client]

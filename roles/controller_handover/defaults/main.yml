@@ -1,0 +1,3 @@
+---
+# README.md describes the variables of this role, all of which are required.
+{}
