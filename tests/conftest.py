@@ -1,4 +1,6 @@
 import os
+import ssl
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -62,3 +64,13 @@ def corpus():
 @pytest.fixture
 def cli():
     return Runner()
+
+
+@pytest.fixture(scope="session")
+def certificate(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tls")
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key -out cert -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(folder / "cert", folder / "key")
+    return str(folder / "cert"), context

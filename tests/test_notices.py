@@ -3,12 +3,8 @@
 import contextlib
 import json
 import os
-import socketserver
-import ssl
-import subprocess
 import sys
 import syslog
-import threading
 from http.server import BaseHTTPRequestHandler
 
 import pytest
@@ -20,49 +16,8 @@ from clustergen.host.services import mail, watcher, webhook
 from clustergen.host.slurm import scontrol
 from clustergen.host.spec import settings
 from clustergen.host.system import receipts
+from tests.support.relays import Relay, serving
 from tests.support.sites import write_model
-
-
-@contextlib.contextmanager
-def serving(handler, **attributes):
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), handler) as server:
-        vars(server).update(attributes, heard=[], port=server.server_address[1])
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tls")
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key -out cert -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(folder / "cert", folder / "key")
-    return str(folder / "cert"), context
-
-
-class Relay(socketserver.BaseRequestHandler):
-    def handle(self):
-        with contextlib.suppress(OSError):
-            self.request.sendall(b"220 ready\r\n")
-            self.converse(self.request, self.server.tls)
-
-    def converse(self, link, tls):
-        with link.makefile("rb") as lines:
-            for line in lines:
-                if line.upper().startswith(b"STARTTLS"):
-                    link.sendall(b"220 go on\r\n")
-                    with tls.wrap_socket(link, server_side=True) as secure:
-                        self.converse(secure, None)
-                    return
-                if line.upper().startswith(b"DATA"):
-                    link.sendall(b"354 go on\r\n")
-                    self.server.heard.append(b"".join(iter(lines.readline, b".\r\n")))
-                answers = {b"EHLO": b"250-hi\r\n250 STARTTLS"} if tls else {}
-                link.sendall({**answers, b"QUIT": b"221"}.get(line[:4].upper(), b"250") + b"\r\n")
 
 
 @pytest.mark.parametrize(

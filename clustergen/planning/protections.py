@@ -56,7 +56,13 @@ def _node_logins(desired: Desired, seen: Observation, due: Due) -> Iterator[Step
     hosts = [
         host for host in _hosts(due, "node_login") if due[host, "node_login"].action == INSTALL
     ]
-    in_service = [host for host in hosts if "slurmd" in seen.hosts[host].running]
+    in_service = [
+        host
+        for host in hosts
+        if "slurmd" in seen.hosts[host].running
+        # With this host code and no record yet, it is a first apply that was interrupted.
+        if seen.controller.history.applied or (host, "slurm_base") in due
+    ]
     text = "only admins, and users with a job on the node, can log in (node_login.needs_job)"
     yield from _closing(in_service, text)
 

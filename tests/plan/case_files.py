@@ -1,16 +1,29 @@
 """Reads the files of cases/, whose format is in its README, and writes a plan as they do."""
 
+import dataclasses
+import json
+
 from clustergen import hostlist
+from clustergen.host.spec.applied import Applied, History, Origin
 from clustergen.host.spec.associations import Entry
 from clustergen.host.spec.driver import DriverFacts
 from clustergen.host.spec.finding_codes import found
 from clustergen.host.spec.observed import Drift, HostState, Observation, Receipt
 from clustergen.host.spec.slurm_state import Reservation
+from clustergen.model.loader import open_site
+from clustergen.model.lowering.associations import associations_of
 from clustergen.planning.consent import Consent, objections
-from clustergen.planning.plan import PARTS, Options, Restored
+from clustergen.planning.plan import PARTS, Checkout, Controller, Options, Plan, Restored
 from clustergen.planning.planner import make_plan
+from clustergen.rendering.desired import desired_state
 from tests.plan.simulation import converged, desired_of, job
 from tests.support.sites import write_model
+
+_USUAL_CONTROLLER = Controller(exists=True, answers=True, keeps_state=True, can_revert=True)
+_SHOWN = (
+    *("steps", "actions", "findings", "silent", "diff", "drain", "jobs", "driver_batches"),
+    *("resumed_nodes", "checked"),
+)
 
 
 def _host(state, stale=(), drift=(), stopped=(), driver=(), no_receipt=(), **fields):
@@ -25,21 +38,36 @@ def _host(state, stale=(), drift=(), stopped=(), driver=(), no_receipt=(), **fie
     return state._replace(receipts=receipts, running=running, driver=driver, **fields)
 
 
-def _controller(state, observed, like):
+def _history(applied=(), **fields):
+    records = [
+        Applied(number, f"day {number}", Origin(**one["origin"]), one.get("changes", {}))
+        for number, one in enumerate(applied, 1)
+    ]
+    return History(records, **fields)
+
+
+def _controller(state, observed, like, declared):
     reasons, database = observed.get("reasons", {}), state.database
     nodes = {
         n: view._replace(reason=reasons.get(n, view.reason)) for n, view in state.nodes.items()
     }
+    for name, fields in observed.get("nodes", {}).items():
+        nodes[name] = nodes[name]._replace(**fields)
     if database:
         entries = [
             *database.stored.entries,
             *(Entry(*e, {}) for e in observed.get("undeclared", ())),
         ]
+        by_hand = observed.get("set_with_sacctmgr", {})
+        entries = [e._replace(values=e.values | by_hand.get(str(e), {})) for e in entries]
         stored = database.stored._replace(entries=entries)
         database = database._replace(stored=stored, strangers=observed.get("strangers", ()))
+        once = [e.key for e in database.last_declared.entries if e.key not in declared]
+        database = database._replace(once_declared=once, **observed.get("database", {}))
     state = state._replace(
         nodes=nodes,
         database=database,
+        history=_history(**observed.get("history", {})),
         jobs=[job(**one) for one in observed.get("jobs", ())],
         reservations=[Reservation(**one) for one in observed.get("reservations", ())],
     )
@@ -64,12 +92,20 @@ def _observation(case, before, after, folder):
     away = observed.get("unreachable", ())
     silent = [found("host-unreachable", "no answer")._replace(nodes=(name,)) for name in away]
     hosts = {name: state for name, state in hosts.items() if name not in away}
-    return Observation(hosts, _controller(seen.controller, observed, like), silent)
+    declared = associations_of(after.site.cluster).keys
+    return Observation(hosts, _controller(seen.controller, observed, like, declared), silent)
+
+
+def _checkout(fields, commits=(), **origin):
+    return Checkout(Origin(**origin), fields, frozenset(commits))
 
 
 def inputs(case, folder):
     before = write_model(folder / "before", case.get("before", {}))
-    after = desired_of(write_model(folder / "after", case.get("after", {}), before.read_text()))
+    site = open_site(write_model(folder / "after", case.get("after", {}), before.read_text()))
+    if deputy := case.get("observed", {}).get("in_charge"):
+        site = site._replace(cluster=site.cluster.with_acting_controller(deputy))
+    after = desired_state(site)
     given = case.get("options", {})
     options = Options(
         frozenset(hostlist.expand(given["nodes"])) if "nodes" in given else None,
@@ -78,16 +114,51 @@ def inputs(case, folder):
         tuple(
             Restored(kind, "head", f"/backups/{kind}", None) for kind in given.get("restore", ())
         ),
+        given.get("rotate_key"),
+        tuple(given.get("reboot", ())),
+        _checkout(**given["checkout"]) if "checkout" in given else None,
     )
-    waits = 3600 if given.get("drain") else None
     consent = Consent(
-        given.get("accept_job_loss", False), given.get("accept_access_loss", False), waits
+        given.get("accept_job_loss", False),
+        given.get("accept_access_loss", False),
+        3600 if given.get("drain") else None,
+        record_loss=given.get("accept_record_loss", False),
+        undoing=given.get("accept_undo", False),
     )
     return after, _observation(case, before, after, folder), options, consent
 
 
 def _folded(names):
     return hostlist.fold(sorted(names, key=hostlist.natural))
+
+
+def _plain(value):
+    return json.loads(json.dumps(value))
+
+
+def _changed(value, usual):
+    if not hasattr(value, "_asdict"):
+        return value
+    return {key: its for key, its in value._asdict().items() if its != getattr(usual, key, ...)}
+
+
+def _details(plan, findings):
+    """What the admin is told, and the plan's other orders where they are not the usual ones."""
+    about = ("nodes", "jobs", "users", "reservations", "loses")
+    usual, orders = Plan(controller=_USUAL_CONTROLLER), {}
+    plan = dataclasses.replace(plan, controller=plan.controller._replace(activation="", target=""))
+    for name in (field.name for field in dataclasses.fields(plan) if field.name not in _SHOWN):
+        if (value := getattr(plan, name)) != getattr(usual, name):
+            orders[name] = _plain(_changed(value, getattr(usual, name)))
+    return {
+        "steps_name": [
+            {key: _plain(getattr(step, key)) for key in about if getattr(step, key)}
+            for step in plan.steps
+        ],
+        "risks": [f"{risk.relation} {','.join(risk.names)}" for risk in plan.drain.risks],
+        "says": [f"{','.join(f.nodes)} | {f.message} | {f.fix}" for f in (*plan.silent, *findings)],
+        "orders": orders,
+    }
 
 
 def planned(case, folder):
@@ -112,4 +183,6 @@ def planned(case, folder):
         "warnings": [f.code for f in findings if f.severity == "warning"],
         "refused": [f.code for f in findings if f.severity == "error"],
     }
+    if case.get("in_detail"):
+        shown |= _details(plan, findings)
     return {key: value for key, value in shown.items() if value}

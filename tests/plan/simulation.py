@@ -97,7 +97,7 @@ def _with_role(state, desired, host, role, action):
         assert action != actions.WRITE or not wanted.needs_install(state.driver), host
         return state if action == actions.WRITE else state._replace(driver=_driver(wanted))
     changes = {
-        "munge": {"munge_key": KEY},
+        "munge": {"munge_key": KEY, "loaded_keys": {"munge": KEY}},
         "slurmdbd": {"texts": {DBD_CONF: desired.files.get("slurmdbd.conf")}},
         "local_users": {
             "keyholders": [name for name, user in cluster.users.items() if user.ssh_keys]

@@ -76,7 +76,7 @@ def _restore_keys_and_records(archive: str, keys_in_use: Sequence[str]) -> None:
 def last_activity(sacct: str) -> dict[str, str]:
     """By job id, when each job that has had nodes last started or ended."""
     times: dict[str, str] = {}
-    for row in re.finditer(r"(?m)^(\d+)\S*?\|(\d[^|]*)\|([^|]*)\|(?!None assigned)", sacct):
+    for row in re.finditer(r"(?m)^(\d+)[^|]*\|(\d[^|]*)\|([^|]*)\|(?!None assigned)", sacct):
         job, start, end = row.groups()
         times[job] = max(times.get(job, ""), start, end if end[:1].isdigit() else "")
     return times

@@ -10,5 +10,5 @@
     new_database: "{{ __slurm_accounts_new_database }}"
     remove_former: "{{ __slurm_accounts_remove_former }}"
     reset: "{{ __slurm_accounts_reset }}"
-    accept_job_loss: "{{ clustergen_accept_job_loss }}"
+    accept_job_loss: "{{ clustergen_accept_job_loss | default(false) }}"
   when: slurm_accounts_cluster | length > 0

@@ -3,6 +3,7 @@ before: {accounting: false}
 after: {accounting: true, accounts: {vision: {users: [user2]}}}
 observed:
   jobs: [{id: 1, user: user1}]
+in_detail: true
 plan:
   steps:
     - 'reconfigure | partition main: TRESBillingWeights unset -> CPU=1,Mem=0.526478G,GRES/gpu:a100=8'
@@ -33,3 +34,24 @@ plan:
   resumes: g[1-2]
   preflight: g[1-2],head
   refused: [access-at-risk]
+  steps_name:
+    - {}
+    - nodes: [g1, g2]
+    - {}
+    - {}
+    - {}
+    - {}
+    - {}
+    - {}
+    - {}
+    - {}
+    - users: [user1]
+    - nodes: [head]
+    - nodes: [head]
+    - nodes: [head, g1, g2]
+    - nodes: [g1, g2]
+  risks: ['running on g1,g2']
+  says:
+    - ' | user1 would lose access | correct the model, or pass --accept-access-loss'
+  orders:
+    accounts: {entries: null, new_database: true}

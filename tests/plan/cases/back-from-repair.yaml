@@ -3,6 +3,7 @@ before: {exceptions: {g2: {reason: fan, down: true}}}
 after: {exceptions: DROP}
 observed:
   hosts: {g2: {as_for: {exceptions: DROP}}}
+in_detail: true
 plan:
   steps:
     - 'reconfigure | g2: State DRAIN -> unset'
@@ -13,3 +14,7 @@ plan:
     slurmctld: {reconfigure: head}
   controller: reconfigure
   resumes: g2
+  steps_name:
+    - nodes: [g2]
+    - nodes: [g2]
+    - nodes: [g2]

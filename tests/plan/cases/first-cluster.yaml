@@ -1,5 +1,6 @@
 # Bare hosts get every role, and the driver before any node is in service.
 observed: {bare: true}
+in_detail: true
 plan:
   steps:
     - install | stand up test with g[1-2]
@@ -34,3 +35,22 @@ plan:
     slurmdbd: {install: head}
   controller: restart
   preflight: g[1-2],head
+  steps_name:
+    - {}
+    - {}
+    - nodes: [g1, g2]
+    - nodes: [head, g1, g2]
+    - nodes: [head, g1, g2]
+    - nodes: [head, g1, g2]
+    - nodes: [head]
+    - nodes: [head]
+    - nodes: [head]
+    - nodes: [g1, g2]
+    - nodes: [g1, g2]
+    - nodes: [head, g1, g2]
+    - nodes: [head]
+    - nodes: [head]
+    - nodes: [g1]
+  orders:
+    controller: {exists: false, answers: false, can_revert: false}
+    accounts: {entries: null}

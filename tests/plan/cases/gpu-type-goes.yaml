@@ -2,6 +2,7 @@
 after: {nodes: {gpu: {gpus: {l4: 4}}}}
 observed:
   jobs: [{id: 1, gpus: 1, type: a100}, {id: 2, gpus: 1}]
+in_detail: true
 plan:
   steps:
     - 'drain | g[1-2]: Gres gpu:a100:4 -> gpu:l4:4'
@@ -20,3 +21,16 @@ plan:
   preflight: g[1-2]
   jobs_at_risk: ['1']
   refused: [jobs-at-risk]
+  steps_name:
+    - nodes: [g1, g2]
+    - nodes: [g1, g2]
+    - jobs: ['1']
+    - {}
+    - {}
+    - nodes: [g1, g2]
+  risks: ['holding GPUs on g1,g2', asking for GPU type a100]
+  says:
+    - ' | this change would kill jobs 1 (user1, pending) | wait for them with --drain, or pass --accept-job-loss'
+  orders:
+    rehearsed_nodes: [g1, g2]
+    redeclared_nodes: [g1, g2]

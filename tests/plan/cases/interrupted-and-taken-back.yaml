@@ -5,6 +5,7 @@ observed:
   files:
     written_texts: {partitions: {new: {nodes: gpu}}}
     loaded_texts: {partitions: {new: {nodes: gpu}}}
+in_detail: true
 plan:
   steps:
     - drain | remove partition new
@@ -16,3 +17,12 @@ plan:
   drains_partitions: [new]
   jobs_at_risk: ['1']
   refused: [jobs-at-risk]
+  steps_name:
+    - jobs: ['1']
+    - nodes: [head, g1, g2]
+  risks: [in partition new]
+  says:
+    - ' | this change would kill jobs 1 (user1, no time limit) | wait for them with --drain, or pass --accept-job-loss'
+  orders:
+    controller: {can_revert: false}
+    reopened_partitions: [new]

@@ -5,6 +5,7 @@ observed:
   jobs: [{id: 1, 'on': g1}]
   hosts:
     g[1-2]: {texts: {/etc/slurm/job_container.conf: BasePath=/var/tmp/slurm-jobs}}
+in_detail: true
 plan:
   steps:
     - 'drain | g[1-2]: the jobs'' /tmp moves to /local/jobs'
@@ -17,3 +18,10 @@ plan:
   preflight: g[1-2],head
   jobs_at_risk: ['1']
   refused: [jobs-at-risk]
+  steps_name:
+    - nodes: [g1, g2]
+      jobs: ['1']
+    - nodes: [head, g1, g2]
+  risks: ['running on g1,g2']
+  says:
+    - ' | this change would kill jobs 1 (user1, no time limit) | wait for them with --drain, or pass --accept-job-loss'

@@ -5,6 +5,7 @@ observed:
   undeclared: [[account, portal, ""]]
   reservations: [{name: course, nodes: g1, accounts: [portal]}]
 options: {prune: true}
+in_detail: true
 plan:
   steps:
     - accounts | remove account portal
@@ -12,3 +13,14 @@ plan:
   actions:
     slurm_accounts: {write: head}
   refused: [reservation-at-risk]
+  steps_name:
+    - {}
+    - reservations: [course]
+  risks: [in reservation course]
+  says:
+    - ' | Slurm would delete reservation course | move or delete it with scontrol, or pass --accept-access-loss'
+  orders:
+    accounts:
+      entries: [account portal]
+      prune: true
+      remove_former: true

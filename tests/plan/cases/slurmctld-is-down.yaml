@@ -4,6 +4,7 @@ observed:
   hosts: {head: {stopped: [slurmctld]}}
   controller: {nodes: null, partitions: {}}
 options: {drain: true}
+in_detail: true
 plan:
   steps:
     - drain | retire g2
@@ -17,3 +18,17 @@ plan:
   controller: restart
   drains: g2
   refused: [jobs-at-risk]
+  steps_name:
+    - nodes: [g2]
+    - {}
+    - nodes: [g2]
+    - nodes: [g1]
+  risks: [running on g2, asking for node g2]
+  says:
+    - ' | this change can kill jobs, and slurmctld cannot say which there are | start slurmctld, or pass --accept-job-loss'
+  orders:
+    controller: {answers: false, jobs_known: false}
+    retired:
+      - [g2, g2]
+    former_hosts:
+      - [g2, g2]

@@ -1,6 +1,7 @@
 # An upgrade cannot be narrowed.
 after: {slurm: {version: "26.05"}}
 options: {only: [slurm]}
+in_detail: true
 plan:
   steps:
     - 'drain | head,g[1-2]: Slurm 24.11 -> 26.05'
@@ -17,3 +18,11 @@ plan:
   resumes: g[1-2]
   preflight: g[1-2],head
   refused: [bad-usage]
+  steps_name:
+    - nodes: [g1, g2]
+    - nodes: [head]
+  risks: ['running on g1,g2']
+  says:
+    - ' | head,g[1-2]: Slurm 24.11 -> 26.05 cannot be done in part | drop --nodes and --only'
+  orders:
+    backed_up: [head]

@@ -2,6 +2,7 @@
 after: {slurm: {version: "26.05"}}
 observed:
   jobs: [{id: 2, "on": g2}, {id: 3}]
+in_detail: true
 plan:
   steps:
     - 'drain | head,g[1-2]: Slurm 24.11 -> 26.05'
@@ -19,3 +20,12 @@ plan:
   preflight: g[1-2],head
   jobs_at_risk: ['2']
   refused: [jobs-at-risk]
+  steps_name:
+    - nodes: [g1, g2]
+      jobs: ['2']
+    - nodes: [head]
+  risks: ['running on g1,g2']
+  says:
+    - ' | this change would kill jobs 2 (user1, no time limit) | wait for them with --drain, or pass --accept-job-loss'
+  orders:
+    backed_up: [head]

@@ -2,6 +2,7 @@
 before:
   accounts: {vision: {shares: 40, users: [user1]}, speech: {users: [user2]}}
 after: {partitions: {main: {allow_accounts: [vision]}}}
+in_detail: true
 plan:
   steps:
     - 'reconfigure | partition main: AllowAccounts unset -> vision'
@@ -11,3 +12,8 @@ plan:
     slurmctld: {reconfigure: head}
   controller: reconfigure
   refused: [access-at-risk]
+  steps_name:
+    - {}
+    - users: [user2]
+  says:
+    - ' | user2 would lose access | correct the model, or pass --accept-access-loss'
