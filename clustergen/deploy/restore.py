@@ -1,12 +1,14 @@
 """Finds the backups, and chooses those that `restore` brings back."""
 
 import contextlib
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from clustergen.deploy.backup import Made, fetch
 from clustergen.findings import BadUsage, Json, Place, Refused, error
+from clustergen.fleet.connection import config_file
 from clustergen.fleet.remote import Connection, ask_one
 from clustergen.host.core.programs import run
 from clustergen.host.services import backups
@@ -94,9 +96,11 @@ def decrypted(
 
 
 def _own_ssh_keys(site: Site) -> list[Path]:
-    usual = (Path("~/.ssh/id_ed25519"), Path("~/.ssh/id_rsa"))
-    paths = (site.cluster.ssh.key,) if site.cluster.ssh.key else usual
-    return [path.expanduser() for path in paths if path.expanduser().exists()]
+    """Those that ssh would offer the controller, and that are of a kind that age reads."""
+    with config_file(Connection.to(site.cluster)) as config:
+        shown = run("ssh", "-F", str(config), "-G", site.cluster.acting_controller).out
+    paths = (Path(path).expanduser() for path in re.findall(r"(?m)^identityfile (.*)", shown))
+    return [p for p in paths if p.exists() and not re.search("dsa|_sk$", p.name)]
 
 
 def _at_hand(site: Site, one: Restored, identity: Path | None, folder: Path) -> Restored:

@@ -92,6 +92,24 @@ def test_a_user_known_only_to_slapd_runs_an_mpi_job_on_two_nodes(lab):
     assert lab.output("user1", job, "login1").split() == ["3", "3"]
 
 
+def test_only_members_log_in_and_only_admins_on_the_controller(lab):
+    def logs_in(user, host):
+        return cli("lab", "ssh", lab.folder, host, "--user", user, "--", "true").status == 0
+
+    edit_directory(
+        lab,
+        f"dn: uid=stranger,{directory.BASE}\nchangetype: add\nobjectClass: account\n"
+        "objectClass: posixAccount\ncn: s\nuidNumber: 4100\ngidNumber: 4100\nhomeDirectory: /tmp",
+    )
+    assert logs_in("user1", "login1") and logs_in("researchers_member", "login1")
+    assert not logs_in("user1", "head")
+    assert lab.sh("id -u stranger", "login1") == "4100" and not logs_in("stranger", "login1")
+    with lab.changed("node_login: {admins: stranger}"):
+        lab.apply()
+        assert logs_in("stranger", "head")
+    lab.apply()
+
+
 def test_validate_names_a_node_whose_jobs_get_no_credentials(lab):
     with lab.meddled("gpu2", "slurmd -G", "systemctl restart slurmd"):
         assert lab.clustergen("validate", expect=1).only("service-down")["nodes"] == ["gpu2"]
@@ -307,13 +325,13 @@ def received(lab):
     eventually(lambda: lab.sh("ss -Hltn sport = 8080", "login1"))
     mail = {"relay": address, "port": 587, "sender": "slurm@example.org", "user": "slurm"}
     mail |= {"password_env": "SMTP_PASSWORD", "ca_file": f"{folder}/relay.pem"}
-    alerts = {"mail_to": "admins@example.org", "webhook_env": "ALERTS"}
+    alerts = {"mail_to": "admins@example.org", "webhook_env": "ALERTS", "allow_http": True}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ALERTS", f"http://{address}:8080/alerts")
         patch.setenv("NOTICES", f"http://{address}:8080/notices")
         patch.setenv("SMTP_PASSWORD", "wrong")
         change = {
-            "notices": {"mail": mail, "webhook_env": "NOTICES"},
+            "notices": {"mail": mail, "webhook_env": "NOTICES", "allow_http": True},
             "monitoring": {"alerts": alerts},
         }
         refused(lab, change, "mail-relay", "password_env")
@@ -417,7 +435,7 @@ def test_the_private_tmp_and_auth_slurm_wait_for_the_jobs(lab):
     lab.change("{private_tmp: DROP, slurm: {auth: DROP}, accounts: DROP}")
     assert "jobs-at-risk" in lab.apply(expect=1).codes
     lab.clear_queue()
-    lab.apply()
+    lab.apply("--accept-access-loss")
     assert lab.sh("srun -N2 munge -n | grep -c MUNGE") == "2"
     job = lab.sh("sbatch --parsable --wrap 'sleep 900'")
     eventually(lambda: lab.job(job) == "RUNNING")

@@ -55,6 +55,7 @@ def lab(tmp_path_factory):
         (site / "webhook").write_text(f"http://head2:8025/{SECRET}\r\n", "utf-16", newline="")
         mail = {"relay": "head2", "port": 2525, "domain": "example.org"}
         lab.change({"notices": {"mail": mail, "webhook_file": str(site / "webhook")}})
+        lab.change("notices: {allow_http: true}")
         lab.first = lab.apply()
         yield lab
 
@@ -267,6 +268,7 @@ def test_the_backup_controller_takes_over_with_jobs_intact(lab):
 def test_backups_run_on_a_timer_and_only_the_newest_stay(lab):
     assert lab.head.service("clustergen-backup.timer").is_enabled
     backups = lab.clustergen("restore", "--list").json["backups"]
+    backups = [backup for backup in backups if not backup["file"].startswith("head2:")]
     assert sorted(backup["kind"] for backup in backups) == ["database"] * 2 + ["state"] * 2
     assert set(lab.sh("stat -c %a /home/backups/*").split()) == {"600"}
 
@@ -279,6 +281,7 @@ def test_a_new_controller_is_restored_with_its_history_whole(lab, tmp_path):
     lab.sh("systemctl stop slurmctld; rm -r /srv/state/* /home/backups", "head2")
     cli("lab", "wipe", lab.folder, "head", expect=0)
     assert lab.apply(expect=1).only("controller-lost")["nodes"] == ["g1", "g2"]
+    lab.sh("rm -r /var/backups/clustergen-copies", "head2")
     assert lab.clustergen("restore", "--yes", expect=1).codes == {"no-such-backup"}
     assert lab.clustergen("restore", "--yes", "--from", tmp_path).findings == []
     assert lab.sh(history) == before and before.count("clustergen1:") == 2
@@ -298,10 +301,13 @@ def test_a_live_controller_is_restored_and_a_broken_backup_changes_nothing(lab):
     lab.sh(
         "head -c 300 $(ls /home/backups/*.sql.gz | tail -1) > /home/backups/test-20990101T000000Z.database.sql.gz"
     )
-    assert lab.clustergen("restore", "--yes", expect=1).codes >= {"backup-failed"}
+    assert (
+        "backup-failed" in lab.clustergen("restore", "--yes", "--accept-job-loss", expect=1).codes
+    )
     assert lab.head.service("slurmctld").is_running
     lab.sh("rm /home/backups/test-2099*")
-    assert lab.clustergen("restore", "--yes").findings == []
+    assert lab.clustergen("restore", "--yes", expect=1).codes == {"records-at-risk"}
+    assert lab.clustergen("restore", "--yes", "--accept-job-loss").findings == []
     assert "mistake" not in lab.sh("sacctmgr -nP show account")
     assert "mistake" in lab.sh(
         "zgrep -o mistake $(ls /home/backups/*before-restore.database* | tail -1)"
@@ -310,7 +316,8 @@ def test_a_live_controller_is_restored_and_a_broken_backup_changes_nothing(lab):
 
 @pytest.mark.slow
 def test_what_the_model_no_longer_asks_for_is_withdrawn(lab):
-    lab.change("{node_login: DROP, monitoring: DROP, notices: DROP, modules: DROP, users: DROP}")
+    lab.change("{monitoring: DROP, notices: DROP, modules: DROP, users: DROP}")
+    lab.change("node_login: {needs_job: false, admins: DROP}")
     assert "user1" in lab.apply(expect=1).only("access-at-risk")["message"]
     assert "g[1-2]: stop managing pam_slurm_adopt" in steps(lab.apply("--accept-access-loss"))
     assert "pam_slurm_adopt" not in lab.sh("cat /etc/pam.d/sshd", "g1")

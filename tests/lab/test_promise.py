@@ -245,7 +245,8 @@ class TestThePlan:
         outcome = lab.apply("--prune", "--accept-access-loss", expect=1)
         assert job in outcome.only("jobs-at-risk")["message"] and outcome.json["changes"] == []
         lab.apply("--accept-job-loss", "--accept-access-loss")
-        assert lab.job(job) == "CANCELLED" and "user2" not in lab.sh("sacctmgr -nP show assoc")
+        eventually(lambda: lab.job(job) == "CANCELLED")
+        assert "user2" not in lab.sh("sacctmgr -nP show assoc")
 
     @pytest.mark.parametrize(
         "commands",
@@ -274,6 +275,14 @@ class TestThePlan:
         lab.apply("--accept-access-loss")
         assert lab.clustergen("plan", "--exit-code").json["steps"] == []
 
+    def test_an_accounts_last_qos_and_a_last_preemption_are_taken_away(self, lab):
+        lab.change("qos: {high: {preempts: few}}")
+        lab.apply()
+        lab.change("{qos: {high: {preempts: DROP}}, accounts: {vision: {qos: DROP}}}")
+        lab.apply()
+        assert lab.sh("sacctmgr -nP show assoc user=user1 format=qos") == "normal"
+        assert lab.clustergen("plan").json["steps"] == []
+
     def test_a_stale_checkout_says_whose_change_it_would_undo(self, lab, tmp_path):
         def git(folder, *arguments):
             names = ("-c", "user.name=admin", "-c", "user.email=admin@example.org")
@@ -283,6 +292,7 @@ class TestThePlan:
         first, second = tmp_path / "first", tmp_path / "second"
         first.mkdir()
         shutil.copy(lab.model, first)
+        shutil.copy(lab.folder / "ssh_config", first)
         for arguments in (
             ["init"],
             ["add", "."],
@@ -301,6 +311,7 @@ class TestThePlan:
         git(second, "pull")
         write_model(second, {}, lab.model.read_text())
         cli("apply", second, "--yes", expect=0)
+        assert lab.node("g2") == "idle"
 
     def test_a_declaration_that_the_hardware_contradicts_drains_no_node(self, lab):
         lab.change("gpu_types: {a100: {product: A100-PCIE, memory: 80G}}")
@@ -330,8 +341,10 @@ class TestThePlan:
 
 class TestAFullDisk:
     def test_a_full_state_folder_stops_a_change_and_a_backup(self, lab):
+        job = lab.submit("user1", "-w g2 -t 5 --hold")
         with full(lab, STATE, unit="slurmctld"):
-            job = lab.start("user1", "-w g2 -t 5")
+            lab.sh(f"scontrol release {job}")
+            eventually(lambda: lab.job(job) == "RUNNING")
             lab.change("partitions: {main: {max_time: 3d}}")
             assert errors(lab.apply(expect=1)) == {"state-not-saved"}
             assert "state-not-saved" in errors(lab.clustergen("backup", expect=1))

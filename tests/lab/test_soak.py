@@ -1,7 +1,7 @@
-"""Random changes under a stream of jobs, with `apply` killed and hosts and slurmdbd taken away.
+"""Random commands under a stream of jobs, killed at random, with hosts and disks failing meanwhile.
 
-CLUSTERGEN_SOAK_SEED and CLUSTERGEN_SOAK_CHANGES choose the run. The seed fixes the changes, the
-mishaps and their times; what each kill interrupts depends on the machine's speed.
+CLUSTERGEN_SOAK_SEED and CLUSTERGEN_SOAK_STEPS choose the run. The seed fixes the first draws; what
+each kill interrupts depends on the machine's speed, and so can later draws.
 """
 
 import contextlib
@@ -16,10 +16,11 @@ from tests.support import soak
 from tests.support.labs import eventually, lab_for
 from tests.support.repositories import upload
 from tests.support.sites import ROOT, write_model
+from tests.support.soak_steps import WEIGHTS, Soak
 
 pytestmark = [pytest.mark.slow, pytest.mark.soak]
 SEED = int(os.environ.get("CLUSTERGEN_SOAK_SEED", "1"))
-CHANGES = int(os.environ.get("CLUSTERGEN_SOAK_CHANGES", "50"))
+STEPS = int(os.environ.get("CLUSTERGEN_SOAK_STEPS", "150"))
 LOGGED = "echo $SLURM_JOB_NAME.$SLURM_ARRAY_TASK_ID >> ~/{}"
 WAITING = "; ".join(
     [LOGGED.format("starts"), "until test -e ~/stop; do sleep 1; done", LOGGED.format("ends")]
@@ -43,8 +44,8 @@ def fill(lab):
     ]
     lab.sh(f"scontrol hold {lab.held[1]}")
     lab.submit("user1", "-J closed -p closed --array=1-9:2", WAITING)
-    upload(lab, "head", {"stream.sh": ROOT / "tests/support/job_stream.sh"}, "/srv")
-    lab.sh("systemd-run --unit=stream --uid=user1 sh /srv/stream.sh")
+    upload(lab, "head2", {"stream.sh": ROOT / "tests/support/job_stream.sh"}, "/srv")
+    lab.sh("systemd-run --unit=stream --uid=user1 sh /srv/stream.sh", "head2")
 
 
 def assert_others_things_stay(lab):
@@ -58,33 +59,7 @@ def assert_others_things_stay(lab):
     assert "ReservationName=kept" in lab.sh("scontrol show reservation")
 
 
-def one_change(lab, rng, counts):
-    step = soak.change_model(lab, rng)
-    kill, mishap = None, contextlib.nullcontext()
-    if rng.random() < 0.4:
-        kill = rng.choice(["kill", "kill the group", "Ctrl-C"]), round(rng.uniform(1, 16), 1)
-        step += f"; {kill[0]} after {kill[1]} s"
-    if is_away := rng.random() < 0.3:
-        kind, host = rng.choice(["ssh", "power", "slurmdbd"]), rng.choice(["g1", "g2"])
-        after = rng.choice([0, round(rng.uniform(1, 10), 1)])
-        step += f"; {f'SSH to {host}' if kind == 'ssh' else kind} away after {after} s"
-        mishap = soak.away(lab, kind, host, after)
-        counts[f"{kind} away"] += 1
-    lab.steps.append(step)
-    began = time.monotonic()
-    with mishap:
-        findings = soak.apply(lab, kill)
-    errors = [f for f in findings or () if f["severity"] == "error"]
-    outcome = "killed" if findings is None else "failed" if errors else "done"
-    counts[f"applies {outcome}"] += 1
-    lab.steps[-1] += f": {outcome} {sorted({f['code'] for f in errors}) or ''}"
-    print(f"{len(lab.steps)}. {lab.steps[-1]} ({time.monotonic() - began:.0f} s)", flush=True)
-    assert is_away or errors == []
-    if outcome == "done" and not is_away:
-        assert_others_things_stay(lab)
-
-
-def assert_each_job_ran_once_and_is_recorded(lab):
+def assert_each_job_ran_once_and_is_recorded(lab, excused):
     lab.sh("touch /home/user1/stop; scontrol update partitionname=closed state=up")
     lab.sh(f"scontrol release {','.join(lab.held)}")
     eventually(lambda: lab.head.file("/home/user1/stopped").exists and not lab.sh("squeue -h"), 240)
@@ -92,12 +67,16 @@ def assert_each_job_ran_once_and_is_recorded(lab):
         lab.sh(f"cat /home/user1/{n}").split() for n in ("starts", "ends", "accepted")
     )
     assert [job for job, times in Counter(starts).items() if times > 1] == []
+    starts, ends = (
+        [j for j in jobs if j.partition(".")[0] not in excused] for jobs in (starts, ends)
+    )
     assert sorted(ends) == sorted(starts)
-    assert set(accepted) - {job.partition(".")[0] for job in starts} == set()
+    assert set(accepted) - excused - {job.partition(".")[0] for job in starts} == set()
 
     def records():
         rows = lab.sh("sacct -aXDnP -S now-1day -o JobName,JobID,State").splitlines()
-        return sorted((f"{n}.{i.partition('_')[2]}", s) for n, i, s in (r.split("|") for r in rows))
+        kept = (row.split("|") for row in rows if row.partition("|")[0] not in excused)
+        return sorted((f"{name}.{job.partition('_')[2]}", state) for name, job, state in kept)
 
     with contextlib.suppress(AssertionError):  # the comparison below says more
         eventually(lambda: all(state == "COMPLETED" for _, state in records()), 90)
@@ -106,26 +85,30 @@ def assert_each_job_ran_once_and_is_recorded(lab):
 
 
 def test_no_job_record_hold_or_drain_is_lost(tmp_path_factory):
-    rng, counts = random.Random(SEED), Counter()
-    model = write_model(tmp_path_factory.mktemp("site"), soak.MODEL)
+    rng, model = random.Random(SEED), write_model(tmp_path_factory.mktemp("site"), soak.MODEL)
     with lab_for(model, tmp_path_factory, "--preinstall") as lab:
-        lab.steps = []
+        lab.apply()
+        fill(lab)
+        run = Soak(lab, rng, tmp_path_factory.mktemp("second-admin"))
         try:
-            lab.apply()
-            fill(lab)
-            for _ in range(CHANGES):
-                one_change(lab, rng, counts)
+            for number, step in enumerate(rng.choices([*WEIGHTS], [*WEIGHTS.values()], k=STEPS), 1):
+                run.note(f"{number}. {step.__name__} at {time.strftime('%T')}")
+                run.counts[step.__name__] += 1
+                step(run)
+                if run.is_settled:
+                    assert_others_things_stay(lab)
             lab.change("exceptions: {s1: DROP}")
             lab.apply("--drain")
             assert lab.clustergen("plan").json["steps"] == []
             assert_others_things_stay(lab)
             assert lab.sh("sinfo -h -R -o '%N %E'") == "c1 mine"
-            counts["jobs"] = assert_each_job_ran_once_and_is_recorded(lab)
+            run.counts["jobs"] = assert_each_job_ran_once_and_is_recorded(lab, run.excused)
         except Exception as failure:
             log = lab.answer(
                 "head",
-                "sinfo -NRl; grep -iE 'error|fatal|kill|requeu' /var/log/slurm/slurmctld.log | tail -30",
+                "sinfo -NRl; squeue -l; grep -iE 'error|fatal|kill|requeu' /var/log/slurm/slurmctld.log | tail -30",
             )
-            failure.add_note("\n".join([f"seed {SEED}, steps:", *lab.steps, log]))
+            failure.add_note("\n".join([f"seed {SEED}, last steps:", *run.log[-12:], log]))
             raise
-    print(f"seed {SEED}, {CHANGES} changes: {dict(sorted(counts.items()))}")
+    run.counts["jobs given up to a restore"] = len(run.excused)
+    print(f"seed {SEED}, {STEPS} steps: {dict(sorted(run.counts.items()))}")

@@ -1,4 +1,4 @@
-"""A cluster that the first release set up is taken over with a job running, and changed further.
+"""inventories/full-service, as the last release set it up, is taken over with a job running.
 
 The tests build on each other.
 """
@@ -12,34 +12,35 @@ import pytest
 
 from tests.support.changes import steps
 from tests.support.labs import cli, eventually, lab_for
-from tests.support.releases import FORMAT_1, check_out
-from tests.support.sites import write_model
+from tests.support.releases import RELEASED, check_out
+from tests.support.sites import INVENTORIES
 
-MODEL = """
-nodes: {gpu: {hosts: g1}}
-accounts: {vision: {shares: 60, users: [user1]}}
-node_login: {needs_job: true}
+MORE = """
+slurm: {conf: {SlurmctldTimeout: 15}}
+backup: {encrypt_to: DROP}
 modules: {tool/1: {env: {TOOL: one}}}
-monitoring: {sampler: true, interval: 1s, node_exporter: true}
+monitoring: {interval: 1s}
 """
-DAEMONS = {
-    "head": "munge mariadb slurmdbd slurmctld prometheus-node-exporter",
-    "g1": "munge slurmd",
-}
+# MariaDB and slurmdbd restart for their new settings.
+DAEMONS = {"head": "slurmctld", "gpu1": "slurmd"}
 
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
     released = tmp_path_factory.mktemp("released")
-    if not check_out(FORMAT_1, released):
-        pytest.skip(f"this checkout's history lacks {FORMAT_1}")
-    model = write_model(tmp_path_factory.mktemp("site"), MODEL)
-    with lab_for(model, tmp_path_factory, "--preinstall") as lab:
+    if not check_out(RELEASED, released):
+        pytest.skip(f"this checkout's history lacks {RELEASED}")
+    with lab_for(INVENTORIES / "full-service", tmp_path_factory, "--preinstall") as lab:
+        lab.change(MORE)
         for shares in (60, 70):
-            lab.change({"accounts": {"vision": {"shares": shares}}})
+            lab.change({"accounts": {"research": {"shares": shares}}})
             cli("apply", lab.folder, "--yes", cwd=released, expect=0)
-        assert lab.sh("ls -d /usr/local/lib/clustergen/*/clustergen/node")
-        lab.running = lab.start("user1", "--gres=gpu:2", "echo start >> ~/starts; sleep 3000")
+        lab.running = lab.start(
+            "user1", "-w gpu1 --gres=gpu:2", "echo start >> ~/starts; sleep 3000"
+        )
+        lab.output("user1", "srun -J early true; sleep 6")
+        made = cli("backup", lab.folder, "--json", cwd=released, expect=0).json["backups"]
+        lab.backed_up_at = made[0]["path"].rpartition("-")[2].partition(".")[0]
         yield lab
 
 
@@ -50,30 +51,40 @@ def the_job_runs_on(lab):
 
 
 def processes(lab):
-    show = "systemctl show --property=Id,MainPID,InvocationID"
+    show = "systemctl show --property=Id,InvocationID"
     return [lab.sh(f"{show} {units}", host) for host, units in DAEMONS.items()]
 
 
-def test_no_daemon_restarts_and_nothing_is_left_to_do(lab):
-    before, files = processes(lab), "cat /etc/pam.d/sshd /etc/systemd/system/slurmd.service.d/*"
-    texts = lab.sh(files, "g1")
-    assert lab.clustergen("plan", "--diff").json["diff"] == ""
-    assert lab.apply().findings == []
-    assert (processes(lab), lab.sh(files, "g1")) == (before, texts)
+def test_the_first_plan_shows_each_protection_and_they_need_consent(lab):
+    before, refused = processes(lab), lab.apply(expect=1)
+    assert refused.codes == {"access-at-risk"} and refused.json["changes"] == []
+    said = " ".join(finding["message"] for finding in refused.findings)
+    for field in ("PrivateData", "directory.login", "prometheus_listen", "scrapers", "needs_job"):
+        assert field in said
+    assert lab.apply("--accept-access-loss").findings == []
+    assert processes(lab) == before and lab.clustergen("plan").json["steps"] == []
+
+
+def test_the_releases_backup_restores(lab):
+    lab.sh("sacctmgr -i add account mistake")
+    restore = ("restore", "--yes", "--accept-job-loss", "--at", lab.backed_up_at)
+    assert lab.clustergen(*restore).findings == []
+    assert "mistake" not in lab.sh("sacctmgr -nP show account")
+    assert lab.sh("sacct -aXnP --name=early -o State") == "COMPLETED"
     assert lab.clustergen("plan").json["steps"] == []
 
 
 def test_the_installed_units_run_on_the_new_code(lab):
     lab.sh("systemctl start clustergen-backup; systemctl is-active clustergen-watch")
-    lab.sh("clustergen-health; systemctl restart slurmd", "g1")
-    job = lab.submit("user1", "--gres=gpu:1", "gpu-load 3")
+    lab.sh("clustergen-health; systemctl restart slurmd", "gpu2")
+    job = lab.submit("user1", "-w gpu2 --gres=gpu:1", "gpu-load 3")
     eventually(lambda: "clustergen1:" in lab.sh(f"sacct -XnP -j {job} -o SystemComment"))
 
 
 def test_rollback_goes_to_a_model_that_the_release_recorded(lab):
-    assert "account vision: shares 70 -> 60" in steps(lab.clustergen("rollback", "--yes"))
-    assert lab.sh("sacctmgr -nP show assoc account=vision user= format=share") == "60"
-    lab.change({"accounts": {"vision": {"shares": 60}}})
+    assert "account research: shares 70 -> 60" in steps(lab.clustergen("rollback", "--yes"))
+    assert lab.sh("sacctmgr -nP show assoc account=research user= format=share") == "60"
+    lab.change({"accounts": {"research": {"shares": 60}}})
 
 
 def test_plan_diff_shows_the_roles_own_files_and_hides_secrets(lab):
@@ -83,11 +94,11 @@ def test_plan_diff_shows_the_roles_own_files_and_hides_secrets(lab):
     )
     with (
         lab.changed(change),
-        lab.meddled("g1", f"echo '# mine' >> {unit}", f"sed -i '$d' {unit}"),
+        lab.meddled("gpu1", f"echo '# mine' >> {unit}", f"sed -i '$d' {unit}"),
         lab.meddled("head", f"echo StoragePass=hush >> {conf}", f"sed -i '$d' {conf}"),
     ):
         diff = lab.clustergen("plan", "--diff").json["diff"]
-    assert f"--- {unit} (on g1)" in diff and "tool/1.lua (on head,g1)" in diff
+    assert f"--- {unit} (on gpu1)" in diff and "tool/1.lua (on head,login1,gpu[1-2])" in diff
     lines = set(diff.splitlines())
     assert {
         "-# mine",
@@ -102,18 +113,24 @@ def test_a_failed_change_brings_back_slurmdbd_conf_and_the_hosts_addresses(lab):
     files = "cat /etc/slurm/slurmdbd.conf /etc/slurm/slurm.conf /etc/hosts"
     before, folder = lab.sh(files), "/etc/systemd/system/slurmdbd.service.d"
     trap = f"printf '[Service]\\nExecStartPre=sh -c \"! grep -i CommitDelay /etc/slurm/slurmdbd.conf\"\\n' > {folder}/trap.conf"
-    change = "{hostnames: {g1: g1}, slurm: {conf: {KillWait: 9}, slurmdbd_conf: {CommitDelay: 7}}}"
+    change = (
+        "{hostnames: {gpu1: gpu1}, slurm: {conf: {KillWait: 9}, slurmdbd_conf: {CommitDelay: 7}}}"
+    )
     with lab.changed(change), lab.meddled("head", trap, f"rm {folder}/trap.conf"):
         assert lab.apply(expect=1).codes == {"daemon-down", "reverted"}
-    assert lab.sh(files) == before and lab.sh("sacctmgr -nP show cluster format=cluster") == "test"
+    assert (
+        lab.sh(files) == before
+        and lab.sh("sacctmgr -nP show cluster format=cluster") == "full-service"
+    )
     assert lab.clustergen("plan").json["steps"] == []
 
 
 def test_a_terminal_gets_a_progress_bar_and_a_log_clean_lines(lab):
     lab.change("modules: {tool/1: {env: {TOOL: two}}}")
     lines = lab.apply().err.splitlines()
-    assert "Install the environment modules (controller: head; gpu nodes: g1)" in lines
-    assert "  Write the module files: changed on g1,head" in lines and "\x1b" not in "".join(lines)
+    assert any(line.startswith("Install the environment modules (controller") for line in lines)
+    assert "  Write the module files: changed on gpu[1-2],head,login1" in lines
+    assert "\x1b" not in "".join(lines)
 
     lab.change("modules: {tool/1: {env: {TOOL: three}}}")
     screen, terminal = pty.openpty()
@@ -124,4 +141,4 @@ def test_a_terminal_gets_a_progress_bar_and_a_log_clean_lines(lab):
         os.close(terminal)
         shown = subprocess.run(["cat"], stdin=screen, capture_output=True, text=True).stdout
     os.close(screen)
-    assert process.returncode == 0 and "/2" in shown and "Write the module files: changed" in shown
+    assert process.returncode == 0 and "/4" in shown and "Write the module files: changed" in shown

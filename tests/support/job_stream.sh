@@ -8,6 +8,7 @@ until test -e stop; do
     sleep 2
     [ "$(squeue -h -t pending -p main,extra 2>/dev/null | wc -l)" -lt 8 ] || continue
     n=$((n + 1))
+    echo $n > last.new && mv last.new last
     case $((n % 6)) in
         0) options='--array=1-5:2 --gres=gpu:1' ;;
         1) options='--gres=gpu:2' ;;

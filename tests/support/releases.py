@@ -5,6 +5,7 @@ import subprocess
 from tests.support.sites import ROOT
 
 FORMAT_1 = "d6f1f4b"
+RELEASED = "8540264"
 
 
 def check_out(commit, folder):

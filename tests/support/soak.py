@@ -1,4 +1,4 @@
-"""Random changes to a lab's model, and the mishaps that may meet each `apply` of one."""
+"""Random changes to a lab's model, and the mishaps that may meet each command."""
 
 import contextlib
 import json
@@ -16,6 +16,8 @@ from tests.support.changes import boot_new_hosts, drop_host
 from tests.support.labs import eventually
 
 MODEL = """
+controllers: [head, head2]
+slurm: {state_dir: /srv/state, conf: {SlurmctldTimeout: 15}}
 nodes:
   spare: {hosts: s1, sockets: 2, cores_per_socket: 8, memory: 64G, gpus: {a100: 4}}
   cpu: {hosts: c1, cpus: 4, memory: 8G}
@@ -24,6 +26,8 @@ partitions:
   closed: {nodes: gpu}
 accounts:
   vision: {shares: 40, users: [user1]}
+  speech: {shares: 1}
+backup: {keep: 2}
 """
 SPARE = yaml.safe_load(MODEL)["nodes"]["spare"]
 SPARES_GPUS = [
@@ -122,22 +126,46 @@ def away(lab, kind, host, after):
         bring_back()
 
 
-def apply(lab, kill=None):
-    """`kill` is a way and a time. Returns the findings, or None if it was killed in time."""
-    command = [sys.executable, "-m", "clustergen", "apply", lab.folder, "--yes", "--json"]
+@contextlib.contextmanager
+def full(lab, host, folder):
+    """A full disk with the same files takes the folder's place, so that nothing can be written."""
+    fill = (
+        f"mkdir -p /root/full {folder}; mount -t tmpfs -o size=30M tmpfs /root/full;"
+        f" cp -a {folder}/. /root/full; cat /dev/zero > /root/full/filler;"
+        f" mount --bind /root/full {folder}"
+    )
+    with lab.meddled(host, fill, f"umount --lazy {folder} /root/full"):
+        yield
+
+
+def git(folder, *arguments):
+    names = ("-c", "user.name=admin", "-c", "user.email=admin@example.org")
+    subprocess.run(["git", "-C", folder, *names, *arguments], check=True, capture_output=True)
+
+
+def commit(folder):
+    git(folder, "add", "cluster.yaml")
+    git(folder, "commit", "--allow-empty", "-m", "Change the model")
+
+
+def command(*arguments, kill=None):
+    """`kill` is a way and a time. Returns the codes of its errors, or None if it was killed."""
+    line = [sys.executable, "-m", "clustergen", *map(str, arguments), "--json"]
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        process = subprocess.Popen(
-            [*command, "--deadline", "3m"], stdout=out, stderr=err, start_new_session=True
-        )
+        process = subprocess.Popen(line, stdout=out, stderr=err, start_new_session=True)
         try:
             process.wait(kill[1] if kill else 900)
         except subprocess.TimeoutExpired:
             send = os.kill if kill and kill[0] == "kill" else os.killpg
             send(process.pid, signal.SIGINT if kill and kill[0] == "Ctrl-C" else signal.SIGKILL)
             process.wait()
-            assert kill, "apply hangs"
+            assert kill, f"{arguments[0]} hangs"
             return None
         out.seek(0), err.seek(0)
         said = err.read()
         assert "Traceback" not in said, said
-        return json.load(out)["findings"]
+        errors = [f for f in json.load(out)["findings"] if f["severity"] == "error"]
+        assert "internal-error" not in str(errors), errors
+        for error in errors:
+            print(f"    {error.get('nodes', '')} {error['code']}: {error['message'][:200]}")
+        return {error["code"] for error in errors}

@@ -153,7 +153,7 @@ def _arguments(values: Values) -> list[str]:
     arguments: dict[str, list[str]] = {}
     for key, value in values.items():
         field, _, resource = key.partition(" ")
-        text = value or UNSET.get(field, "-1") or "''"
+        text = value or UNSET.get(field, "-1")
         arguments.setdefault(_SET_AS.get(field, field), []).append(
             f"{resource}={text}" if resource else text
         )
