@@ -10,7 +10,7 @@ import zipfile
 import pytest
 
 from clustergen import Refused
-from clustergen.host.core import atomic
+from clustergen.host.core import apply_lock, atomic
 from clustergen.host.core import state as host_state
 from clustergen.host.core.programs import Result
 from clustergen.host.services import backups, metrics, restores, summary_queue, webhook
@@ -55,6 +55,7 @@ def host(tmp_path, monkeypatch):
         (settings, "KEYS", {"munge": str(tmp_path / "munge.key")}),
         (settings, "UNFINISHED_RESTORE", str(state / "unfinished-restore")),
         (backups, "RECORDS", (state / "applied",)),
+        (apply_lock, "_STEP", tmp_path / "step.lock"),
         (backups, "_LOCK", tmp_path / "backup.lock"),
         (restores, "_RAN", state / "jobs-that-ran.json"),
         (account_removal, "RECORD", state / "declared-accounts.json"),

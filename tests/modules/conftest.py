@@ -16,7 +16,7 @@ from ansible.module_utils.testing import patch_module_args
 from clustergen.host.core import apply_lock, programs, state
 from clustergen.host.services import webhook
 from clustergen.host.slurm import (
-    accounts,
+    account_removal,
     closed_partitions,
     config_files,
     controller,
@@ -27,6 +27,7 @@ from clustergen.host.slurm import (
     keys,
     reservations,
 )
+from clustergen.host.spec import settings
 from clustergen.host.system import (
     distribution,
     files,
@@ -85,7 +86,9 @@ def host(tmp_path, monkeypatch, capsys):
     host, kept, root = Host(tmp_path, capsys), tmp_path / "state", pwd.getpwuid(0)
     for module, name, value in (
         *((module, "STATE", kept) for module in (state, receipts, files, daemons)),
-        (accounts, "_APPLIED", kept / "accounts.json"),
+        (account_removal, "LAST_DECLARED", kept / "accounts.json"),
+        (account_removal, "RECORD", kept / "declared-accounts.json"),
+        (keys, "STATE", kept),
         (apply_lock, "_LOCK", tmp_path / "apply.lock"),
         (apply_lock, "_STEP", tmp_path / "step.lock"),
         (closed_partitions, "remember", lambda keeps_state: None),
@@ -98,7 +101,7 @@ def host(tmp_path, monkeypatch, capsys):
         (database, "PASSWORD_FILE", str(tmp_path / "password.conf")),
         (distribution, "current", lambda: distribution.identify("ID=debian\nVERSION_ID=13")),
         (drain_reasons, "_RECORD", kept / "drain-reasons.json"),
-        (files, "_SECRETS", [str(tmp_path / name) for name in SECRETS]),
+        (settings, "SECRET_FILES", [str(tmp_path / name) for name in SECRETS]),
         (host_code, "HOME", tmp_path / "lib"),
         (host_code, "_PROGRAMS", tmp_path / "sbin"),
         (hosts_file, "_HOSTS", tmp_path / "hosts"),
@@ -110,6 +113,7 @@ def host(tmp_path, monkeypatch, capsys):
         (programs.subprocess, "run", host.run_program),
         (pwd, "getpwnam", lambda name: root),
         (users, "_KEYHOLDERS", kept / "keyholders.json"),
+        (users, "_USERS", kept / "local-users.json"),
         (webhook, "WEBHOOK_FILE", str(tmp_path / "webhook")),
     ):
         monkeypatch.setattr(module, name, value)

@@ -11,12 +11,14 @@ import pytest
 
 from clustergen.host.hardware.driver import installation
 from clustergen.host.hardware.nvidia import nvml
+from clustergen.host.spec import settings
 from clustergen.host.spec.driver import DriverFacts
 from clustergen.host.spec.hardware_facts import Nvml
 from clustergen.host.system import apt, job_guard, logrotate, membership, pam, users, withdrawal
 from clustergen.model.loader import open_site
 from clustergen.rendering.roles import preflight
 from clustergen.rendering.roles.packages import slurm_packages
+from tests.support.relays import Relay, serving
 from tests.support.sites import write_model
 
 RUNNING = {
@@ -98,6 +100,9 @@ def test_clustergen_validate_fails_on_a_node_without_its_gpus(host, monkeypatch)
 def test_clustergen_webhook_hides_the_address(host):
     done = host.converges("clustergen_webhook", address="https://chat.example/hush\n")
     assert "hush" not in json.dumps(done) and "hush" in (host.folder / "webhook").read_text()
+    in_clear = {"address": "http://chat.example/hush"}
+    assert codes(host.module("clustergen_webhook", **in_clear)) == ["webhook-address"]
+    host.converges("clustergen_webhook", **in_clear, allow_http=True)
 
 
 def test_logrotate_info(host, monkeypatch):
@@ -275,6 +280,28 @@ def test_user_homes(host, monkeypatch):
     monkeypatch.setattr(users, "find", lambda name: ann)
     host.converges("user_homes", ssh_keys={"ann": []})
     assert (host.folder / "ann").stat().st_uid == 4321
+
+
+def test_user_expiry_closes_a_former_users_account_and_opens_it_again(host, monkeypatch):
+    monkeypatch.setattr(settings, "read", lambda: settings.Settings(expires_former_users=True))
+    monkeypatch.setattr(users, "read_file", lambda path: "ann:!:20000:0:99999:7:::")
+    assert not host.module("user_expiry", ssh_keys={"ann": []})["changed"]
+    host.converges("user_expiry", ssh_keys={})
+    host.converges("user_expiry", ssh_keys={"ann": []})
+    assert host.ran("usermod") == ["usermod --expiredate 1 ann", "usermod --expiredate  ann"]
+
+
+def test_address_info_passes_a_network_through(host):
+    found = host.module("address_info", names=["127.0.0.1", "10.0.0.0/24"])["addresses"]
+    assert found == ["10.0.0.0/24", "127.0.0.1"]
+
+
+def test_mail_relay_info_asks_the_relay(host, certificate):
+    with serving(Relay, tls=certificate[1]) as relay:
+        assert host.module("mail_relay_info", relay="127.0.0.1", port=relay.port)["starttls"]
+    assert codes(host.module("mail_relay_info", relay="127.0.0.1", port=relay.port)) == [
+        "mail-relay"
+    ]
 
 
 def test_firewall_info_refuses_to_close_the_port_of_sshd(host):
