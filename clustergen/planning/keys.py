@@ -95,10 +95,13 @@ def refusals(
         yield error("key-not-rotated", message, "run `clustergen apply` first")
 
 
-def keys_in_use(seen: Observation) -> tuple[str, ...]:
-    """As name:digest. A key that a package has just made on a bare host does not count."""
+def keys_in_use(seen: Observation, switch: KeySwitch | None) -> tuple[str, ...]:
+    """As name:digest. A key that a package has just made on a bare host does not count.
+
+    Nor does one that this plan replaces: the new key, which no backup has, stands in for it.
+    """
     digests = (
-        f"{name}:{stored(state, name)}"
+        f"{name}:{'new' if switch and switch.name == name else stored(state, name)}"
         for state in seen.hosts.values()
         for name, role in KEY_ROLES.items()
         if role in state.receipts and stored(state, name)

@@ -412,6 +412,7 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
     if steps and options.checkout:
         steps = (*stale.undone(options.checkout, seen.controller.history.applied), *steps)
     is_upgrade = any(work.action == UPGRADE for work in due.values())
+    switch = next((change.switch for change in draft.key_changes if change.switch), None)
     at_risk, checked = {job for step in steps for job in step.jobs}, draft.checked()
     return Plan(
         steps=steps,
@@ -442,8 +443,8 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
         rehearsed_nodes=draft.rehearsed_nodes(),
         retired=retired,
         orphans=draft.orphans(),
-        key_switch=next((change.switch for change in draft.key_changes if change.switch), None),
-        keys_in_use=keys.keys_in_use(seen) if options.restored else (),
+        key_switch=switch,
+        keys_in_use=keys.keys_in_use(seen, switch) if options.restored else (),
         saved_database=saved_database,
         former_hosts=former_hosts,
         former_users=logins.former_users(desired, seen, due),

@@ -44,7 +44,9 @@ def cluster(tmp_path_factory):
     with lab_for(model, tmp_path_factory, "--preinstall") as lab:
         # As Enterprise Linux has it.
         lab.sh("sed -i '/^bind-address/d' /etc/mysql/mariadb.conf.d/50-server.cnf")
-        lab.sh("systemctl stop mariadb")
+        lab.sh(
+            "systemctl start mariadb; systemctl stop mariadb"
+        )  # it hangs if stopped as it starts
         lab.apply()
         lab.sh("scontrol update partitionname=closed state=down")
         lab.running = None

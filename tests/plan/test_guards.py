@@ -2,6 +2,7 @@
 
 import pytest
 
+from clustergen.findings import warning
 from clustergen.host.spec import job_risks
 from clustergen.host.spec.applied import Applied, Origin
 from clustergen.host.spec.finding_codes import found
@@ -9,7 +10,7 @@ from clustergen.host.spec.hardware_facts import Gpu, HardwareFacts, Nvml
 from clustergen.host.spec.job_risks import Risk
 from clustergen.model.loader import open_site
 from clustergen.model.lowering.associations import associations_of
-from clustergen.planning import declarations, stale, stranded
+from clustergen.planning import access, declarations, retirement, stale, stranded
 from clustergen.planning.changes import declared_hardware
 from clustergen.planning.consent import Consent, beyond, objections
 from clustergen.planning.plan import (
@@ -22,7 +23,7 @@ from clustergen.planning.plan import (
     Plan,
     Step,
 )
-from tests.plan.simulation import job
+from tests.plan.simulation import desired_of, job
 from tests.support.sites import write_model
 
 ON_G1 = Risk(job_risks.RUNNING_ON, ("g1",))
@@ -314,6 +315,9 @@ NO_FIT = "partition main no longer has nodes that fit them"
         ({"licenses": "matlab:3"}, "licenses: {matlab: 3}", None),
         ({"licenses": "matlab"}, "licenses: {matlab: 1}", None),
         ({"licenses": "matlab"}, "licenses: DROP", "there are no longer enough licenses of matlab"),
+        ({"features": "old|new&fast"}, "nodes: {gpu: {features: fast}}", NO_FIT),
+        ({"features": "fast,new"}, "nodes: {gpu: {features: [fast, new, more]}}", None),
+        ({"licenses": "matlab@db"}, "licenses: DROP", None),
         ({"licenses": "matlab|maple"}, "licenses: DROP", None),
     ],
 )
@@ -358,3 +362,93 @@ def test_a_declaration_is_refused_only_for_a_drain_that_it_would_cause(
         if code
         else set()
     )
+
+
+ACCESS_MODEL = """
+partitions: {other: {nodes: gpu}}
+accounts:
+  science: {}
+  lab: {parent: science}
+  vision: {parent: lab, users: [ann, root]}
+  speech: {users: {bob: {default: true}}}
+  music: {users: [bob]}
+"""
+MAIN, EVERY = "users lose access to partition main", "users lose access to every partition"
+
+
+@pytest.mark.parametrize(
+    ("change", "losses"),
+    [
+        ("partitions: {main: {allow_accounts: science}}", {MAIN: ("bob",)}),
+        ("partitions: {main: {allow_accounts: music}}", {MAIN: ("ann",)}),
+        ("partitions: {main: {conf: {AllowAccounts: ALL, AllowGroups: ALL}}}", {}),
+        (
+            "{partitions: {main: {conf: {AllowAccounts: science}}}, slurm: {version: '22.05'}}",
+            {MAIN: ("ann", "bob")},
+        ),
+        (
+            "{partitions: {main: {conf: {AllowAccounts: science}}}, slurm: {version: '23.02'}}",
+            {MAIN: ("bob",)},
+        ),
+        ("partitions: {main: {conf: {DenyAccounts: speech}}}", {}),
+        ("partitions: {main: {conf: {DenyAccounts: [speech, music]}}}", {MAIN: ("bob",)}),
+        ("partitions: {main: {allow_groups: staff}}", {MAIN: ("ann",)}),
+        ("partitions: {main: {allow_groups: staff}, other: DROP}", {EVERY: ("ann",)}),
+        ("partitions: {other: DROP}", {}),
+        ("accounts: {vision: DROP}", {EVERY: ("ann",)}),
+        ("accounts: {music: DROP}", {}),
+        ("accounts: DROP", {}),  # nothing is enforced any more
+    ],
+)
+def test_a_user_who_loses_a_partition_is_named(change, losses, tmp_path):
+    before = write_model(tmp_path / "before", ACCESS_MODEL)
+    sites = map(open_site, (before, write_model(tmp_path / "after", change, before.read_text())))
+    sides = [(site.config, associations_of(site.cluster)) for site in sites]
+    steps = list(access.steps(*sides, set(), {"staff": ["bob"], "guests": ["ann", "bob"]}))
+    assert {step.text: step.users for step in steps} == losses
+    assert {step.action for step in steps} <= {"accounts"}
+
+
+def test_a_user_with_jobs_and_no_account_loses_access_when_accounts_begin(tmp_path):
+    changes = (
+        "{}",
+        "{accounts: {vision: {users: [ann]}}, partitions: {main: {allow_groups: staff}}}",
+    )
+    sites = (open_site(write_model(tmp_path, change)) for change in changes)
+    sides = [(site.config, associations_of(site.cluster)) for site in sites]
+    (step,) = access.steps(*sides, {"ann", "bob", "eve"}, None, excused=["eve"])
+    assert step.users == ("bob",)
+
+
+def test_a_host_that_keeps_the_key_is_told_which_key_to_rotate(tmp_path):
+    desired = desired_of(write_model(tmp_path, "slurm: {auth: slurm}"))
+    assert retirement.keeps_the_key(desired, ("g9",), "it is off") == warning(
+        "key-left-behind",
+        "this host has left the model, and still holds the cluster's key, as it is off",
+        "after this change, run `clustergen rotate-key slurm`",
+        nodes=["g9"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("values", "asks", "is_stranded"),
+    [
+        ({("qos", "normal", ""): {"Flags": "PartitionTimeLimit"}}, LONG, False),
+        ({("user", "user1", "vision"): {"QOS": "-high"}}, {"qos": "high"}, True),
+        ({("user", "user1", "vision"): {"QOS": "+small"}}, {"qos": "high"}, False),
+        ({("user", "user1", "vision"): {"QOS": "+small"}}, {"qos": "small"}, False),
+        ({("account", "science", ""): {"Parent": "vision"}}, {}, False),  # a loop ends
+    ],
+)
+def test_what_was_set_with_sacctmgr_counts_for_a_pending_job(values, asks, is_stranded, tmp_path):
+    old, new = (
+        open_site(write_model(tmp_path, change, write_model(tmp_path, POLICY).read_text()))
+        for change in ("{}", "partitions: {main: {max_time: 12h}}")
+    )
+    before = stranded.Policy.of(old.config, associations_of(old.cluster), {})
+    entries = {**before.entries, ("account", "root", ""): {"QOS": "small"}}
+    after = stranded.Policy(new.config, entries | values, {})
+    waiting = job(1, account="vision", qos="normal")._replace(**asks)
+    if asks.get("qos") == "small":
+        before = before._replace(entries={**entries, ("account", "science", ""): {}})
+    assert bool(list(stranded.steps([waiting], before, after))) == is_stranded

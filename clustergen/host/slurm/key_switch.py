@@ -50,7 +50,7 @@ def stage(name: str, key: str) -> Json:
         run("systemctl", "stop", unit)
         command = ("/usr/local/sbin/clustergen-node", "follow-key", json.dumps({"name": name}))
         output("systemd-run", "--collect", f"--unit={unit}", *command)
-    return {}
+    return {"staged": name}
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@ before:
 observed:
   jobs: [{id: 1, "on": g2, gpus: 1}]
   hosts: {g2: {as_for: {nodes: {gpu: {gpus: {a100: 4}}}}}}
+in_detail: true
 plan:
   steps:
     - 'drain | g2: its MIG layout changes'
@@ -17,3 +18,13 @@ plan:
   preflight: g2
   jobs_at_risk: ['1']
   refused: [jobs-at-risk]
+  steps_name:
+    - nodes: [g2]
+      jobs: ['1']
+    - nodes: [g2]
+    - nodes: [g2]
+  risks: [holding GPUs on g2]
+  says:
+    - ' | this change would kill jobs 1 (user1, no time limit) | wait for them with --drain, or pass --accept-job-loss'
+  orders:
+    redeclared_nodes: [g2]

@@ -2,6 +2,7 @@
 after: {nodes: {gpu: {hosts: "g[1-3]"}}}
 observed:
   jobs: [{id: 1, "on": g1, gpus: 4}, {id: 2, "on": g2}]
+in_detail: true
 plan:
   steps:
     - reconfigure | add g3
@@ -24,3 +25,13 @@ plan:
     slurmd: {install: g3}
   controller: reconfigure
   preflight: g3
+  steps_name:
+    - nodes: [g3]
+    - {}
+    - nodes: [g3]
+    - nodes: [g3]
+    - nodes: [g3]
+    - nodes: [g3]
+    - nodes: [g3]
+    - nodes: [g3]
+    - nodes: [g3]

@@ -3,6 +3,7 @@ before: {slurm: {version: "22.05"}}
 after:
   slurm: {conf: {SelectType: select/cons_res}}
 options: {accept_job_loss: true}
+in_detail: true
 plan:
   steps:
     - 'restart | slurm.conf: SelectType select/cons_tres -> select/cons_res'
@@ -13,3 +14,10 @@ plan:
     slurmd: {restart-paused: 'g[1-2]'}
   controller: restart
   refused: [would-lose-state]
+  steps_name:
+    - {}
+    - nodes: [g1, g2]
+  says:
+    - ' | slurm.conf: SelectType select/cons_tres -> select/cons_res: slurmctld would drop the jobs that the old plugin saved | keep the old value, or empty the queue, stop Slurm and move its state by hand'
+  orders:
+    controller: {keeps_state: false}

@@ -3,6 +3,7 @@ before: {slurm: {version: "22.05"}}
 after: {slurm: {conf: {SlurmctldPort: 7000}}}
 observed:
   jobs: [{id: 1, "on": g1, gpus: 4}, {id: 2, "on": g2}]
+in_detail: true
 plan:
   steps:
     - 'drain | slurm.conf: SlurmctldPort unset -> 7000 (before 23.11 a running step keeps the controller''s old address, and cannot report its end)'
@@ -17,3 +18,12 @@ plan:
   preflight: g[1-2]
   jobs_at_risk: ['1', '2']
   refused: [jobs-at-risk]
+  steps_name:
+    - nodes: [g1, g2]
+      jobs: ['1', '2']
+    - nodes: [g1, g2]
+  risks: ['running on g1,g2']
+  says:
+    - ' | this change would kill jobs 1 (user1, no time limit), 2 (user1, no time limit) | wait for them with --drain, or pass --accept-job-loss'
+  orders:
+    controller: {keeps_state: false}

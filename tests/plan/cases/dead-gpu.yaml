@@ -5,6 +5,7 @@ before:
 after: {exceptions: {h1: {reason: RMA, dead_gpus: "0000:1a:00.0"}}}
 observed:
   jobs: [{id: 1, "on": h1, gpus: 1}]
+in_detail: true
 plan:
   steps:
     - 'drain | h1: Gres gpu:h100:4 -> gpu:h100:3'
@@ -21,3 +22,17 @@ plan:
   preflight: h1
   jobs_at_risk: ['1']
   refused: [jobs-at-risk]
+  steps_name:
+    - nodes: [h1]
+      jobs: ['1']
+    - nodes: [h1]
+      jobs: ['1']
+    - nodes: [h1]
+      jobs: ['1']
+    - nodes: [h1]
+  risks: [holding GPUs on h1]
+  says:
+    - ' | this change would kill jobs 1 (user1, no time limit) | wait for them with --drain, or pass --accept-job-loss'
+  orders:
+    rehearsed_nodes: [h1]
+    redeclared_nodes: [h1]

@@ -2,6 +2,7 @@
 after:
   nodes: {hopper: {hosts: h1, sockets: 2, cores_per_socket: 12, memory: 1T, gpus: {h100: 4}}}
   partitions: {main: {nodes: [gpu, hopper]}}
+in_detail: true
 plan:
   steps:
     - reconfigure | add h1
@@ -28,3 +29,19 @@ plan:
   controller: reconfigure
   preflight: h1
   warnings: [price-changes, newer-gpu-is-cheaper]
+  steps_name:
+    - nodes: [h1]
+    - {}
+    - {}
+    - {}
+    - {}
+    - nodes: [h1]
+    - nodes: [h1]
+    - nodes: [h1]
+    - nodes: [h1]
+    - nodes: [h1]
+    - nodes: [h1]
+    - nodes: [h1]
+  says:
+    - ' | what jobs in partition main cost in fair-share changes: Mem 0.526478G -> 0.024671G | if that is not meant, state the old prices under partitions.main.billing'
+    - ' | in partition main the newer h100 costs 6 and the a100 8, as a GPU costs the CPUs that go with it | state its price under gpu_types.h100.billing'

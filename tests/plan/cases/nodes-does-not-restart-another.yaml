@@ -2,6 +2,7 @@
 before: {slurm: {version: "22.05"}}
 after: {nodes: {gpu: {hosts: "g[1-3]"}}}
 options: {nodes: g3}
+in_detail: true
 plan:
   steps:
     - restart | add g3
@@ -26,3 +27,18 @@ plan:
   controller: restart
   preflight: g3
   refused: [outside-nodes]
+  steps_name:
+    - nodes: [g3]
+    - {}
+    - nodes: [g3]
+    - nodes: [g3]
+    - nodes: [g3]
+    - nodes: [g3]
+    - nodes: [g3]
+    - nodes: [g3]
+    - nodes: [g3]
+    - nodes: [g1, g2]
+  says:
+    - g1,g2 | this change has to drain or restart these nodes, and --nodes leaves them out | apply it without --nodes, or add them to --nodes
+  orders:
+    controller: {keeps_state: false}

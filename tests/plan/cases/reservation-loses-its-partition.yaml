@@ -4,6 +4,7 @@ after: {partitions: {old: DROP}}
 observed:
   reservations: [{name: course, nodes: g1, partition: old}]
 options: {accept_access_loss: true}
+in_detail: true
 plan:
   steps:
     - drain | remove partition old
@@ -13,3 +14,9 @@ plan:
     slurmctld: {reconfigure: head}
   controller: reconfigure
   drains_partitions: [old]
+  steps_name:
+    - {}
+    - reservations: [course]
+  risks: [in partition old, in reservation course]
+  orders:
+    reopened_partitions: [old]

@@ -3,6 +3,7 @@ after: {rest_api: true}
 observed:
   jobs: [{id: 1, 'on': g1}]
 options: {nodes: g1}
+in_detail: true
 plan:
   steps:
     - 'reconfigure | slurm.conf: AuthAltTypes unset -> auth/jwt'
@@ -14,3 +15,7 @@ plan:
     slurmctld: {reconfigure: head}
   controller: reconfigure
   preflight: head
+  steps_name:
+    - {}
+    - {}
+    - nodes: [head]
