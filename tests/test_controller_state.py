@@ -2,8 +2,12 @@
 
 import pytest
 
+from clustergen import load
+from clustergen.deploy import history
 from clustergen.host.slurm import applied_models, closed_partitions, drain_reasons, scontrol
 from clustergen.host.spec.slurm_state import NodeView
+from clustergen.model.dump import as_data
+from tests.support.sites import write_model
 
 
 @pytest.fixture
@@ -67,3 +71,17 @@ def test_a_drain_stays_ours_only_where_slurm_replaced_its_reason(
     if recorded:
         drain_reasons.drain(["g1"], recorded)
     assert drain_reasons.nodes()["g1"].reason == taken_as
+
+
+def test_a_service_that_is_only_turned_on_comes_back_from_the_record(
+    applied, tmp_path, monkeypatch
+):
+    cluster = load(write_model(tmp_path / "site", "{rest_api: true, private_tmp: true}"))
+    applied({"name": "test"})
+    applied(as_data(cluster))
+    monkeypatch.setattr(
+        history, "ask_primary", lambda _, command, asked: applied_models.applied(**asked)
+    )
+    history.restore(cluster, 2, tmp_path / "old")
+    assert as_data(load(tmp_path / "old")) == as_data(cluster)
+    assert "rest_api" in applied_models.applied()["records"][1]["fields"]

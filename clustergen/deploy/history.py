@@ -90,6 +90,7 @@ def restore(cluster: Cluster, number: int | None, folder: Path) -> Json:
     folder.mkdir(parents=True, exist_ok=True)
     for name in names:
         save(folder / name, chosen["scripts"][name].encode(errors="surrogateescape"))
-    text = to_yaml({key: value for key, value in model.items() if value != {}})
+    # Any other empty section, such as rest_api, turns its service on.
+    text = to_yaml({key: its for key, its in model.items() if its or key not in ("files", "ssh")})
     save(folder / "cluster.yaml", text.encode())  # last: a model is there only if it is whole
     return chosen

@@ -7,28 +7,27 @@ from clustergen.planning.plan import ACCOUNTS, Step
 from clustergen.slurm.config import Record, SlurmConfig
 
 
-def _lineage(associations: Associations, inherits: bool) -> dict[str, set[str]]:
-    """Each user's accounts, with those above them where a partition's list reaches down."""
+def _lineages(associations: Associations, inherits: bool) -> dict[str, list[set[str]]]:
+    """Each of a user's accounts, with those above it where a partition's list reaches down."""
     parents = {
         e.name: e.values.get("Parent", "") for e in associations.entries if e.kind == "account"
     }
-    found: dict[str, set[str]] = {}
-    for entry in (
-        entry for entry in associations.entries if entry.kind == "user" and entry.name != "root"
-    ):
-        accounts, name = found.setdefault(entry.name, set()), entry.account
+    found: dict[str, list[set[str]]] = {}
+    for entry in (entry for entry in associations.entries if entry.kind == "user"):
+        accounts, name = set(), entry.account
         while name and name not in accounts:
             accounts.add(name)
             name = parents.get(name, "") if inherits else ""
+        found.setdefault(entry.name, []).append(accounts)
     return found
 
 
-def _admits(partition: Record, accounts: set[str], groups: set[str] | None) -> bool:
+def _admits(partition: Record, lineages: Sequence[set[str]], groups: set[str] | None) -> bool:
     allowed, denied, unix = (
         set(partition.items(key)) - {"ALL"}
         for key in ("AllowAccounts", "DenyAccounts", "AllowGroups")
     )
-    by_account = bool(allowed & accounts) if allowed else not (accounts and accounts <= denied)
+    by_account = any(allowed & own if allowed else not denied & own for own in lineages)
     return by_account and (not unix or groups is None or bool(unix & groups))
 
 
@@ -40,7 +39,7 @@ def _access(
 ) -> dict[str, set[str]]:
     """The partitions that each user may submit to. `members` are those of Unix groups, if known."""
     accounts, enforced = (
-        _lineage(associations, config.release >= "23.02"),
+        _lineages(associations, config.release >= "23.02"),
         "AccountingStorageEnforce" in config.settings,
     )
     groups: dict[str, set[str]] = {}
@@ -53,7 +52,7 @@ def _access(
             for partition in (config.partitions if user in accounts or not enforced else ())
             if _admits(
                 partition,
-                accounts.get(user, set()),
+                accounts.get(user, [set()]),
                 None if members is None else groups.get(user, set()),
             )
         }

@@ -6,7 +6,9 @@ The primary takes control back when it boots, on the files that it had.
 from collections.abc import Iterator
 
 from clustergen.findings import Finding, error, warning
+from clustergen.host.spec.observed import Observation
 from clustergen.planning import changes
+from clustergen.planning.plan import Plan
 from clustergen.planning.running import Running
 from clustergen.rendering.desired import Desired
 
@@ -26,3 +28,18 @@ def findings(desired: Desired, now: Running | None, is_upgrade: bool) -> Iterato
         message = f"when {primary} comes back, it would {what}"
         fix = f"bring {primary} back first, or take it out of controllers"
         yield error("controller-unreachable", message, fix, nodes=[primary])
+
+
+def without_primary(desired: Desired, seen: Observation) -> Plan:
+    backups = (h for h in desired.groups["slurm_controllers"] if h in seen.hosts)
+    serving = next((host for host in backups if "slurmctld" in seen.hosts[host].running), None)
+    message = "the primary controller does not answer, so nothing can be planned"
+    if serving:
+        message += f"; the backup on {serving} runs, and takes over if slurmctld is away too"
+    fix = "start the controller again, or set a new one up with `clustergen restore`"
+    if serving and not desired.site.cluster.slurm.full_failover:
+        fix += "; with slurm.full_failover, `apply` goes through the backup"
+    problem = error("controller-unreachable", message, fix, nodes=[desired.primary])
+    # The usual advice for a silent host, to mark it down, does not hold for a controller.
+    silent = (f._replace(fix=fix) if f.nodes == (desired.primary,) else f for f in seen.silent)
+    return Plan(findings=(problem,), silent=tuple(silent))

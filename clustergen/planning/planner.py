@@ -8,7 +8,7 @@ from clustergen.findings import Finding, error, warning
 from clustergen.host.spec import job_risks
 from clustergen.host.spec.finding_codes import state_not_saved
 from clustergen.host.spec.job_risks import Risk
-from clustergen.host.spec.observed import HostState, Observation
+from clustergen.host.spec.observed import Observation
 from clustergen.host.spec.settings import JOB_CONTAINER_CONF
 from clustergen.planning import (
     changes,
@@ -21,6 +21,7 @@ from clustergen.planning import (
     prices,
     protections,
     reboots,
+    records,
     reservations,
     retirement,
     roles,
@@ -124,25 +125,14 @@ class _Draft:
 
     def restore(self) -> None:
         if not self.options.restored:
-            if hosts := [h for h, state in self.seen.hosts.items() if state.unfinished_restore]:
-                message = "a restore was interrupted, so the database holds only some records"
-                fix = "run `clustergen restore` again"
-                self.findings.append(error("unfinished-restore", message, fix, nodes=hosts))
+            self.findings += records.unfinished_restore(self.seen)
             return
         self.halt()
         self.findings += keys.of_a_restore(self.desired, self.seen)
         for role in ("munge", "auth_slurm", "auth_jwt", "mariadb", "slurmdbd"):
             self.require(role, [*self.seen.hosts], RESTART)
-        queue = (Risk(job_risks.IN_PARTITION, tuple(self.seen.controller.partitions)),)
-        for one in self.options.restored:
-            text = f"{one.host}: restore the {one.kind} from {one.source or one.path}"
-            replaces_queue = one.kind == "state" and self.seen.controller.partitions
-            has_records = (
-                self.now and "slurmdbd" in self.seen.hosts.get(one.host, HostState()).receipts
-            )
-            loses = RECORDS if one.kind == "database" and has_records else None
-            step = Step(text, RESTART, loses=loses)
-            self.add_drain(step, Drain(risks=queue if replaces_queue else ()))
+        for step, drain in records.restore_steps(self.options.restored, self.seen, bool(self.now)):
+            self.add_drain(step, drain)
 
     def key_rotation(self) -> None:
         if not self.now:
@@ -221,16 +211,12 @@ class _Draft:
         """Where records would be lost, the database is backed up as it is now."""
         if not self.now or self.options.restored or RECORDS not in (s.loses for s in self.steps):
             return None
-        dbd, states = self.now.config.dbd, self.seen.hosts.items()
-        hosts = [
-            h for h, state in states if "mariadb" in state.running and "slurmdbd" in state.running
-        ]
-        if not hosts or dbd.text("StorageHost", "localhost") not in ("localhost", hosts[0]):
+        if saved := records.reachable_database(self.now.config, self.seen):
+            self.steps.append(Step(f"{saved[0]}: back up the database first", WRITE, saved[:1]))
+        else:
             message = "clustergen cannot reach the present database, so it is not backed up first"
             self.findings.append(warning("not-backed-up", message, "back it up yourself now"))
-            return None
-        self.steps.append(Step(f"{hosts[0]}: back up the database first", WRITE, (hosts[0],)))
-        return hosts[0], dbd.text("StorageLoc", "slurm_acct_db")
+        return saved
 
     def former_hosts(self, retired: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
         addresses = {**retirement.former_hosts(self.desired, self.seen), **dict(retired)}
@@ -341,37 +327,12 @@ class _Draft:
         return tuple(name for name in dict.fromkeys(names) if (name, "slurm_config") in self.due)
 
 
-def _imaged_elsewhere(desired: Desired) -> Iterator[Finding]:
-    cluster = desired.site.cluster
-    groups = (name for name, group in cluster.nodes.items() if not group.managed)
-    theirs = [host for name in groups for host in cluster.hosts_of(name).names]
-    if theirs and not cluster.slurm.configless:
-        message = "these nodes have managed: false, so `apply` does not give them the new files"
-        fix = "put what `render` writes into their image"
-        yield warning("unmanaged-nodes", message, fix, nodes=theirs)
-
-
-def _without_primary(desired: Desired, seen: Observation) -> Plan:
-    backups = (h for h in desired.groups["slurm_controllers"] if h in seen.hosts)
-    serving = next((host for host in backups if "slurmctld" in seen.hosts[host].running), None)
-    message = "the primary controller does not answer, so nothing can be planned"
-    if serving:
-        message += f"; the backup on {serving} runs, and takes over if slurmctld is away too"
-    fix = "start the controller again, or set a new one up with `clustergen restore`"
-    if serving and not desired.site.cluster.slurm.full_failover:
-        fix += "; with slurm.full_failover, `apply` goes through the backup"
-    problem = error("controller-unreachable", message, fix, nodes=[desired.primary])
-    # The usual advice for a silent host, to mark it down, does not hold for a controller.
-    silent = (f._replace(fix=fix) if f.nodes == (desired.primary,) else f for f in seen.silent)
-    return Plan(findings=(problem,), silent=tuple(silent))
-
-
 def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
     """`seen` may hold hosts that have left the model: a first plan names them as `retired`."""
     if options.rebooted:
         return reboots.plan_reboot(desired, seen, options.rebooted)
     if desired.primary not in seen.hosts:
-        return _without_primary(desired, seen)
+        return failover.without_primary(desired, seen)
     draft = _Draft(desired, seen, options)
     seen, due, jobs = draft.seen, draft.due, seen.controller.jobs
     draft.upgrade()
@@ -423,7 +384,7 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
             *failover.findings(desired, draft.now, is_upgrade),
             *scope.outside(due, drain, draft.changes, options),
             *service.still_busy(duty.busy_down, jobs),
-            *(_imaged_elsewhere(desired) if how else ()),
+            *(scope.imaged_elsewhere(desired) if how else ()),
         ),
         silent=tuple(seen.silent),
         diff=live_diff(desired, seen, how),

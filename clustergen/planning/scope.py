@@ -8,7 +8,7 @@ change that would need more is refused.
 from collections.abc import Iterator, Sequence
 
 from clustergen import hostlist
-from clustergen.findings import Finding, error
+from clustergen.findings import Finding, error, warning
 from clustergen.host.spec.observed import HostState, Observation
 from clustergen.host.spec.settings import KEY_ROLES
 from clustergen.planning.changes import Change
@@ -65,3 +65,13 @@ def outside(
         message = "this change has to drain or restart these nodes, and --nodes leaves them out"
         fix = "apply it without --nodes, or add them to --nodes"
         yield error("outside-nodes", message, fix, nodes=others)
+
+
+def imaged_elsewhere(desired: Desired) -> Iterator[Finding]:
+    cluster = desired.site.cluster
+    groups = (name for name, group in cluster.nodes.items() if not group.managed)
+    theirs = [host for name in groups for host in cluster.hosts_of(name).names]
+    if theirs and not cluster.slurm.configless:
+        message = "these nodes have managed: false, so `apply` does not give them the new files"
+        fix = "put what `render` writes into their image"
+        yield warning("unmanaged-nodes", message, fix, nodes=theirs)

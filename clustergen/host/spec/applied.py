@@ -44,7 +44,7 @@ def _leaves(path: str, value: object) -> Iterator[tuple[str, object]]:
             # Each admin keeps the secrets and the packages in a place of her own.
             if not key.endswith("_file") and f"{path}.{key}" != ".packages.folder":
                 yield from _leaves(f"{path}.{key}", item)
-    elif value not in ({}, None) or path.count(".") > 1:
+    elif path not in ("", ".files", ".ssh"):  # an empty section can turn a service on
         yield path[1:], value
 
 
