@@ -118,8 +118,8 @@ def restore_state(path: str, keys_in_use: Sequence[str] | None = None) -> Json:
     try:
         with backups.alone(), saved_state.replacing(folder) as draft:
             _extract(path, draft, "./")
+            _drop_scripts_of_jobs_that_ran(draft)  # first, as it goes by the age of job_state
             _continue_job_ids(folder, draft)
-            _drop_scripts_of_jobs_that_ran(draft)
             _restore_keys_and_records(path, keys_in_use)
             account_removal.expect_removed_users()
     except OSError as problem:
