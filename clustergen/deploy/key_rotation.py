@@ -1,7 +1,9 @@
-"""Carries a plan's change of a key out: stage it everywhere, then switch the controller first."""
+"""Carries a plan's change of a key out: stage it everywhere, then switch with slurmctld stopped."""
 
-from clustergen.findings import Finding, Refused
-from clustergen.fleet.remote import Connection, ask, ask_primary
+from collections.abc import Mapping
+
+from clustergen.findings import Finding, Json, Refused
+from clustergen.fleet.remote import Connection, Reply, ask, ask_primary
 from clustergen.model.cluster import Cluster
 from clustergen.planning.plan import KeySwitch
 
@@ -17,12 +19,27 @@ def stage(cluster: Cluster, switch: KeySwitch) -> None:
         raise Refused(*(failure._replace(fix=fix) for failure in failures))
 
 
+def _ask_all(cluster: Cluster, command: str, requests: Mapping[str, Json]) -> dict[str, Json]:
+    outcomes = ask(Connection.to(cluster), command, requests, _SECONDS)
+    if failures := [one for one in outcomes.values() if isinstance(one, Finding)]:
+        fix = "slurmctld may be stopped, and jobs run on; fix this, and run `clustergen apply`"
+        raise Refused(*(failure._replace(fix=fix) for failure in failures))
+    return {host: one.data for host, one in outcomes.items() if isinstance(one, Reply)}
+
+
 def switch_to_it(cluster: Cluster, switch: KeySwitch) -> list[Finding]:
-    """A host that fails here switches by itself, once the controller refuses its key."""
-    connection, request = Connection.to(cluster), {"name": switch.name}
-    first = {cluster.acting_controller: {**request, "is_in_charge": True}}
-    for requests in (first, dict.fromkeys(switch.hosts, request)):
-        outcomes = ask(connection, "switch-key", requests, _SECONDS)
-        if failures := [one for one in outcomes.values() if isinstance(one, Finding)]:
-            return failures
+    """After a failure slurmctld stays stopped: it would end the jobs of a node on the old key."""
+    acting, request = cluster.acting_controller, {"name": switch.name}
+    controllers = [acting, *(h for h in cluster.controllers.names if h in switch.hosts)]
+    stopped: dict[str, Json] = {}
+    try:
+        for host in reversed(controllers):  # the backups first, so that none takes over
+            stopped |= _ask_all(cluster, "stop-for-key", {host: {"is_in_charge": host == acting}})
+        _ask_all(cluster, "switch-key", {acting: {**request, "is_in_charge": True}})
+        _ask_all(cluster, "switch-key", dict.fromkeys(switch.hosts, request))
+        for host in controllers:
+            own = {"is_in_charge": host == acting, "starts": stopped[host]["was_running"]}
+            _ask_all(cluster, "finish-key", {host: request | own})
+    except Refused as refusal:
+        return refusal.findings
     return []

@@ -19,7 +19,7 @@ from clustergen.rendering.desired import Desired
 from clustergen.rendering.roles.table import ROLES
 
 _WHAT_HAPPENS = {
-    "munge": "replace the munge key, and restart munge on every host",
+    "munge": "replace the munge key on every host, while slurmctld is stopped",
     "slurm": "replace slurm.key, and restart Slurm's daemons on every host",
     "jwt": "replace the JWT key, which ends every token, and restart slurmctld and slurmdbd",
 }
@@ -28,8 +28,7 @@ _WHAT_HAPPENS = {
 class KeyChange(NamedTuple):
     step: Step
     drain: Drain
-    switch: KeySwitch | None  # None: the key's role brings the hosts to the controller's file
-    restarts_slurmctld: bool
+    switch: KeySwitch
 
 
 def stored(state: HostState, name: str) -> str | None:
@@ -67,8 +66,7 @@ def changes(desired: Desired, seen: Observation, due: Due, options: Options) -> 
             text += f"; {hostlist.fold(drain.risks[0].names)} cannot get the new key"
         # A host that has yet to be set up gets the key from its role.
         ready = tuple(host for host in others if role in seen.hosts[host].receipts)
-        switch = KeySwitch(name, ready) if is_staged else None
-        yield KeyChange(Step(text, RESTART), drain, switch, name != "munge")
+        yield KeyChange(Step(text, RESTART), drain, KeySwitch(name, ready))
 
 
 def refusals(

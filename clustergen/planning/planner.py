@@ -229,7 +229,7 @@ class _Draft:
     def state_folder(self) -> Iterator[Finding]:
         """A slurmctld that cannot save its state must not be stopped, or read its files again."""
         cause = self.seen.controller.lack_of_room
-        restarts = self.activation or any(one.restarts_slurmctld for one in self.key_changes)
+        restarts = self.activation or self.key_changes
         if cause and restarts and self.now:
             yield state_not_saved(cause)._replace(nodes=(self.desired.primary,))
 
@@ -373,7 +373,7 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
     if steps and options.checkout:
         steps = (*stale.undone(options.checkout, seen.controller.history.applied), *steps)
     is_upgrade = any(work.action == UPGRADE for work in due.values())
-    switch = next((change.switch for change in draft.key_changes if change.switch), None)
+    switch = next((change.switch for change in draft.key_changes), None)
     at_risk, checked = {job for step in steps for job in step.jobs}, draft.checked()
     return Plan(
         steps=steps,

@@ -380,8 +380,18 @@ class TestRotation:
         finally:
             lab.sh("touch /home/back")
             eventually(lambda: lab.answer("g2", "echo up"))
-        lab.apply("--nodes", "g1", expect=None)
+        assert errors(lab.apply("--nodes", "g1", expect=1)) == {"outside-nodes"}
+        lab.apply()
         assert lab.output("user1", "srun -N2 true") == "" and lab.job(job) == "RUNNING"
+
+    def test_jobs_that_end_during_a_rotation_are_recorded(self, lab):
+        script = "until test -e ~/go; do sleep 0.1; done; sleep $((SLURM_ARRAY_TASK_ID * 5))e-1"
+        array = lab.submit("user1", "--array=0-19 --mem=10 -o /dev/null", script)
+        states = f"sacct -XDnP -j {array} -o State"
+        eventually(lambda: lab.sh(states).split() == ["RUNNING"] * 20)
+        lab.sh("touch /home/user1/go")
+        cli("rotate-key", "munge", lab.folder, "--yes", expect=0)
+        eventually(lambda: lab.sh(states).split() == ["COMPLETED"] * 20, 45)
 
     def test_a_node_that_a_killed_rotation_missed_takes_the_key_by_itself(self, lab):
         job, before = lab.start("user1", "-w g2"), lab.sh(KEY)
@@ -390,6 +400,7 @@ class TestRotation:
         ) as process:
             os.killpg(process.pid, signal.SIGKILL)
         lab.sh("""clustergen-node switch-key '{"name": "munge", "is_in_charge": true}'""")
+        lab.sh("systemctl start slurmctld")
         eventually(lambda: lab.sh(KEY, "g1") == lab.sh(KEY, "g2") == lab.sh(KEY) != before, 60)
         assert errors(lab.apply()) == set() and lab.job(job) == "RUNNING"
         assert lab.output("user1", "srun -N2 true") == ""

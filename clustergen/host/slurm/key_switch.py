@@ -1,7 +1,8 @@
 """Replaces a key on every host, so that no interruption leaves a node on the wrong one.
 
-The new key is first staged beside the old one on each host. The controller then switches, and the
-others after it. A host that is never told switches by itself once the controller refuses its key.
+The new key is first staged beside the old one on each host. The hosts then switch while no
+slurmctld runs: a job that ends reports that again and again to a controller that is away, but only
+once to one that refuses its key. A host that is never told switches by itself once it is refused.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from pathlib import Path
 from clustergen.findings import Json
 from clustergen.host.core import apply_lock, atomic
 from clustergen.host.core.programs import output, run
-from clustergen.host.core.state import STATE
+from clustergen.host.core.state import STATE, file_digest
 from clustergen.host.slurm import controller, daemons, keys
 from clustergen.host.spec.settings import KEY_ROLES, KEYS
 from clustergen.host.system import files, receipts
@@ -36,9 +37,10 @@ def _write_staged(name: str, key: bytes) -> None:
 
 
 def next_key(name: str) -> Json:
-    """On the controller. An interrupted rotation goes on with the key that it had."""
+    """On the controller. An interrupted rotation, or a file that was replaced, keeps its key."""
     if name not in keys.staged():
-        _write_staged(name, keys.new_key(name))
+        was_replaced = keys.loaded().get(name) not in (None, file_digest(KEYS[name]))
+        _write_staged(name, Path(KEYS[name]).read_bytes() if was_replaced else keys.new_key(name))
     return {"key": base64.b64encode(keys.staged_path(name).read_bytes()).decode()}
 
 
@@ -61,32 +63,50 @@ def _alone(name: str) -> Iterator[None]:
         yield
 
 
-def _restart_readers(name: str, is_in_charge: bool) -> None:
+@apply_lock.step()
+def stop_controller(is_in_charge: bool) -> Json:
+    was_running = daemons.is_active("slurmctld")
+    if was_running and is_in_charge:
+        controller.before_a_restart()
+    if was_running:
+        output("systemctl", "stop", "slurmctld", timeout=300)
+    return {"was_running": was_running}
+
+
+def _restart_readers(name: str) -> None:
     if name == "munge":
         daemons.restart("munge")
         return
     for unit in daemons.running(keys.READERS[name]):
-        if unit == "slurmctld" and is_in_charge:
-            controller.restart()
-        else:
-            output("systemctl", "restart", unit, timeout=600)
+        output("systemctl", "restart", unit, timeout=600)
     keys.note_loaded(name)
 
 
 @apply_lock.step()
 def switch(name: str, is_in_charge: bool = False) -> Json:
+    """The controller keeps its staged key, by which a plan sees that the rotation is unfinished."""
     path, staged = Path(KEYS[name]), keys.staged_path(name)
     with _alone(name):
         if not staged.exists():
             return {"changed": False}
-        if is_in_charge and name != "munge":
-            controller.before_a_restart()
         owner = pwd.getpwuid(path.stat().st_uid).pw_name
         files.put(path, staged.read_bytes(), 0o600, owner, dry_run=False)
-        _restart_readers(name, is_in_charge)
+        _restart_readers(name)
         receipts.note_rewritten(KEY_ROLES[name], str(path))
-        atomic.remove(staged)
+        if not is_in_charge:
+            atomic.remove(staged)
     return {"changed": True}
+
+
+@apply_lock.step()
+def finish(name: str, is_in_charge: bool, starts: bool) -> Json:
+    """On each controller, once all hosts have switched."""
+    atomic.remove(keys.staged_path(name))
+    if starts and is_in_charge:
+        controller.restart()
+    elif starts:
+        daemons.restart("slurmctld")
+    return {"changed": starts}
 
 
 def follow(name: str) -> Json:

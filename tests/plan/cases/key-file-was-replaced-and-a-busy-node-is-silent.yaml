@@ -5,7 +5,7 @@ observed:
 in_detail: true
 plan:
   steps:
-    - 'restart | finish an interrupted rotation: replace the munge key, and restart munge on every host; g2 cannot get the new key'
+    - 'restart | finish an interrupted rotation: replace the munge key on every host, while slurmctld is stopped; g2 cannot get the new key'
     - 'restart | head: munge.key was replaced'
     - 'restart | g1: its munge key is not the controller''s'
   actions:
@@ -23,3 +23,7 @@ plan:
   says:
     - 'g2 | no answer | check the host and the ssh settings; if it is out for repair, give it `down: true` under exceptions'
     - ' | this change would kill jobs 2 (user1, no time limit) | wait for them with --drain, or pass --accept-job-loss'
+  orders:
+    key_switch:
+      name: munge
+      hosts: [g1]

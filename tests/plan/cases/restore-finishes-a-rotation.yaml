@@ -5,7 +5,7 @@ in_detail: true
 plan:
   steps:
     - 'restart | head: restore the state from /backups/state'
-    - 'restart | finish an interrupted rotation: replace the munge key, and restart munge on every host'
+    - 'restart | finish an interrupted rotation: replace the munge key on every host, while slurmctld is stopped'
     - accounts | set up the QOS, accounts and users
     - accounts | remove the users who have left the model, though the backup may have them
   actions:

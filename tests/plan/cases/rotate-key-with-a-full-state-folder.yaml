@@ -1,4 +1,4 @@
-# This key restarts slurmctld.
+# A rotation restarts slurmctld.
 before: {slurm: {auth: slurm}}
 observed: {controller: {lack_of_room: /var has only 0 KiB free}}
 options: {rotate_key: slurm}

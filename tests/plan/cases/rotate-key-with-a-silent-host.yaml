@@ -3,7 +3,7 @@ options: {rotate_key: munge}
 in_detail: true
 plan:
   steps:
-    - restart | replace the munge key, and restart munge on every host; g2 cannot get the new key
+    - restart | replace the munge key on every host, while slurmctld is stopped; g2 cannot get the new key
   drains: g[1-2]
   resumes: g1
   refused: [key-not-rotated]

@@ -3,7 +3,7 @@ options: {rotate_key: munge}
 in_detail: true
 plan:
   steps:
-    - restart | replace the munge key, and restart munge on every host
+    - restart | replace the munge key on every host, while slurmctld is stopped
     - 'reconfigure | slurm.conf: KillWait unset -> 5'
     - 'restart | g[1-2]: stop slurmd, and start it once slurmctld runs on the new files'
   actions:

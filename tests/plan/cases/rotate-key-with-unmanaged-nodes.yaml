@@ -3,7 +3,7 @@ options: {rotate_key: munge}
 in_detail: true
 plan:
   steps:
-    - restart | replace the munge key, and restart munge on every host; x1 cannot get the new key
+    - restart | replace the munge key on every host, while slurmctld is stopped; x1 cannot get the new key
   drains: g[1-2],x1
   resumes: g[1-2],x1
   refused: [key-not-rotated]

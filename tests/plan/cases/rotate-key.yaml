@@ -5,7 +5,7 @@ options: {rotate_key: munge}
 in_detail: true
 plan:
   steps:
-    - restart | replace the munge key, and restart munge on every host
+    - restart | replace the munge key on every host, while slurmctld is stopped
   drains: g[1-2]
   resumes: g[1-2]
   steps_name:

@@ -5,7 +5,7 @@ observed:
 in_detail: true
 plan:
   steps:
-    - 'restart | finish an interrupted rotation: replace the munge key, and restart munge on every host; g2 cannot get the new key'
+    - 'restart | finish an interrupted rotation: replace the munge key on every host, while slurmctld is stopped; g2 cannot get the new key'
   drains: g[1-2]
   resumes: g1
   jobs_at_risk: ['2']
