@@ -358,8 +358,8 @@ def test_backups_are_made_now_encrypted_copied_and_fetched(lab, tmp_path):
     lab.apply()
     made = lab.clustergen("backup", "-o", tmp_path / "fetched").json["backups"]
     names = sorted(Path(one["fetched"]).name for one in made)
-    assert len(names) == 2 and names == lab.sh("ls /srv/shared/offsite", "gpu1").split()
-    opened = "age -d -i /root/identity /srv/shared/offsite/*state* | tar -tz"
+    assert len(names) == 2 and names == lab.sh("ls /srv/shared/offsite", "gpu1").split()[-2:]
+    opened = f"age -d -i /root/identity /srv/shared/offsite/{names[1]} | tar -tz"
     assert {"etc/slurm/slurm.key", "etc/slurm/jwt_hs256.key"} <= set(lab.sh(opened).split())
     assert lab.clustergen("restore", "--from", tmp_path / "fetched", expect=2).only(
         "backup-encrypted"

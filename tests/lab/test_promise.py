@@ -12,7 +12,7 @@ import sys
 
 import pytest
 
-from tests.support.changes import drop_host, steps
+from tests.support.changes import boot_new_hosts, drop_host, steps
 from tests.support.labs import cli, eventually, lab_for
 from tests.support.sites import write_model
 
@@ -339,6 +339,14 @@ class TestThePlan:
         lab.change({"users": people})
         assert lab.apply().findings == []
         assert lab.sh("cat /home/new*/.ssh/authorized_keys* | grep -c ssh-ed") == "30"
+
+
+def test_lab_up_in_its_own_folder_keeps_the_files_that_the_model_names(lab):
+    (lab.folder / "more.yaml").write_text("licenses: {matlab: 2}")
+    lab.change("include: more.yaml")
+    before = lab.model.read_text()
+    boot_new_hosts(lab)
+    assert lab.model.read_text() == before
 
 
 class TestAFullDisk:
