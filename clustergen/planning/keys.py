@@ -28,7 +28,7 @@ _WHAT_HAPPENS = {
 class KeyChange(NamedTuple):
     step: Step
     drain: Drain
-    switch: KeySwitch
+    switch: KeySwitch | None  # None: the controller's file is gone, and its role makes a new one
 
 
 def stored(state: HostState, name: str) -> str | None:
@@ -54,7 +54,9 @@ def changes(desired: Desired, seen: Observation, due: Due, options: Options) -> 
         if desired.primary not in holders(desired, name) or ROLES[role].part not in options.parts:
             continue
         is_staged = name == options.rotated_key or name in primary.staged_keys
-        was_replaced = primary.loaded_keys.get(name) not in (None, stored(primary, name))
+        # The record of a key that was withdrawn stays, and says nothing of its new role.
+        loaded = primary.loaded_keys.get(name) if role in primary.receipts else None
+        was_replaced = loaded not in (None, stored(primary, name))
         if not (is_staged or (was_replaced and any(its == role for _, its in due))):
             continue
         others = [h for h in holders(desired, name) if h in seen.hosts and h != desired.primary]
@@ -66,7 +68,8 @@ def changes(desired: Desired, seen: Observation, due: Due, options: Options) -> 
             text += f"; {hostlist.fold(drain.risks[0].names)} cannot get the new key"
         # A host that has yet to be set up gets the key from its role.
         ready = tuple(host for host in others if role in seen.hosts[host].receipts)
-        yield KeyChange(Step(text, RESTART), drain, KeySwitch(name, ready))
+        switch = KeySwitch(name, ready) if stored(primary, name) else None
+        yield KeyChange(Step(text, RESTART), drain, switch)
 
 
 def refusals(

@@ -373,7 +373,7 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
     if steps and options.checkout:
         steps = (*stale.undone(options.checkout, seen.controller.history.applied), *steps)
     is_upgrade = any(work.action == UPGRADE for work in due.values())
-    switch = next((change.switch for change in draft.key_changes), None)
+    switch = next((change.switch for change in draft.key_changes if change.switch), None)
     at_risk, checked = {job for step in steps for job in step.jobs}, draft.checked()
     return Plan(
         steps=steps,

@@ -6,6 +6,7 @@ from clustergen.host.spec.associations import Associations, Entry
 from clustergen.host.spec.driver import DriverFacts
 from clustergen.host.spec.node_spec import HOLD_REASON
 from clustergen.host.spec.observed import ControllerState, HostState, Observation, Receipt
+from clustergen.host.spec.settings import JWT_KEY, SLURM_KEY
 from clustergen.host.spec.slurm_state import Job, NodeView
 from clustergen.model.loader import open_site
 from clustergen.model.lowering.associations import associations_of
@@ -98,6 +99,8 @@ def _with_role(state, desired, host, role, action):
         return state if action == actions.WRITE else state._replace(driver=_driver(wanted))
     changes = {
         "munge": {"munge_key": KEY, "loaded_keys": {"munge": KEY}},
+        "auth_slurm": {"secrets": {**state.secrets, SLURM_KEY: KEY}},
+        "auth_jwt": {"secrets": {**state.secrets, JWT_KEY: KEY}},
         "slurmdbd": {"texts": {DBD_CONF: desired.files.get("slurmdbd.conf")}},
         "local_users": {
             "keyholders": [name for name, user in cluster.users.items() if user.ssh_keys]
