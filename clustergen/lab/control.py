@@ -224,8 +224,9 @@ def up(cluster: Cluster, folder: Path, options: Options, say: Callable[[str], No
         notes.append(f"a slapd on the host {directory.NAME} stands in for the directory")
     known = access.ask_init(folder, {})["addresses"] if running else {}
     data["addresses"] = address_table(_addresses(Cluster.model_validate(data).all_hosts, known))
-    site = _amend_model(cluster, data) if is_its_own else None
-    if not site and is_its_own and re.search(_OTHER_FILES, read_text(folder / "cluster.yaml")):
+    has_other_files = is_its_own and re.search(_OTHER_FILES, read_text(folder / "cluster.yaml"))
+    site = _amend_model(cluster, data) if has_other_files else None
+    if has_other_files and not site:
         notes.append("cluster.yaml is rewritten, and now holds what include and users_file named")
     site = site or _write_model(folder, data)
     if options.system:

@@ -28,7 +28,9 @@ def _head(status: Status) -> Iterator[str]:
         if status.nodes[s]
     )
     yield f"Nodes: {counts or 'none'}. Jobs: {status.running} running, {status.pending} pending."
-    if status.backup_ages:
+    if set(status.backup_ages.values()) == {None}:
+        yield "No backup has been made yet."
+    elif status.backup_ages:
         ages = (f"{kind} {ago(age)}" for kind, age in status.backup_ages.items())
         yield f"Last backup: {', '.join(ages)}."
     for fault in status.faults:

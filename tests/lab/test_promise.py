@@ -193,6 +193,7 @@ class TestDefaults:
             assert code in lab.clustergen("status").codes
             assert code in errors(lab.clustergen("validate", expect=1))
         eventually(lambda: lab.clustergen("validate", expect=None).findings == [])
+        lab.clustergen("backup")
         assert "Last backup: state " in cli("status", lab.folder, expect=0).out
 
     def test_trial_jobs_run_in_a_closed_partition_or_say_that_they_did_not(self, lab):
