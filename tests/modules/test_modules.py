@@ -291,6 +291,14 @@ def test_user_expiry_closes_a_former_users_account_and_opens_it_again(host, monk
     assert host.ran("usermod") == ["usermod --expiredate 1 ann", "usermod --expiredate  ann"]
 
 
+def test_an_exporter_that_is_no_longer_managed_stays_closed(host):
+    drop_in = host.folder / "clustergen.conf"
+    drop_in.write_text("IPAddressDeny=any")
+    host.module("clustergen_receipt", role="node_exporter", digest="1", files=[str(drop_in)])
+    assert host.module("clustergen_withdraw", roles=["node_exporter"])["changed"]
+    assert drop_in.exists()
+
+
 def test_address_info_passes_a_network_through(host):
     found = host.module("address_info", names=["127.0.0.1", "10.0.0.0/24"])["addresses"]
     assert found == ["10.0.0.0/24", "127.0.0.1"]

@@ -33,6 +33,8 @@ _PLUGIN_OF = {
 
 
 def _is_still_used(role: str) -> bool:
+    if role in ("node_exporter", "prometheus"):  # they run on, and their drop-ins keep them closed
+        return True
     texts = map(read_file, _SLURM_CONFS)
     return role in _PLUGIN_OF and any(_PLUGIN_OF[role] in text for text in texts)
 
