@@ -415,3 +415,27 @@ def test_the_wait_for_a_node_that_is_marked_down_holds_no_lock(world):
     it = world(case, {"await": [fault("g2", "late")]})
     assert it.apply().endswith("unlock > await g2") and it.codes == ["late"]
     assert "await" not in world(case, {"rehearse": [fault("head")]}).apply()
+
+
+def test_no_steps_warning_hides_an_earlier_one(world):
+    def said(code):
+        return warning(code, "it was slow", "wait")
+
+    observed = "{hosts: {head: {staged_keys: [munge]}}, jobs: [{id: 1, 'on': g2}]}"
+    after = "{login: DROP, exceptions: {g2: {reason: fan, down: true}}}"
+    case = f"{{before: {{login: l1}}, after: {after}, observed: {observed}, options: {{accept_job_loss: true}}}}"
+    answers = {name: [said(name)] for name in ("rehearse", "retire", "back up", "await")}
+    answers |= dict.fromkeys(("site.yml", "routine"), Run([], [said("play")]))
+    it = world(case, answers | {"validate": Verdict([said("validate")], [])})
+    it.apply()
+    assert set(it.codes) == {"rehearse", "play", "retire", "validate", "back up", "await"}
+
+
+def test_a_node_that_was_left_behind_is_named_when_the_roll_fails_too(world):
+    case = DRIVER.replace("{driver: 570}", "{driver: 570, slurm: {conf: {KillWait: 5}}}")
+    first = Run([], [fault("g3", "disk-full")], True)
+    it = world(
+        case, {"site.yml head": first, "routine": first, "site.yml g1": Run([], [fault("g1")])}
+    )
+    it.apply()
+    assert set(it.codes) == {"disk-full", "step-failed"}
