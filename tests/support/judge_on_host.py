@@ -15,8 +15,12 @@ from pathlib import Path
 DBD = "DbdHost=localhost\nSlurmUser=slurm\nStorageType=accounting_storage/mysql\nPidFile=/run/slurmdbd/pid\n"
 LOAD_ACCOUNTS = """
 import json, sys
-from clustergen.host.slurm import accounts
+from pathlib import Path
+from clustergen.host.slurm import account_removal, accounts
 from clustergen.host.spec.associations import Associations
+# The cases run at once on one host, and each has only its own /etc/slurm.
+account_removal.RECORD = Path("/etc/slurm/once-declared.json")
+account_removal.LAST_DECLARED = Path("/etc/slurm/last-declared.json")
 declared = Associations.from_json(json.load(open("/etc/slurm/accounts.json")))
 print(json.dumps(accounts.converge(declared, early=sys.argv[1] == "1", dry_run=False)))
 """

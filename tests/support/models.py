@@ -386,9 +386,13 @@ backup: {{copy_to: "backup@vault:/srv", encrypt_to: {RECIPIENT}}}
 """
 THE_OTHER_WAYS = """
 slurm: {auth: slurm, full_failover: false}
-directory: {password_file: /run/ldap}
-notices: {mail: {password_file: /run/smtp}}
-monitoring: {alerts: {webhook_file: /run/alerts}}
+accounting: {set_by_hand: AdminLevel, database: {listen: 0.0.0.0}}
+backup: {second_copy: true, second_host: g2}
+offboarding: {users: false, hosts: false}
+directory: {password_file: /run/ldap, login: everyone}
+notices: {mail: {password_file: /run/smtp}, allow_http: true}
+monitoring:
+  {alerts: {webhook_file: /run/alerts, allow_http: true}, prometheus_listen: 0.0.0.0, scrapers: any}
 reservations: {course: {accounts: a}}
 packages: {folder: built}
 """
