@@ -39,7 +39,9 @@ def switch_to_it(cluster: Cluster, switch: KeySwitch) -> list[Finding]:
         _ask_all(cluster, "switch-key", dict.fromkeys(switch.hosts, request))
         for host in controllers:
             own = {"is_in_charge": host == acting, "starts": stopped[host]["was_running"]}
-            _ask_all(cluster, "finish-key", {host: request | own})
+            _ask_all(
+                cluster, "finish-key", {host: {**request, **own, "hosts": [acting, *switch.hosts]}}
+            )
     except Refused as refusal:
         return refusal.findings
     return []

@@ -14,14 +14,14 @@ import json
 import pwd
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from clustergen.findings import Json
 from clustergen.host.core import apply_lock, atomic
 from clustergen.host.core.programs import output, run
 from clustergen.host.core.state import STATE, file_digest
-from clustergen.host.slurm import controller, daemons, keys
+from clustergen.host.slurm import controller, daemons, keys, scontrol
 from clustergen.host.spec.settings import KEY_ROLES, KEYS
 from clustergen.host.system import files, receipts
 
@@ -99,11 +99,13 @@ def switch(name: str, is_in_charge: bool = False) -> Json:
 
 
 @apply_lock.step()
-def finish(name: str, is_in_charge: bool, starts: bool) -> Json:
-    """On each controller, once all hosts have switched."""
+def finish(name: str, is_in_charge: bool, starts: bool, hosts: Sequence[str]) -> Json:
+    """On each controller, once all `hosts` have switched. Slurm resumes only registered nodes."""
     atomic.remove(keys.staged_path(name))
     if starts and is_in_charge:
         controller.restart()
+        with contextlib.suppress(Refused):  # the validation that follows names such a node
+            controller.await_registration(sorted((scontrol.nodes() or {}).keys() & set(hosts)))
     elif starts:
         daemons.restart("slurmctld")
     return {"changed": starts}
