@@ -17,7 +17,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from clustergen.findings import Json
+from clustergen.findings import Json, Refused
 from clustergen.host.core import apply_lock, atomic
 from clustergen.host.core.programs import output, run
 from clustergen.host.core.state import STATE, file_digest
