@@ -10,6 +10,7 @@ import re
 from collections.abc import Sequence
 
 from clustergen import hostlist
+from clustergen.findings import Refused
 from clustergen.host.core.programs import output
 from clustergen.host.core.state import STATE, read_json, write_json
 from clustergen.host.slurm import scontrol
@@ -44,5 +45,12 @@ def drain(names: Sequence[str], reason: str) -> None:
 
 def lift(names: Sequence[str], state: str) -> None:
     """`state` is undrain or resume."""
-    output("scontrol", "update", f"nodename={hostlist.fold(names)}", f"state={state}")
+    try:
+        output("scontrol", "update", f"nodename={hostlist.fold(names)}", f"state={state}")
+    except Refused:
+        # For a busy node that has not registered since slurmctld started, Slurm lifts the drain
+        # and reports an error all the same. scontrol shows such a node as mixed or allocated.
+        views = scontrol.nodes() or {}
+        if any(name not in views or views[name].flags & {"DRAIN", "DOWN"} for name in names):
+            raise
     write_json(_RECORD, _still_ours())
