@@ -114,6 +114,7 @@ class Soak:
         """She applies a change of her own, while the first applies a checkout that lacks it."""
         self.settle()
         shares = self.counts["second_admin"] + 1
+        soak.commit(self.lab.folder)  # `lab up` may have written the model anew
         soak.git(self.second, "pull", "--ff-only")
         path = self.second / "cluster.yaml"
         write_model(self.second, {"accounts": {"speech": {"shares": shares}}}, path.read_text())
