@@ -97,6 +97,7 @@ def test_no_job_record_hold_or_drain_is_lost(tmp_path_factory):
                 step(run)
                 if run.is_settled:
                     assert_others_things_stay(lab)
+            lab.change("exceptions: {}")
             lab.change("exceptions: {s1: DROP}")
             lab.apply("--drain")
             assert lab.clustergen("plan").json["steps"] == []
