@@ -7,24 +7,29 @@ from clustergen.fleet.remote import Connection, Reply, ask, ask_primary
 from clustergen.model.cluster import Cluster
 from clustergen.planning.plan import KeySwitch
 
-_SECONDS = 900
+_STAGE_SECONDS, _SWITCH_SECONDS = 60, 900
+_NOTHING_CHANGED = "every host still runs on the old key; fix this, and run `clustergen apply`"
+_HALF_SWITCHED = "slurmctld may be stopped, and jobs run on; fix this, and run `clustergen apply`"
+
+
+def _ask_all(
+    cluster: Cluster,
+    command: str,
+    requests: Mapping[str, Json],
+    seconds: float = _SWITCH_SECONDS,
+    fix: str = _HALF_SWITCHED,
+) -> dict[str, Json]:
+    outcomes = ask(Connection.to(cluster), command, requests, seconds)
+    if failures := [one for one in outcomes.values() if isinstance(one, Finding)]:
+        raise Refused(*(failure._replace(fix=fix) for failure in failures))
+    return {host: one.data for host, one in outcomes.items() if isinstance(one, Reply)}
 
 
 def stage(cluster: Cluster, switch: KeySwitch) -> None:
     """No daemon reads the new key yet, so a failure leaves the cluster as it was."""
     request = {"name": switch.name, **ask_primary(cluster, "next-key", {"name": switch.name})}
-    outcomes = ask(Connection.to(cluster), "stage-key", dict.fromkeys(switch.hosts, request), 60)
-    if failures := [one for one in outcomes.values() if isinstance(one, Finding)]:
-        fix = "every host still runs on the old key; fix this, and run `clustergen apply`"
-        raise Refused(*(failure._replace(fix=fix) for failure in failures))
-
-
-def _ask_all(cluster: Cluster, command: str, requests: Mapping[str, Json]) -> dict[str, Json]:
-    outcomes = ask(Connection.to(cluster), command, requests, _SECONDS)
-    if failures := [one for one in outcomes.values() if isinstance(one, Finding)]:
-        fix = "slurmctld may be stopped, and jobs run on; fix this, and run `clustergen apply`"
-        raise Refused(*(failure._replace(fix=fix) for failure in failures))
-    return {host: one.data for host, one in outcomes.items() if isinstance(one, Reply)}
+    requests = dict.fromkeys(switch.hosts, request)
+    _ask_all(cluster, "stage-key", requests, _STAGE_SECONDS, _NOTHING_CHANGED)
 
 
 def switch_to_it(cluster: Cluster, switch: KeySwitch) -> list[Finding]:

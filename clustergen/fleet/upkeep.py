@@ -81,8 +81,8 @@ def judge(site: Site, groups: Groups, seen: Mapping[str, Upkeep]) -> Report:
     return Report(findings, ages)
 
 
-def examine(site: Site, answering: Collection[str] | None = None) -> Report:
-    """`answering` are the hosts that are known to answer. Without them, all are tried."""
+def examine(site: Site, answering: Collection[str]) -> Report:
+    """`answering` are the hosts that are known to answer."""
     groups = host_groups(site)
     names = ("slurm_controllers", "slurm_database", "slurm_backup_keeper")
     requests = {
@@ -93,7 +93,7 @@ def examine(site: Site, answering: Collection[str] | None = None) -> Report:
         }
         for name in names
         for host in groups[name]
-        if answering is None or host in answering
+        if host in answering
     }
     outcomes = ask(Connection.to(site.cluster), "upkeep", requests, _SECONDS)
     seen = {host: Upkeep(**one.data) for host, one in outcomes.items() if isinstance(one, Reply)}

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
+from clustergen.host.spec.hardware_facts import Host
 from clustergen.host.spec.node_spec import NVIDIA, NodeSpec, gpu_file
 
 _MARK = "/run/clustergen-closed-gpu{}"
 
 
-def close(expected: NodeSpec, minors: Mapping[str, int | None]) -> Iterator[str]:
-    """`minors` are the driver's, by PCI address. Yields the lines to log.
+def close(expected: NodeSpec, host: Host) -> Iterator[str]:
+    """Yields the lines to log.
 
     A card that was closed here is opened again once it is declared or waived.
     """
+    minors = {pci: minor for pci, (minor, _) in host.driver_gpus.items()}
     live = [m for pci, m in minors.items() if m is not None and pci not in expected.dead_gpus]
     undeclared = expected.undeclared(live)
     for minor in live:

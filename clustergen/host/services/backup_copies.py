@@ -16,12 +16,11 @@ from clustergen.host.services import backups
 from clustergen.host.spec import settings
 
 _COPIED = STATE / "copied-backups.json"
-_HOURS = 12 * 3600
 _LINE_BYTES = 3 * 2**18
 
 
 def _must(*command: str) -> None:
-    done = run(*command, timeout=_HOURS)
+    done = run(*command, timeout=backups.HOURS)
     if not done.ok:
         message = f"the backup was made, and {command[0]} failed on it: {done.complaint}"
         raise Refused(error("backup-copy", message, "check backup.copy_to and backup.encrypt_to"))

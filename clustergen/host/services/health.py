@@ -125,8 +125,7 @@ def check(declared: Declared) -> list[str]:
     except OSError as problem:  # a full disk must not keep the node from being drained
         log.append(f"cannot keep the history of faults: {problem}")
     if seen.host:  # after NVML has run, which may have made a device's file anew
-        minors = {pci: minor for pci, (minor, _) in seen.host.driver_gpus.items()}
-        log += undeclared_gpus.close(expected, minors)
+        log += undeclared_gpus.close(expected, seen.host)
     findings = compare(node, expected, seen, time.strftime("%Y-%m-%d"))
     errors = sorted({finding.code for finding in findings if finding.severity == "error"})
     metrics.write("health", metrics.of_health(node, errors))

@@ -42,8 +42,7 @@ def prepare(expected: NodeSpec) -> Iterator[str]:
         gpus = all_gpus(HardwareFacts(nvml.read(_NVML_SECONDS), sysfs.read_host()))
     live = [gpu for gpu in gpus if gpu.pci not in expected.dead_gpus]
     _link(expected, live, [gpu for gpu in gpus if gpu not in live])
-    minors = {pci: minor for pci, (minor, _) in sysfs.read_host().driver_gpus.items()}
-    yield from undeclared_gpus.close(expected, minors)
+    yield from undeclared_gpus.close(expected, sysfs.read_host())
     for gpu in gpus if expected.autodetect else ():
         if gpu not in live and gpu.mig:  # Slurm would detect its instances, and hand them out
             yield from _arrange(Card(0), gpu)
