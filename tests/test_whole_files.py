@@ -57,6 +57,7 @@ def host(tmp_path, monkeypatch):
         (backups, "RECORDS", (state / "applied",)),
         (apply_lock, "_STEP", tmp_path / "step.lock"),
         (backups, "_LOCK", tmp_path / "backup.lock"),
+        (restores.ended_jobs, "_RECORD", state / "jobs-that-ended.json"),
         (restores, "_RAN", state / "jobs-that-ran.json"),
         (account_removal, "RECORD", state / "declared-accounts.json"),
     ):

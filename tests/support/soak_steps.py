@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import yaml
 
+from clustergen.slurm.times import parse_time
 from tests.support import soak
 from tests.support.labs import cli, eventually
 from tests.support.sites import write_model
@@ -164,6 +165,10 @@ class Soak:
         eventually(lambda: lab.answer("head", registered) == lab.address("head"), 120)
         eventually(lambda: lab.answer("head", "sinfo -h"))
 
+    def seconds_running(self):
+        rows = map(str.split, self.lab.sh("squeue -h -t running -o '%j %M'").splitlines())
+        return [parse_time(time) or 0 for name, time in rows if name.startswith("job")]
+
     def restore(self):
         """The jobs of the stream that had not ended before the backup are given up."""
         self.settle()
@@ -177,6 +182,8 @@ class Soak:
             assert self.apply() <= {"unfinished-restore"}
         errors = self.run("restore", *arguments) if errors is None else errors
         assert errors == set()
+        # A job of the stream takes seconds. One that has ended must not hold its GPUs again.
+        eventually(lambda: max(self.seconds_running(), default=0) < 25, 40)
         last = int(self.lab.sh("cat /home/user1/last"))
         self.excused |= {f"job{n}" for n in range(1, last + 1)} - safe
         self.is_settled = True

@@ -102,6 +102,8 @@ def member(path: Path) -> str:
 
 
 def _archive(state_dir: str, path: Path) -> None:
+    if run("systemctl", "is-active", "--quiet", "slurmctld").ok:
+        saved_state.await_saving(Path(state_dir))
     extras = (*map(Path, settings.KEYS.values()), *RECORDS)
     members = [member(extra) for extra in extras if extra.exists()]
     members += [f"--exclude=./{name}*" for name in (saved_state.DRAFT, saved_state.HANDOVER)]

@@ -18,7 +18,7 @@ from clustergen.host.core import apply_lock, atomic, state
 from clustergen.host.core.programs import environment, output, run
 from clustergen.host.services import backups
 from clustergen.host.services.backups import DATABASE, HOURS, STATE, failure, member
-from clustergen.host.slurm import account_removal, saved_state
+from clustergen.host.slurm import account_removal, ended_jobs, saved_state
 from clustergen.host.spec import settings
 from clustergen.host.system import receipts
 
@@ -95,6 +95,7 @@ def _drop_scripts_of_jobs_that_ran(draft: Path) -> None:
     ran = state.read_json(_RAN) or {}
     ran |= {job: max(at, ran.get(job, "")) for job, at in last_activity(rows).items()}
     state.write_json(_RAN, ran)
+    ended_jobs.note(since=saved)
     for scripts in draft.glob("hash.[0-9]/job.*"):
         if ran.get(scripts.suffix[1:], "") >= saved:
             shutil.rmtree(scripts)

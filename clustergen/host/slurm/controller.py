@@ -22,6 +22,7 @@ from clustergen.host.slurm import (
     config_files,
     daemons,
     drain_reasons,
+    ended_jobs,
     saved_state,
     scontrol,
 )
@@ -167,6 +168,7 @@ def converge(
     reply = daemons.converge("slurmctld", paths, "", dry_run, allowed, forced)
     _note_loaded()
     closed_partitions.close_again(declared_states)
+    ended_jobs.cancel()
     return reply
 
 

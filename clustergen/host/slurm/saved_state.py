@@ -11,6 +11,7 @@ import os
 import re
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,6 +25,7 @@ _NAME_FILE = "clustername"
 _UNFINISHED = "unfinished-restore-run-clustergen-restore-again"
 _SLURMS = ("*_state*", "*_usage*", "hash.[0-9]", "last_*", "dbd.messages")
 _SPARE_BYTES = 2**20
+_SAVE_SECONDS = 6  # SAVE_MAX_WAIT of state_save.c, and the time to write
 _JOB_STATE_MARK = b"\0\0\0\x11PROTOCOL_VERSION\0"
 _JOB_ID_AT = len(_JOB_STATE_MARK) + 2 + 8  # after the protocol's number and the time
 
@@ -55,6 +57,13 @@ def lack_of_room(folder: Path) -> str | None:
     if free < sum(sizes) + _SPARE_BYTES:
         return f"{folder} has only {free // 1024} KiB free"
     return None
+
+
+def await_saving(folder: Path) -> None:
+    """A running slurmctld saves a change at once, unless it has saved in the last 5 seconds."""
+    with contextlib.suppress(OSError, ValueError), as_its_owner(folder):
+        saved = max(path.stat().st_mtime for path in folder.glob("*_state"))
+        time.sleep(min(max(saved + _SAVE_SECONDS - time.time(), 0), _SAVE_SECONDS))
 
 
 def configured_folder(slurm_conf: str) -> Path:
