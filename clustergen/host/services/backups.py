@@ -102,7 +102,7 @@ def member(path: Path) -> str:
 
 
 def _archive(state_dir: str, path: Path) -> None:
-    if run("systemctl", "is-active", "--quiet", "slurmctld").ok:
+    if daemons.is_active("slurmctld"):
         saved_state.await_saving(Path(state_dir))
     extras = (*map(Path, settings.KEYS.values()), *RECORDS)
     members = [member(extra) for extra in extras if extra.exists()]
