@@ -149,6 +149,11 @@ class Soak:
         self.is_settled = self.is_settled and "backups" in folder
 
     def failover(self):
+        """Without our ReconfigFlags, Slurm itself would reopen the closed partition."""
+        if "ReconfigFlags" in self.lab.model.read_text():
+            self.lab.change("slurm: {conf: {ReconfigFlags: DROP}}")
+            soak.commit(self.lab.folder)
+            self.is_settled = False
         self.settle()
         lab, loses_power = self.lab, self.rng.random() < 0.5
         self.note(f"  {'head powers off' if loses_power else 'slurmctld stops'}")
