@@ -221,3 +221,21 @@ def test_less_room_for_dynamic_nodes_puts_jobs_at_risk(old, new, loss):
     assert (
         cost_of(Difference("setting", "maxnodecount", "", (), keys, old, new), "24.11").loss == loss
     )
+
+
+@pytest.mark.parametrize(
+    ("lines", "code"),
+    [
+        ("DefMemPerNode=7000\nNodeName=n2 RealMemory=8000 MemSpecLimit=2000\nPartitionName=p2 Nodes=n2", "default-over-limit"),
+        ("MaxMemPerCPU=100\nPartitionName=p2 Nodes=n1 DefMemPerCPU=200", "default-over-limit"),
+        ("DefMemPerCPU=200\nPartitionName=p2 Nodes=n1 MaxMemPerCPU=100", "default-over-limit"),
+        ("SuspendProgram=/bin/off\nPartitionName=p2 Nodes=n1 SuspendTime=60", "power-saving"),
+        ("NodeName=m[1-3] Port=7001,7002", "address-count"),
+        ("NodeName=m[1-3] Port=7001,7001,7002", None),
+        ("DefMemPerNode=7000\nNodeName=n2 RealMemory=4000\nPartitionName=p2 Nodes=n2 DefMemPerCPU=9", None),
+    ],
+)  # fmt: skip
+def test_a_rule_holds_on_whichever_line_the_setting_stands(lines, code, tmp_path):
+    (tmp_path / "slurm.conf").write_text(f"{VALID}{lines}\n")
+    codes = {finding.code for finding in handwritten.examine(tmp_path / "slurm.conf", "24.11")[1]}
+    assert codes & {"default-over-limit", "power-saving", "address-count"} == {code} - {None}

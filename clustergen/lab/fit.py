@@ -141,7 +141,7 @@ def system_for(cluster: Cluster, release: str | None, built_for: str | None) -> 
     wanted = release or cluster.slurm.version
     if built_for:
         return SYSTEMS[built_for]
-    return BY_SUITE[next(SUITES[known] for known in SUITES if known >= wanted)]
+    return BY_SUITE[SUITES[next((known for known in SUITES if known >= wanted), max(SUITES))]]
 
 
 def fit(

@@ -8,7 +8,7 @@ from pydantic import Field
 from clustergen.host.spec.account_comparison import BY_HAND_FIELDS
 from clustergen.model import values as v
 from clustergen.model.access import ListenAddress
-from clustergen.slurm.keys import RELEASES
+from clustergen.slurm.keys import RELEASES, nearest_known
 
 _Uid = Annotated[int, v.whole(1, 2**31 - 2)]
 _SqlName = Annotated[str, v.matching(r"\w{1,32}", "a database name", "use letters, digits, '_'")]
@@ -25,8 +25,8 @@ _HOP = r"(\w[\w.-]*@)?(\w[\w.-]*|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?"
 
 def release(value: object) -> str:
     text = v.scalar(value, '"24.11"')
-    match = re.fullmatch(r"([0-9]{2}\.[0-9]{2})(\.[0-9]+)?", text)
-    if not match or match[1] not in RELEASES:
+    match = re.fullmatch(r"([0-9]{2}\.(?:0[1-9]|1[0-2]))(\.[0-9]+)?", text)
+    if not match or nearest_known(match[1]) not in RELEASES:
         fix = f"use one of {', '.join(RELEASES)}"
         raise v.Mistake(f"{v.shown(text)} is not a supported release", fix, "unknown-release")
     return match[1]
@@ -34,7 +34,7 @@ def release(value: object) -> str:
 
 class Slurm(v.Section):
     version: Annotated[str, v.parsed(release, "number")] = Field(
-        description="The release: 22.05 to 26.05."
+        description="The release: 22.05 to 26.11. A later one gets the newest rules and a warning."
     )
     defaults: Annotated[str, *v.choice("production", "slurm")] = Field(
         "production", description="slurm: write only what is declared, as an import does."

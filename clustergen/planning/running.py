@@ -15,7 +15,7 @@ from clustergen.rendering.desired import Desired
 from clustergen.rendering.jinja import BANNER
 from clustergen.slurm.config import SlurmConfig, gres_amounts
 from clustergen.slurm.differences import Difference, node_list_change, partition_list_change
-from clustergen.slurm.keys import RELEASES
+from clustergen.slurm.keys import RELEASES, nearest_known
 from clustergen.slurm.reader import read_config
 
 CONF, DBD_CONF = "/etc/slurm/slurm.conf", "/etc/slurm/slurmdbd.conf"
@@ -108,7 +108,9 @@ def running(desired: Desired, seen: Observation) -> Running | None:
     found: dict[str, Change] = {}
     for texts in candidates:
         whole = {**texts, DBD_CONF: dbd} if dbd else texts
-        old, _ = read_config(Path(CONF), release if release in RELEASES else new.release, whole)
+        old, _ = read_config(
+            Path(CONF), release if nearest_known(release or "") in RELEASES else new.release, whole
+        )
         if not new.topologies and BANNER not in texts.get("/etc/slurm/topology.yaml", ""):
             old.topologies.clear()  # the site keeps that file by hand, and it stays
         configs.append(old)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from clustergen.planning.plan import RECONFIGURE, RESTART
 from clustergen.slurm.differences import Difference
+from clustergen.slurm.keys import nearest_known
 
 # From the least to the most. A change that would lose Slurm's state is refused.
 LOSSES = ("nothing", "records", "GPU jobs", "running jobs", "every job", "state")
@@ -54,7 +55,7 @@ def stated_costs(release: str) -> dict[tuple[str, str], Cost]:
     """By kind and lower-cased key."""
     table = tomllib.loads(files(__package__).joinpath("slurm_costs.toml").read_text("ascii"))
     costs: dict[tuple[str, str], Cost] = {}
-    for rule in table["rule"] if release in table["releases"] else ():
+    for rule in table["rule"] if nearest_known(release) in table["releases"] else ():
         stated = (rule.pop("daemons"), rule.pop("loss", NOTHING), rule.pop("why"))
         cost = Cost(*(_in_release(value, release) for value in stated))
         costs |= {(kind, key): cost for kind in rule for key in rule[kind].lower().split()}

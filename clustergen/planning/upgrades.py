@@ -17,7 +17,14 @@ _READS_FROM = {
     "25.05": "23.11",
     "25.11": "24.05",
     "26.05": "24.11",
+    "26.11": "25.05",
 }
+
+
+def _oldest_read_by(release: str) -> str:
+    """From 25.05 on, a release comes every half year, and reads what the three before it saved."""
+    year, month = divmod(int(release[:2]) * 12 + int(release[3:]) - 1 - 18, 12)
+    return _READS_FROM.get(release, f"{year}.{month + 1:02}")
 
 
 class Upgrade(NamedTuple):
@@ -32,7 +39,7 @@ def refusals(there: str, wanted: str) -> Iterator[Finding]:
             f"Slurm {there} -> {wanted} is a downgrade, and {wanted} cannot read what {there} saved"
         )
         yield error("slurm-downgrade", message, f'set slurm.version to "{there}"')
-    elif there < _READS_FROM[wanted]:
+    elif there < _oldest_read_by(wanted):
         step = max((r for r, oldest in _READS_FROM.items() if oldest <= there), default="22.05")
         message = f"Slurm {wanted} cannot read what {there} saved"
         yield error("slurm-jump", message, f"upgrade to {step} first")

@@ -1,14 +1,19 @@
 """The keys of Slurm's files and the words that they take, by release.
 
 keys.tsv comes from the parser tables of each release's last patch level; words.tsv from its
-plugin folders and slurm.conf(5).
+plugin folders and slurm.conf(5). For 26.11, both come from its pre-release notes and source.
 """
 
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-RELEASES = ("22.05", "23.02", "23.11", "24.05", "24.11", "25.05", "25.11", "26.05")
+RELEASES = ("22.05", "23.02", "23.11", "24.05", "24.11", "25.05", "25.11", "26.05", "26.11")
+
+
+def nearest_known(release: str) -> str:
+    """A release that is newer than all of these gets the rules of the newest."""
+    return min(release, RELEASES[-1])
 
 
 class Key(NamedTuple):
@@ -18,7 +23,7 @@ class Key(NamedTuple):
 
     def status(self, release: str) -> str:
         """ok; defunct (logged and ignored); fatal; or "-" (unknown, which is fatal too)."""
-        return self.statuses[RELEASES.index(release)]
+        return self.statuses[RELEASES.index(nearest_known(release))]
 
     @property
     def releases(self) -> list[str]:
@@ -32,6 +37,9 @@ class Word(NamedTuple):
     name: str
     first: str
     last: str
+
+    def is_in(self, release: str) -> bool:
+        return self.first <= nearest_known(release) <= self.last
 
 
 def _rows(name: str) -> list[list[str]]:
@@ -65,7 +73,7 @@ _LOCAL_WORDS = {
     ("node", "State"): "UNKNOWN IDLE DOWN DRAIN DRAINED FAIL FAILING FUTURE CLOUD EXTERNAL",
     ("node", "CpuBind"): "none socket ldom core thread off verbose",
     ("cgroup.conf", "CgroupPlugin"): "autodetect cgroup/v1 cgroup/v2 disabled",
-    ("gres.conf", "AutoDetect"): "off nvml rsmi oneapi nrt nvidia full",
+    ("gres.conf", "AutoDetect"): "off nvml rsmi oneapi nrt nvidia full amd tpu",
     ("gres.conf", "Flags"): "CountOnly nvidia_gpu_env amd_gpu_env intel_gpu_env opencl_env "
     "no_gpu_env one_sharing all_sharing explicit env_uuid",
     ("slurmdbd.conf", "StorageType"): "accounting_storage/mysql",
@@ -79,6 +87,7 @@ _LOCAL_WORDS = {
 }
 _ARRIVED = {"disabled": "24.05", "nvidia": "24.11", "nrt": "23.11", "full": "26.05"}
 _ARRIVED |= {"explicit": "23.02", "env_uuid": "26.05", "EXTERNAL": "25.05"}
+_ARRIVED |= {"amd": "26.11", "tpu": "26.11"}
 
 
 @cache
@@ -169,6 +178,7 @@ REPLACEMENTS = {
     "maxjobs": "it is a limit of an account or QOS (jobs, under per_user); "
     "the cluster-wide key is MaxJobCount",
     "select/cons_res": "use select/cons_tres",
+    "cr_no_dist_topo_block": "rename it to CR_NO_DIST_TOPO",
     "noaddrcache": "remove it",
     "cloud_reg_addrs": "remove it",
     "preempt_reorder_count": "use PreemptParameters=reorder_count",

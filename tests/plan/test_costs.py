@@ -13,7 +13,7 @@ from clustergen.slurm.differences import Difference
 from clustergen.slurm.keys import RELEASES, keys
 
 
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("release", [*RELEASES, "27.05"])
 def test_every_slurm_key_has_a_cost_in_every_release(release):
     costs = slurm_costs.stated_costs(release)
     assert set(costs) == {(kind, name) for kind, known in keys().items() for name in known}
@@ -34,8 +34,8 @@ def test_no_key_has_two_costs():
     assert [key for key, times in named.items() if times > 1] == []
 
 
-@pytest.mark.parametrize(("key", "release"), [("patchedin", "24.11"), ("killwait", "27.05")])
-def test_an_unknown_key_or_release_puts_every_job_at_risk(key, release):
+@pytest.mark.parametrize(("key", "release"), [("patchedin", "24.11"), ("patchedin", "27.05")])
+def test_an_unknown_key_puts_every_job_at_risk(key, release):
     change = Difference("setting", key, "", (), (("slurm.conf", key),), "", "none")
     assert slurm_costs.cost_of(change, release)[:2] == ("restart", "every job")
 

@@ -65,6 +65,7 @@ def gres_records(config: SlurmConfig) -> Iterator[Finding]:
             yield from _links(record, line.amount("gpu"))
         if gres.autodetect(records):
             yield from _nested_types(line)
+            yield from _undetected_instances(where, line, records)
         else:
             yield from _counts(where, line, gpus)
         yield from _restricted_cores(line, gpus, gres.autodetect(records))
@@ -123,6 +124,20 @@ def _links(record: Record, gpus: int) -> Iterator[Finding]:
             f"Links={','.join(links)} does not describe one of {gpus} GPUs",
             "give one link count for each GPU, and -1 for the GPU itself",
             record.place_of("Links", "Link"),
+        )
+
+
+def _undetected_instances(where: str, line: NodeLine, records: list[Record]) -> Iterator[Finding]:
+    listed = {r.text("Type").lower() for r in records if gres.files(r) or "MultipleFiles" in r}
+    types = (entry.type.lower() for entry in line.gres if entry.type)
+    profiles = [one for one in types if re.search(r"[0-9]g\.[0-9]+gb", one) and one not in listed]
+    if profiles and gres.autodetect(records) == "nvidia":
+        yield error(
+            "gres-count",
+            f"AutoDetect=nvidia detects no MIG instance, so {where} registers no {profiles[0]} "
+            "and is drained",
+            "use AutoDetect=nvml",
+            line.place_of("Gres"),
         )
 
 

@@ -103,14 +103,19 @@ def addresses(config: SlurmConfig) -> Iterator[Finding]:
                 yield error("loopback-address", message, "give its network address", place, local)
 
 
+def _entries(ports: str) -> int:
+    """Nodes with addresses of their own may have the same port, which then counts again."""
+    return sum(len(parse_numbers(part) or ()) for part in ports.split(","))
+
+
 def ports(config: SlurmConfig) -> Iterator[Finding]:
     for line in (line for line in config.nodes if line.text("Port")):
         numbers, place = parse_numbers(line.text("Port")), line.place_of("Port")
         if not numbers or min(numbers) < 1 or max(numbers) > 65535:
             message = f"Port={line.text('Port')[:60]!r} is not a port or a list of ports{STOPS}"
             yield error("bad-value", message, "write 6818, or 7001-7004", place)
-        elif len(numbers) not in (1, len(line.hosts)) and "," not in line.text("Port"):
-            message = f"Port has {len(numbers)} entries for the {len(line.hosts)} of {line.name}"
+        elif (count := _entries(line.text("Port"))) not in (1, len(line.hosts)):
+            message = f"Port has {count} entries for the {len(line.hosts)} of {line.name}"
             yield error("address-count", message + STOPS, "give one, or one for each node", place)
 
 

@@ -1,12 +1,13 @@
 """Partition lines: members, defaults, limits and billing."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
 from clustergen import hostlist
 from clustergen.findings import Finding, closest, did_you_mean, error, warning
 from clustergen.slurm.checks.effects import effect
-from clustergen.slurm.config import Record, SlurmConfig
+from clustergen.slurm.config import Record, Settings, SlurmConfig
 from clustergen.slurm.times import is_longer, parse_time
 
 _BUILT_IN_TRES = {"cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages"}
@@ -98,12 +99,22 @@ def limits(config: SlurmConfig) -> Iterator[Finding]:
                 yield error("conflicting-keys", message, "keep one", line.place_of(f"Deny{what}"))
 
 
+def _defaults_of(config: SlurmConfig, partition: Record) -> Iterator[tuple[str, Settings]]:
+    """Each with the line that gives it. A partition's default memory replaces the cluster's."""
+    has_memory = any(key in partition for key in _MEMORY_DEFAULTS)
+    for key in (*_MEMORY_DEFAULTS, "DefCpuPerGPU"):
+        if key in partition:
+            yield key, partition
+        elif key in config.settings and not (has_memory and key in _MEMORY_DEFAULTS):
+            has_gpus = any(line.amount("gpu") for line in config.members(partition)[0])
+            if has_gpus or not key.endswith("GPU"):
+                yield key, config.settings
+
+
 def defaults_fit(config: SlurmConfig) -> Iterator[Finding]:
     for partition in config.partitions:
         lines, _ = config.members(partition)
-        for key in (
-            key for key in (*_MEMORY_DEFAULTS, "DefCpuPerGPU") if lines and key in partition
-        ):
+        for key, settings in _defaults_of(config, partition) if lines else ():
             if key == "DefCpuPerGPU":
                 sizes = [(line.layout.cpus, line.usable_cpus) for line in lines]
             elif all("RealMemory" in line for line in lines):
@@ -111,17 +122,51 @@ def defaults_fit(config: SlurmConfig) -> Iterator[Finding]:
             else:
                 continue
             whole, most = map(max, zip(*sizes, strict=True))
-            if (wanted := partition.number(key) or 0) > max(most, 1):
+            if (wanted := settings.number(key) or 0) > max(most, 1):
                 # Our own default follows the declaration, even while an exception is in force.
                 is_excepted = any(line.declared and line.declared.reason for line in lines)
-                is_ours = not any(setting.place for setting in partition.all(key))
+                is_ours = not any(setting.place for setting in settings.all(key))
                 yield (warning if (is_excepted and is_ours) or wanted <= whole else error)(
                     "default-over-limit",
-                    f'{key}={partition.text(key)} is more than any node of "{partition.name}" has '
+                    f'{key}={settings.text(key)} is more than any node of "{partition.name}" has '
                     "for jobs, so a job that relies on it never runs",
                     f"lower it to {most} or less",
-                    partition.place_of(key),
+                    settings.place_of(key),
                 )
+
+
+def default_memory_within_its_limit(config: SlurmConfig) -> Iterator[Finding]:
+    """rules.toml compares the two on one line. Here one is the cluster's, and one a partition's."""
+    for partition, unit in itertools.product(config.partitions, ("CPU", "Node")):
+        default, limit = f"DefMemPer{unit}", f"MaxMemPer{unit}"
+        source = dict(_defaults_of(config, partition)).get(default)
+        has_limit = any(f"MaxMemPer{one}" in partition for one in ("CPU", "Node"))
+        bound = partition if has_limit else config.settings
+        wanted = source.number(default) if source is not None and source is not bound else None
+        if 0 < (most := bound.number(limit) or 0) < (wanted or 0):
+            yield warning(
+                "default-over-limit",
+                f'in "{partition.name}", {default}={wanted} is over {limit}={most}',
+                "give the partition a default that is within its limit",
+                partition.place_of(default, limit),
+            )
+
+
+def suspended_gpus(config: SlurmConfig) -> Iterator[Finding]:
+    if "partition_prio" not in config.settings.text("PreemptType"):
+        return
+    top = max((partition.number("PriorityTier") or 1 for partition in config.partitions), default=1)
+    for partition in (one for one in config.partitions if (one.number("PriorityTier") or 1) < top):
+        source = partition if "PreemptMode" in partition else config.settings
+        has_gpus = any(line.amount("gpu") for line in config.members(partition)[0])
+        if has_gpus and "suspend" in source.words("PreemptMode"):
+            yield warning(
+                "suspend-keeps-gpus",
+                f'a suspended job of "{partition.name}" keeps its GPUs, so a higher tier can '
+                "never take one by preemption",
+                "use PreemptMode=REQUEUE or CANCEL where there are GPUs",
+                source.place_of("PreemptMode"),
+            )
 
 
 def memory_default(config: SlurmConfig) -> Iterator[Finding]:
@@ -179,6 +224,8 @@ CHECKS = (
     default_partition,
     limits,
     defaults_fit,
+    default_memory_within_its_limit,
+    suspended_gpus,
     memory_default,
     tres_weights,
     gpus_billed,

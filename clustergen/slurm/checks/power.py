@@ -26,8 +26,20 @@ def exceptions(config: SlurmConfig) -> Iterator[Finding]:
         yield warning("power-saving", message, fix, config.place_of("SuspendExcParts"))
 
 
+def programs(config: SlurmConfig) -> Iterator[Finding]:
+    """rules.toml has this for the cluster's SuspendTime. A partition or a node can set one too."""
+    missing = [key for key in ("SuspendProgram", "ResumeProgram") if key not in config.settings]
+    if not missing or (config.settings.number("SuspendTime") or 0) > 0:
+        return
+    for line in (*config.partitions, *config.nodes):
+        if (line.number("SuspendTime") or 0) > 0:
+            message = f"without a {missing[0]}, Slurm ignores the SuspendTime of {line.name}"
+            fix = "set both SuspendProgram and ResumeProgram (in a model, under power_saving)"
+            yield warning("power-saving", message, fix, line.place_of("SuspendTime"))
+
+
 def _excluded_nodes(config: SlurmConfig) -> list[str]:
     return Record(config.settings.all("SuspendExcNodes")).hostlist("SuspendExcNodes")
 
 
-CHECKS = (exceptions,)
+CHECKS = (exceptions, programs)

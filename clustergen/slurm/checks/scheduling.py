@@ -75,6 +75,18 @@ def tracked_tres(config: SlurmConfig) -> Iterator[Finding]:
         )
 
 
+def suspension_by_qos(config: SlurmConfig) -> Iterator[Finding]:
+    settings = config.settings
+    suspends = "qos" in settings.text("PreemptType") and "suspend" in settings.words("PreemptMode")
+    if suspends and any(line.amount("gpu") for line in config.nodes):
+        yield warning(
+            "suspend-keeps-gpus",
+            "a suspended job keeps its GPUs, so a QOS that preempts it can never take one",
+            "use PreemptMode=REQUEUE or CANCEL for the QOS whose jobs have GPUs",
+            config.place_of("PreemptMode"),
+        )
+
+
 def health_check(config: SlurmConfig) -> Iterator[Finding]:
     settings = config.settings
     at_start = settings.words("HealthCheckNodeState") & {"start_only", "reboot_only"}
@@ -92,5 +104,6 @@ CHECKS = (
     priority_weights,
     enforcement,
     tracked_tres,
+    suspension_by_qos,
     health_check,
 )

@@ -207,13 +207,13 @@ def _word(kind: str, setting: Setting, item: str, release: str) -> Iterator[Find
     word = keys.find_word(kind, key, item)
     tolerated = key in keys.OPEN_LISTS
     outcome = ", which Slurm ignores" if tolerated else effect(read.stops)
-    if word and word.first <= release <= word.last:
+    if word and word.is_in(release):
         spellings = (word.name, word.name.partition("/")[2] if read.short else "")
         if "/" in word.name and item not in spellings:
             message = f"a plugin is found by its exact name, which {key}={item} is not{outcome}"
             yield error("bad-value", message, f"write {word.name}", setting.place)
         return
-    usable = [w.name for w in keys.words(kind, key).values() if w.first <= release <= w.last]
+    usable = [w.name for w in keys.words(kind, key).values() if w.is_in(release)]
     listed = f"use one of {', '.join(usable)}" if len(usable) <= 10 else "see slurm.conf(5)"
     if word:
         when = f"arrived in {word.first}" if release < word.first else f"ended with {word.last}"
