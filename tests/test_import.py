@@ -205,3 +205,39 @@ def test_the_model_is_utf_8_in_any_locale(tmp_path, cli):
         expect=0,
     )
     assert load(tmp_path).nodes["r1n1"].conf["Reason"] == "Lüfter"
+
+
+def with_dump(cli, tmp_path, lines, **options):
+    (tmp_path / "dump.cfg").write_text("\n".join(lines))
+    conf, dump = write(tmp_path, ACCOUNTED), tmp_path / "dump.cfg"
+    return cli("import", conf, "--accounts", dump, "-o", tmp_path / "m.yaml", "--json", **options)
+
+
+def test_an_empty_dump_is_refused(tmp_path, cli):
+    assert with_dump(cli, tmp_path, ["# nothing"], expect=1).codes == {"bad-dump"}
+
+
+def test_what_many_accounts_have_in_common_is_said_once(tmp_path, cli):
+    lines = [f"Account - 'a{n}':MaxTRESMins=cpu=5" for n in range(300)]
+    notes = [f for f in with_dump(cli, tmp_path, lines).findings if "account a" in f["message"]]
+    assert len(notes) == 1 and "295 more" in notes[0]["message"]
+
+
+def test_names_that_a_model_cannot_have_stay_in_the_database(tmp_path, cli):
+    lines = [
+        "QOS - 'a b'",
+        "Account - 'fine':QOS='normal,a b'",
+        "Account - 'abc@gpu'",
+        "Parent - 'abc@gpu'",
+        "Account - 'below'",
+        "Parent - 'below'",
+        "User - 'user2'",
+        "Parent - 'fine'",
+        "User - 'user1'",
+        "User - 'dom\\user3'",
+    ]
+    said = with_dump(cli, tmp_path, lines, expect=0).out
+    assert yaml.safe_load((tmp_path / "m.yaml").read_text())["accounts"] == {
+        "fine": {"users": ["user1"]}
+    }
+    assert all(name in said for name in ("a b", "abc@gpu", "below", "user2", "user3"))

@@ -5,14 +5,14 @@ What the model has no field for stays in the database as it is: `apply` removes 
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from clustergen.findings import Finding, Json, Place, Refused, error
 from clustergen.host.spec.associations import UNSET, Associations, Entry, Values, tres_values
 from clustergen.importer.tidy import dropped, rewritten
 from clustergen.model.lowering.associations import SCOPES
-from clustergen.model.values import Duration, Mebibytes
+from clustergen.model.values import DATABASE_NAME, UNIX_NAME, Duration, Mebibytes
 from clustergen.slurm.times import parse_time
 from clustergen.textfile import read_text
 
@@ -21,6 +21,8 @@ _LINE = re.compile(r"""\s*(\w+)\s*-\s*(?:'([^']*)'|"([^"]*)"|([^:]*?))\s*(?::(.*
 _OPTION = re.compile(
     r"""(\w+)=(?:'([^']*)'|"([^"]*)"|((?:[^:]|(?<=gres/gpu):|:(?![A-Za-z]+=))*))"""
 )
+_STAYS = "it stays in the database"
+_NAMED = 5  # of the entries that share one note
 _PARENT_SHARE = "2147483647"
 _NAMES = {
     "fairshare": "Share", "grpsubmitjobs": "GrpSubmit", "maxtresperjob": "MaxTRES",
@@ -44,6 +46,7 @@ def _options(text: str) -> Values:
 def read_dump(path: Path) -> tuple[Associations, Places, list[Finding]]:
     associations, places, parent = Associations("", [], {}), {}, "root"
     notes: list[Finding] = []
+    by_partition = []
     for number, text in enumerate(read_text(path, None, notes).split("\n"), 1):
         line, place = _LINE.fullmatch(text.rstrip()), Place(str(path), number)
         if not text.strip() or text.lstrip().startswith("#"):
@@ -57,13 +60,8 @@ def read_dump(path: Path) -> tuple[Associations, Places, list[Finding]]:
         if kind == "parent":
             parent = name.lower()
         elif kind == "user" and "Partition" in values:
-            notes.append(
-                dropped(
-                    f"{name} in {parent} for partition {values['Partition']}",
-                    "it stays in the database",
-                    place,
-                )
-            )
+            what = f"{name} in {parent} for partition {values['Partition']}"
+            by_partition.append(("", what, _STAYS, place))
         elif kind == "cluster":  # the values of the account root
             associations.entries.append(Entry("account", "root", "", values))
             places[associations.entries[-1].key] = place
@@ -79,7 +77,10 @@ def read_dump(path: Path) -> tuple[Associations, Places, list[Finding]]:
             )
             associations.entries.append(entry)
             places[entry.key] = place
-    return associations, places, notes
+    if not (associations.entries or by_partition):
+        fix = "make one with `sacctmgr dump NAME file=FILE`, or leave --accounts out"
+        raise Refused(error("bad-dump", "this dump is empty", fix, Place(str(path), 1)))
+    return associations, places, [*notes, *_one_for_each_kind(by_partition)]
 
 
 def _limits(values: Values, scope: str) -> Json:
@@ -191,6 +192,57 @@ def _with_users(
         )
 
 
+def _unnameable(entries: Sequence[Entry]) -> dict[tuple[str, str, str], str]:
+    """Slurm allows names, such as abc@gpu, that a model does not. By entry, why it is left out."""
+    odd = {e.key: "a model cannot have its name" for e in entries if not _is_name(e.kind, e.name)}
+    below: dict[str, list[Entry]] = {}
+    for entry in entries:
+        below.setdefault(entry.account or entry.values.get("Parent", ""), []).append(entry)
+    lost = [entry.name for entry in entries if entry.kind == "account" and entry.key in odd]
+    for account in lost:
+        for entry in (entry for entry in below.pop(account, ()) if entry.key not in odd):
+            odd[entry.key] = f"a model cannot have the account {account[:64]}"
+            lost += [entry.name] if entry.kind == "account" else []
+    return odd
+
+
+def _is_name(kind: str, name: str) -> bool:
+    return bool(re.fullmatch(UNIX_NAME if kind == "user" else DATABASE_NAME, name, re.ASCII))
+
+
+def _without_odd_qos(values: Values) -> Values:
+    """Takes out of `values` the lists that name a QOS which a model cannot have."""
+    odd = [
+        key
+        for key in ("QOS", "DefaultQOS", "Preempt")
+        if not all(
+            _is_name("qos", one.lstrip("+-")) for one in values.get(key, "normal").split(",")
+        )
+    ]
+    return {key: values.pop(key) for key in odd}
+
+
+def _few(notes: list[Finding]) -> list[Finding]:
+    if len(notes) <= _NAMED + 1:
+        return notes
+    rest = f"{len(notes) - _NAMED:,} more accounts get a default QOS"
+    return [
+        *notes[:_NAMED],
+        rewritten(rest, "the first listed is the default", notes[_NAMED].place),
+    ]
+
+
+def _one_for_each_kind(notes: Sequence[tuple[str, str, str, Place | None]]) -> Iterator[Finding]:
+    """Each note is what is left out, of which entry, why, and where."""
+    alike: dict[tuple[str, str], list[tuple[str, Place | None]]] = {}
+    for what, entry, why, place in notes:
+        alike.setdefault((what, why), []).append((entry, place))
+    for (what, why), entries in alike.items():
+        names = ", ".join(entry for entry, _ in entries[:_NAMED])
+        more = f" and {len(entries) - _NAMED:,} more" if len(entries) > _NAMED else ""
+        yield dropped(f"{what}{names}{more}", why, entries[0][1])
+
+
 def sections(associations: Associations, places: Places) -> tuple[Json, list[Finding]]:
     qos: Json = {}
     accounts: Json = {}
@@ -199,9 +251,14 @@ def sections(associations: Associations, places: Places) -> tuple[Json, list[Fin
     as_read = {
         entry.name: entry.values for entry in associations.entries if entry.kind == "account"
     }
+    odd, left_out = _unnameable(associations.entries), []
     for entry in associations.entries:
         values = {k: v for k, v in entry.values.items() if v and v != UNSET.get(k)}
         place = places.get(entry.key)
+        if entry.key in odd:
+            left_out.append(("", str(entry), f"{odd[entry.key]}, and {_STAYS}", place))
+            continue
+        odd_lists = _without_odd_qos(values)
         if entry.kind == "qos":
             qos[entry.name] = _qos(values)
         elif (entry.kind, entry.name) == ("account", "root"):  # what every account inherits
@@ -215,10 +272,9 @@ def sections(associations: Associations, places: Places) -> tuple[Json, list[Fin
         else:
             member = _tidied({"shares": _shares(values), "limits": _limits(values, "total")})
             members.setdefault(entry.account, {})[entry.name] = member
-        if values:
-            notes.append(
-                dropped(f"{', '.join(values)} of {entry}", "it stays in the database", place)
-            )
+        if fields := ", ".join({**values, **odd_lists}):
+            left_out.append((f"{fields} of ", str(entry), _STAYS, place))
+    notes = [*_few(notes), *_one_for_each_kind(left_out)]
     if not qos.get("normal", True):
         del qos["normal"]
     found = {

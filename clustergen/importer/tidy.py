@@ -44,6 +44,8 @@ def _why_not(kind: str, setting: Setting, release: str) -> str | None:
     key = keys.find(kind, setting.key)
     if _is_secret(setting):
         return "a model holds no password"
+    if key is None and release > keys.RELEASES[-1]:
+        return None  # it may be new
     if key is None:
         names = [known.name for known in keys.keys()[kind].values()]
         # A misspelling stays, for `check` to name what was meant.

@@ -25,6 +25,7 @@ from clustergen.slurm.times import UNLIMITED, parse_time
 MAX_WHOLE = 2**31 - 2
 MAX_LINE = 1024  # characters in a reason, a description or a local path
 NAME, DATABASE_NAME = r"\w[\w.-]{0,63}", r"[a-z0-9_][a-z0-9_.-]{0,63}"
+UNIX_NAME = r"\w[\w.@-]{0,63}"
 
 
 class Mistake(ValueError):
@@ -300,7 +301,7 @@ DatabaseName = Annotated[
     str, matching(DATABASE_NAME, "a name", "use a-z, digits, '-', '_' and '.'")
 ]
 UnixName = Annotated[
-    str, matching(r"\w[\w.@-]{0,63}", "a Unix name", "use letters, digits, '-', '_', '.' and '@'")
+    str, matching(UNIX_NAME, "a Unix name", "use letters, digits, '-', '_', '.' and '@'")
 ]
 MailAddress = Annotated[
     str,
