@@ -21,7 +21,7 @@ from clustergen.reports import formats
 from clustergen.reports.collect import Share
 from clustergen.reports.tables import tables
 from clustergen.reports.totals import band
-from clustergen.reports.usage import Running
+from clustergen.reports.usage import Running, jobs_of
 from tests.support.sites import TUTORIAL, write_model
 from tests.support.usage import HOUR, NOW, record, usage_of
 
@@ -291,3 +291,19 @@ def test_slices_of_the_period_give_each_job_once(seed, monkeypatch):
 
     assert sorted(job_records.in_slices(start, NOW, sacct)) == sorted(sacct(start, NOW))
     assert len(asked) > 5
+
+
+def test_an_instance_that_can_be_measured_only_while_idle_is_unknown(tmp_path):
+    tally = Tally(Allocation("7", "u", "a", 0, 0, 1, None, [(CARDS[0], 1)]), Summary(START, 1), 0)
+    for now, busy in ((10, 0.0), (40, None), (70, None)):
+        tally.readings = {CARDS[0]: Reading(busy, None, 5, 10)}
+        tally.count(now, 30)
+    assert tally.summary.in_words().startswith("utilisation not available")
+    site = open_site(write_model(tmp_path))
+    on_instance = {"resources": "cpu=8,gres/gpu:1g.10gb=1,gres/gpu=1"}
+    summaries = (tally.summary, Summary(START, 1, sampled=10), Summary(START, 1, sampled=70))
+    records = [record(n, START, 70, one, **on_instance) for n, one in enumerate(summaries)]
+    jobs = list(jobs_of(records, site.config, (START, NOW), {}))
+    assert [(job.utilization, job.measured > 0) for job in jobs] == [(None, False)] * 2 + [
+        (0, True)
+    ]

@@ -98,6 +98,11 @@ def _job(record: Record, size: Size, span: tuple[float, float], summary: Summary
     has_waited = record.eligible.isdigit() and start == span[0]
     allocated = sum(count for _, count in size.gpus) * seconds / 3600
     summary, elapsed = summary or Summary(), max(int(record.elapsed), 1)
+    covered = min(summary.sampled / (size.devices * elapsed), 1)
+    # The summaries of earlier releases do not say that an instance was at work meanwhile.
+    is_instance = any(re.search(r"\dg\.\d+gb", kind) for kind, _ in size.gpus)
+    if is_instance and covered < 0.5:
+        summary = summary._replace(unseen=size.devices * elapsed - summary.sampled)
     return Job(
         record.label,
         record.name,
@@ -106,7 +111,7 @@ def _job(record: Record, size: Size, span: tuple[float, float], summary: Summary
         sys.intern(record.state.partition(" ")[0]),
         size=size,
         allocated=allocated,
-        measured=allocated * min(summary.sampled / (size.devices * elapsed), 1),
+        measured=0 if summary.utilization is None else allocated * covered,
         utilization=summary.utilization,
         occupancy=summary.occupancy,
         memory=summary.memory if summary.memory >= 0 else None,

@@ -55,6 +55,7 @@ class Tally:
                 occupied=(occupancy or 0) * seconds,
                 memory=min(used / total, 1) if used is not None and total else -1,
                 joules=(watts or 0) * seconds,
+                unseen=seconds if busy is None else 0,
             )
             self.summary = self.summary.plus(part)
 

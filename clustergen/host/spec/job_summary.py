@@ -23,22 +23,27 @@ class Summary(NamedTuple):
     occupied: float = 0
     memory: float = -1  # the most that any device used of its memory, 0 to 1; -1 if unknown
     joules: float = 0
+    unseen: float = 0  # seconds that were sampled, and gave no utilisation
 
     def plus(self, other: Summary) -> Summary:
         sums = (ours + theirs for ours, theirs in zip(self[2:6], other[2:6]))
         most, joules = max(self.memory, other.memory), self.joules + other.joules
-        return Summary._make([self.start, self.nodes | other.nodes, *sums, most, joules])
+        nodes, unseen = self.nodes | other.nodes, self.unseen + other.unseen
+        return Summary._make([self.start, nodes, *sums, most, joules, unseen])
 
     @property
     def utilization(self) -> float | None:
-        return self.busy / self.sampled if self.sampled else None
+        """An A100's MIG instance can be measured only while it is idle, which would give 0%."""
+        only_idle_moments = not self.busy and self.unseen > self.sampled / 10
+        return self.busy / self.sampled if self.sampled and not only_idle_moments else None
 
     @property
     def occupancy(self) -> float | None:
         return self.occupied / self.occupancy_sampled if self.occupancy_sampled else None
 
     def __str__(self) -> str:
-        figures = (f"{k}={round(v, 3)}" for k, v in zip(self._fields[2:], self[2:]) if v >= 0)
+        known = self._replace(unseen=self.unseen or -1)
+        figures = (f"{k}={round(v, 3)}" for k, v in zip(self._fields[2:], known[2:]) if v >= 0)
         return f"{_MARK}start={self.start},nodes={self.nodes:x},{','.join(figures)}"
 
     def in_words(self) -> str:
