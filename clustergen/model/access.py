@@ -58,6 +58,9 @@ class Directory(v.Section):
     ldap_schema: Annotated[str, *v.choice("rfc2307", "rfc2307bis", "ipa", "ad")] = Field(
         "rfc2307", description="As in sssd.conf. rfc2307bis lists a group's members by DN."
     )
+    id_mapping: v.Flag = Field(
+        True, description="With the schema ad: UIDs come from the SIDs. false: from uidNumber."
+    )
     login: Annotated[str, *v.choice("members", "everyone")] = Field(
         "members",
         description="members: the accounts' users and groups and the admins can log in, and only "

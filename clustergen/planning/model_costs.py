@@ -51,7 +51,7 @@ _BY_SECTION: dict[str, dict[str, str]] = {
         REBOOT: "driver",
     },
     "Ports": {WRITE: "ports rate adapters"},
-    "Health": {SLURMS_KEYS: "stray_processes", WRITE: "drain_for deep"},
+    "Health": {SLURMS_KEYS: "stray_processes", WRITE: "drain_for report_only deep"},
     "Deep": {WRITE: "schedule tests programs tolerance dcgm_level burn_time mpi partition"},
     "GpuSet": {SLURMS_KEYS: "type count minors socket mig shards mps"},
     "OtherGres": {SLURMS_KEYS: "count type files"},
@@ -87,7 +87,9 @@ _BY_SECTION: dict[str, dict[str, str]] = {
     "Firewall": {SLURMS_KEYS: "enabled networks"},
     "Backup": {WRITE: "enabled dir every keep copy_to encrypt_to second_copy second_host"},
     "Offboarding": {WRITE: "users hosts"},
-    "Directory": {RESTART: "url base ca_file bind_dn password_file password_env ldap_schema login"},
+    "Directory": {
+        RESTART: "url base ca_file bind_dn password_file password_env ldap_schema id_mapping login"
+    },
     "RestApi": {SLURMS_KEYS: "enabled", RESTART: "host listen port"},
     "LoginLimits": {WRITE: "cpus memory"},
     "Containers": {NOTHING: "image", INSTALL: "podman apptainer", WRITE: "pyxis"},

@@ -63,6 +63,7 @@ packages:
   sssd-ldap: {origin: debian}
   sssd-tools: {origin: debian}
   libnss-sss: {origin: debian}
+  libldap-common: {origin: debian}
   libpam-sss: {origin: debian}
   ca-certificates: {origin: debian}
   libpam-systemd: {origin: debian}

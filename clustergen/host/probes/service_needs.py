@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from clustergen.findings import Finding, Json, error, first_few, has_errors
 from clustergen.host.core.programs import exists, run
-from clustergen.host.core.text_files import read_file
+from clustergen.host.core.text_files import names_in, read_file
 from clustergen.host.probes import ldap
 from clustergen.host.services import backup_copies, mail
 from clustergen.host.system import membership, receipts
@@ -96,6 +96,10 @@ def pyxis_files(plugin: str, **_: object) -> Iterator[Finding]:
         yield error("containers", f"{plugin} does not exist", fix)
     if not exists("enroot"):
         yield error("containers", "pyxis needs enroot", "install it, or remove containers.pyxis")
+    # enroot's hook for NVIDIA's GPUs fails without it, and with that every image that asks for one.
+    if names_in("/proc/driver/nvidia/gpus") and not exists("nvidia-container-cli"):
+        message = "enroot needs nvidia-container-cli to give a container its GPUs"
+        yield error("containers", message, "install libnvidia-container-tools on the GPU nodes")
 
 
 def pmix(**_: object) -> Iterator[Finding]:

@@ -91,6 +91,8 @@ def _sssd(context: Context) -> Inputs:
             "sssd_ca": authority or "",
             "sssd_bind_dn": directory.bind_dn or "",
             "sssd_schema": directory.ldap_schema,
+            "sssd_id_mapping": directory.id_mapping,
+            "sssd_homes": home.path.rstrip("/") if (home := context.site.cluster.home) else "/home",
             **_who_logs_in(context),
         },
         [

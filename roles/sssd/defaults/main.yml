@@ -4,6 +4,8 @@ sssd_ca: ''
 sssd_bind_dn: ''
 sssd_directory_password: ''
 sssd_schema: rfc2307
+sssd_id_mapping: true
+sssd_homes: /home
 sssd_members_only: false
 sssd_users: []
 sssd_groups: []

@@ -25,6 +25,12 @@ argument_specs:
       sssd_schema:
         type: str
         description: SSSD's ldap_schema.
+      sssd_id_mapping:
+        type: bool
+        description: With the schema ad, whether UIDs come from the SIDs, and not from uidNumber.
+      sssd_homes:
+        type: str
+        description: With the schema ad, the folder of the homes of users for whom the directory has none.
       sssd_members_only:
         type: bool
         description: Only the admins, `sssd_users` and `sssd_groups` can log in. Otherwise everyone under the base can.
