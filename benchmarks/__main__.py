@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks import against_the_release, at_scale, gpu_use, in_the_lab, offline
 from clustergen.lab import requirements
 
-OFFLINE = {"render": offline.render, "import": offline.import_}
+OFFLINE = {"render": offline.render, "import": offline.import_, "inputs": offline.large_inputs}
 IN_THE_LAB = {
     "validate": in_the_lab.validate,
     "health": in_the_lab.health_check,

@@ -1,10 +1,14 @@
+import functools
+import itertools
+import multiprocessing
 import shutil
 import sys
 
 import yaml
 
 from benchmarks.timing import CLUSTERGEN, medians, once, row
-from tests.support.sites import TUTORIAL
+from tests.support.fabrics import fabric_text, rail_cables
+from tests.support.sites import TUTORIAL, write_model
 
 
 def large_site(folder, nodes):
@@ -86,3 +90,41 @@ def import_(folder):
         2,
     )
     row("`import`, 10,000 one-node lines", large.seconds, "1,000 lines", small.seconds, 10)
+
+
+def _kernel_log(folder, megabytes):
+    """One line in 50 is an Xid."""
+    usual = "Feb 23 16:24:18 g1 kernel: [ 1234.567890] nvme nvme0: I/O tag 12 queue 12 timeout, polled\n"
+    xid = "Feb 23 16:24:18 g1 kernel: [ 1234.567890] NVRM: Xid (PCI:0000:9b:00): 31, pid=7, name=a, Ch 8\n"
+    block, path = usual * 49 + xid, folder / f"{megabytes}.log"
+    with path.open("w") as log:
+        log.writelines(itertools.repeat(block, megabytes * 10**6 // len(block)))
+    return lambda: once(*CLUSTERGEN, "validate", write_model(folder), "--capture", f"g1={path}")
+
+
+def _fabric(folder, hosts):
+    """8 rails, with 32 hosts on each leaf, and 16 spines. Each line has ibnetdiscover's comment."""
+    names = [f"n{n:05}" for n in range(hosts)]
+    text = fabric_text(rail_cables([names[n : n + 32] for n in range(0, hosts, 32)], 8, 16))
+    comment = '\t\t# lid 11 lmc 0 "MF0;leaf1:MQM9700/U1" lid 1 4xNDR' * 3
+    (folder / f"{hosts}.txt").write_text(text.replace("]\n", f"]{comment}\n"))
+
+
+def large_inputs(folder):
+    for hosts in (1000, 10_000):  # in a child, as a command's peak memory starts at its parent's
+        child = multiprocessing.Process(target=_fabric, args=(folder, hosts))
+        child.start()
+        child.join()
+    fabrics = [
+        functools.partial(once, *CLUSTERGEN, "discover", "--fabric", f"{hosts}.txt", cwd=folder)
+        for hosts in (1000, 10_000)
+    ]
+    site = folder / "site"
+    site.mkdir()
+    costs = medians(_kernel_log(site, 20), _kernel_log(site, 200), *fabrics, runs=3)
+    for what, small, large in (
+        ("`validate --capture`, a kernel log of 200 MB", *costs[:2]),
+        ("`discover --fabric`, 10,000 hosts with 8 adapters", *costs[2:]),
+    ):
+        row(what, large.seconds, "a tenth of that", small.seconds, 10)
+        row("its memory", large.megabytes, "the limit", 300, 1, "MB")

@@ -54,6 +54,7 @@ _MIG_80 = "1g.10gb 1g.20gb 2g.20gb 3g.40gb 4g.40gb 7g.80gb"
 _MIG_94 = "1g.12gb 1g.24gb 2g.24gb 3g.47gb 4g.47gb 7g.94gb"
 _MIG_96 = "1g.12gb 1g.24gb 2g.24gb 3g.48gb 4g.48gb 7g.96gb"
 _MIG_141 = "1g.18gb 1g.35gb 2g.35gb 3g.71gb 4g.71gb 7g.141gb"
+_MIG_144 = "1g.18gb 1g.36gb 2g.36gb 3g.72gb 4g.72gb 7g.144gb"
 _MIG_180 = "1g.23gb 1g.45gb 2g.45gb 3g.90gb 4g.90gb 7g.180gb"
 
 # A type that is added here gives its product to a model that already uses the name as a label.
@@ -75,8 +76,10 @@ MODELS = (
     Model("l40s", "L40S", "NVIDIA L40S", 46068),
     Model("h100", "H100", "NVIDIA H100 80GB HBM3", 81559, _MIG_80),
     Model("h100", "H100", "NVIDIA H100 NVL", 95830, _MIG_94),
+    Model("h100", "H100", "NVIDIA H100", 97871, _MIG_96),
     Model("h200", "H200", "NVIDIA H200", 143771, _MIG_141),
     Model("gh200", "GH200", "NVIDIA GH200 480GB", 97871, _MIG_96),
+    Model("gh200", "GH200", "NVIDIA GH200 144G HBM3e", 146831, _MIG_144),
     Model("b200", "B200", "NVIDIA B200", 183359, _MIG_180),
     Model("gb200", "GB200", "NVIDIA GB200", 189471),
     Model("gb300", "GB300", "NVIDIA GB300", 284208),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -28,8 +29,9 @@ class Finding(NamedTuple):
     device: str | None = None
 
     def __str__(self) -> str:
-        where = str(self.place) if self.place else hostlist.fold(self.nodes)
-        head = f"{where}: " if where else ""
+        nodes = hostlist.fold(self.nodes)
+        is_named = self.place and re.search(rf"(?<![\w-]){re.escape(nodes)}(?![\w-])", self.message)
+        head = "".join(f"{where}: " for where in (self.place, "" if is_named else nodes) if where)
         return f"{head}{self.severity}[{self.code}]: {self.message}\n  fix: {self.fix}"
 
     def to_json(self) -> dict[str, object]:

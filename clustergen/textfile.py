@@ -1,6 +1,8 @@
 """Reads a text file as people really save it: any BOM, UTF-16, Windows-1252, any line ending."""
 
 import codecs
+import io
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 from clustergen.findings import BadUsage, Finding, Place, Refused, error, first_few, warning
 
 MAX_BYTES = 8 * 2**20
+_PIECE = 2**20  # characters
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
@@ -31,22 +34,51 @@ def read_text(
         with path.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
     except (OSError, ValueError) as problem:
-        cause = getattr(problem, "strerror", None) or problem
-        finding = error(
-            "unreadable-file",
-            f"cannot open {path}: {cause}",
-            "correct the path, or the file's permissions",
-            named_at or Place(str(path)),
-        )
-        raise (Refused if named_at else BadUsage)(finding) from None
+        raise _unreadable(path, problem, named_at) from None
     return as_text(data, path, findings)
+
+
+def _unreadable(path: Path, problem: Exception, named_at: Place | None = None) -> Refused:
+    finding = error(
+        "unreadable-file",
+        f"cannot open {path}: {getattr(problem, 'strerror', None) or problem}",
+        "correct the path, or the file's permissions",
+        named_at or Place(str(path)),
+    )
+    return (Refused if named_at else BadUsage)(finding)
+
+
+def too_large(path: Path, limit: int, fix: str) -> Refused:
+    message = f"the file is over the limit of {limit // 2**20:,} MiB"
+    return Refused(error("too-large", message, fix, Place(str(path))))
+
+
+def read_pieces(path: Path, limit: int, fix: str) -> Iterator[str]:
+    """A program's saved output, in pieces of whole lines, so that its size costs no memory.
+
+    A crash leaves a run of NULs in a log, which counts as the end of a line.
+    """
+    try:
+        with path.open("rb") as raw:
+            if os.fstat(raw.fileno()).st_size > limit:
+                raise too_large(path, limit, fix)
+            stream = io.TextIOWrapper(raw, codec_of(raw.peek(200))[0], errors="replace")
+            rest, size = "", 0
+            while text := stream.read(_PIECE):
+                if (size := size + len(text)) > limit:  # a pipe has no size to ask for
+                    raise too_large(path, limit, fix)
+                text = re.sub("\x00+", "\n", text).replace("\ufeff", "")
+                lines, end, rest = (rest[-_PIECE:] + text).rpartition("\n")
+                yield lines + end
+            yield rest
+    except (OSError, ValueError) as problem:
+        raise _unreadable(path, problem) from None
 
 
 def as_text(data: bytes, path: Path, findings: list[Finding] | None = None) -> str:
     if len(data) > MAX_BYTES:
-        message = f"the file is over the limit of {MAX_BYTES // 2**20} MiB"
         fix = "check that it is the right file; fold names into hostlists, or split it"
-        raise Refused(error("too-large", message, fix, Place(str(path))))
+        raise too_large(path, MAX_BYTES, fix)
     text = (
         data.decode(*codec_of(data))
         .replace("\r\r\n", "\n")
@@ -83,7 +115,7 @@ def codec_of(data: bytes) -> tuple[str, str]:
     head = data[:200]
     if marked:
         return marked, "replace"
-    if head.count(0) > len(head) // 4:
+    if head.count(0) > len(head) // 4 and bytes(4) not in head:  # a crash leaves NULs in a row
         return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be", "replace"
     return "utf-8", "surrogateescape"
 

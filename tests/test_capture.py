@@ -3,6 +3,7 @@ import re
 import pytest
 
 from clustergen.fleet import capture
+from clustergen.textfile import read_text
 from tests.support.sites import TUTORIAL, write_model
 
 SAMPLE = (TUTORIAL / "gpu01.xml").read_text()
@@ -56,7 +57,7 @@ def test_a_healthy_capture_however_it_was_saved(content, cli, tmp_path):
         (recovery("Drain and Reset"), "gpu-needs-reset", "drain and reset"),
         (recovery("Reboot"), "gpu-needs-reset", "reboot"),
         (recovery("Drain P2P"), "gpu-needs-recovery", "drain P2P"),
-        (recovery("Unknown Error"), "nvml-failed", "recovery"),
+        (recovery("Unknown Error"), "nvml-unreadable", "recovery"),
         (reset_status("reset_required", "Yes"), "gpu-needs-reset", "/dev/nvidia0"),
         (reset_status("drain_and_reset_recommended", "Yes"), "gpu-needs-reset", "drain and"),
         (SAMPLE.replace("NVIDIA A100-SXM4-80GB", "GPU requires reset", 1), "gpu-needs-reset", "0"),
@@ -88,7 +89,8 @@ def test_every_public_capture_loads(corpus):
     files = sorted(corpus.glob("nvidia-smi/*.xml"))
     assert len(files) >= 35
     for path in files:
-        text, gpus = path.read_text(), capture.read(path).nvml.gpus
+        text = read_text(path)
+        gpus = capture.parse(text, path).nvml.gpus
         assert [gpu.name for gpu in gpus] == re.findall(r"<product_name>(.*)</product_name>", text)
         minors = [str(gpu.minor) for gpu in gpus if gpu.minor is not None]
         assert minors == re.findall(r"<minor_number>(\d+)<", text)

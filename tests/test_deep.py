@@ -5,11 +5,12 @@ import random
 
 import pytest
 
+from clustergen.fleet.deep import failed_tests
 from clustergen.host.core.programs import Result as Job
-from clustergen.host.services.deep import jobs, outputs, verdicts
-from clustergen.host.services.deep.outputs import Figure, Result
+from clustergen.host.services.deep import burn_log, dcgm_report, jobs, outputs, verdicts
+from clustergen.host.services.deep.results import Evidence, Figure, Result
 from clustergen.model.loader import open_site
-from clustergen.model.lowering.deep_plan import deep_plan_of
+from clustergen.model.lowering.deep_plan import deep_plan_of, drained_codes
 from tests.support.sites import write_model
 
 STARTED = "clustergen: the job has started\n"
@@ -37,18 +38,18 @@ def test_nvbandwidth_is_judged_by_its_lowest_cell(corpus):
 
 def test_gpu_burn_is_judged_by_its_words_and_not_its_status(corpus):
     text = real(corpus, "gpu_burn.log")
-    sound = outputs.gpu_burn(text)
+    sound = burn_log.read(text)
     assert not sound.faults and 5000 < sound.figures[0].value < 20000
     faulty = Job(0, STARTED + text.replace("GPU 5: OK", "GPU 5: FAULTY"), "")
     assert jobs.result_of("burn", "gpu_burn", faulty, 1).faults == ["GPU 5 computed wrongly"]
     died = text.replace("errors: 0 - 0 -", "errors: 0 - 0  (DIED!)-")
-    assert outputs.gpu_burn(died).faults == ["GPU 1 died"]
-    assert outputs.gpu_burn(text.partition("Tested")[0]).not_run
+    assert burn_log.read(died).faults == ["GPU 1 died"]
+    assert burn_log.read(text.partition("Tested")[0]).not_run
 
 
 def dcgm(key, *tests, **more):
     tests = [{"name": name, "results": results} for name, *results in tests]
-    return outputs.dcgm(json.dumps({key: {"test_categories": [{"tests": tests}], **more}}))
+    return dcgm_report.read(json.dumps({key: {"test_categories": [{"tests": tests}], **more}}))
 
 
 @pytest.mark.parametrize(
@@ -71,7 +72,7 @@ def test_dcgm_3_and_4(key, gpu):
     assert dcgm(key, ("software", failed(5)), ("memory", skipped)).not_run
     assert dcgm(key, ("memory", skipped)).not_run
     assert dcgm(key, runtime_error="no host engine").not_run == "no host engine"
-    assert outputs.dcgm("Error: unable to establish a connection").not_run
+    assert dcgm_report.read("Error: unable to establish a connection").not_run
 
 
 @pytest.mark.parametrize("test", ["dcgm", "nccl", "copy", "burn", "nccl_pairs"])
@@ -176,3 +177,146 @@ def test_a_warning_of_dcgm_is_no_error():
         "dcgm", {"g1": Result(warnings=["odd"])}, verdicts.Bar({}, 10, None)
     )
     assert (finding.code, finding.severity) == ("deep-warning", "warning")
+
+
+def burn(*counts, speeds=(17000, 17000), ending="OK"):
+    """Each of `counts` is a line of progress, with the work of each GPU so far."""
+    text = ""
+    for line, own in enumerate(counts, 1):
+        work = "- ".join(f"{n} ({speed} Gflop/s) " for n, speed in zip(own, speeds, strict=True))
+        text += f"\r{100 * line / len(counts):.1f}%  proc'd: {work}  errors: 0 - 0   temps: 60 C - 60 C "
+    return burn_log.read(f"{text}\nTested 2 GPUs:\n\tGPU 0: OK\n\tGPU 1: {ending}\n")
+
+
+def test_a_gpu_that_hangs_in_gpu_burn_is_not_ok():
+    stopped = ["GPU 1 stopped working during the test"]
+    assert burn(*((280 * n, 280 * min(n, 6)) for n in range(1, 11))).faults == stopped
+    assert burn((22610, 4522)).faults == stopped
+    assert burn(*((280 * n, 0) for n in range(1, 11))).faults == stopped
+    both = burn(*((280 * min(n, 3),) * 2 for n in range(1, 11)))
+    assert len(both.faults) == 2 and both.evidence == Evidence.STRONG
+    assert burn((280, 0)).not_run
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_a_gpu_that_keeps_working_is_never_called_hung(seed):
+    """However slow it is, however late it starts, and however few batches fit into the run."""
+    chance = random.Random(seed)
+    pace, late = chance.uniform(1, 45), chance.uniform(0, 8)
+    slower, step = chance.choice([1, 1.02, 1.5, 2]), chance.choice([1, 5, 10, 100])
+    counts = [
+        (280 * int(percent / pace), 280 * int(max(percent - late, 0) / (pace * slower)))
+        for percent in range(step, 101, step)
+    ]
+    assert not burn(*counts, speeds=(17000, int(17000 / slower))).faults
+
+
+@pytest.mark.parametrize(
+    "cause",
+    [
+        "CUDA driver version is insufficient for CUDA runtime version",
+        "no kernel image is available for execution on the device",
+        "the provided PTX was compiled with an unsupported toolchain.",
+        "forward compatibility was attempted on non supported HW",
+        "invalid device function",
+        "out of memory",
+        "CUDA-capable device(s) is/are busy or unavailable",
+        "uncorrectable ECC error encountered",
+        "uncorrectable NVLink error detected during the execution",
+    ],
+)
+@pytest.mark.parametrize(
+    ("test", "line"),
+    [
+        ("nccl", "g1: Test CUDA failure common.cu:900 '{}'"),
+        ("nccl", "g1: Test NCCL failure common.cu:9 'unhandled cuda error / Cuda failure '{}''"),
+        ("copy", "[cudaErrorSomething] {} in expression cudaSetDevice(0) in main() : a.cpp:1"),
+        ("burn", "Couldn't init a GPU test: Error in load module (gpu_burn-drv.cpp:240): {}"),
+    ],
+)
+def test_a_wrong_build_is_no_fault_of_the_node(test, line, cause):
+    assert outputs.tests_in(line.format(cause)) == [test]
+    result = jobs.result_of(test, "program", Job(1, STARTED + line.format(cause), ""), 1)
+    found = verdicts.of_nodes(test, {"g1": result, "g2": result}, verdicts.Bar({}, 10, None))
+    assert {f.code for f in found} == {"deep-failed" if "uncorr" in cause else "deep-not-run"}
+
+
+@pytest.mark.parametrize(
+    ("error", "alone", "with_all", "beside_a_pass"),
+    [
+        ("unhandled system error", "deep-not-run", "deep-not-run", "deep-failed"),
+        ("unspecified launch failure", "deep-failed", "deep-not-run", "deep-failed"),
+    ],
+)
+def test_a_doubtful_failure_is_weighed_against_the_other_nodes(
+    error, alone, with_all, beside_a_pass
+):
+    failed = outputs.nccl(f"g1: Test NCCL failure common.cu:9 '{error}'")
+
+    def code(*others):
+        results = {"g1": failed, **{f"n{n}": one for n, one in enumerate(others)}}
+        return next(verdicts.of_nodes("nccl", results, verdicts.Bar({}, 10, 1))).code
+
+    assert (code(), code(failed), code(speed(9))) == (alone, with_all, beside_a_pass)
+
+
+def test_dcgms_status_is_not_the_whole_verdict():
+    def of(status, number, severity):
+        note = {"error_id": number, "error_severity": severity, "warning": "said"}
+        result = {"entity_id": 1, "status": status, "warnings": [note]}
+        return dcgm("DCGM Diagnostic", ("memory", {"entity_id": 0, "status": "Pass"}, result))
+
+    assert of("Warn", 118, 2).faults  # past the limit for SRAM errors
+    assert of("Pass", 56, 4).not_run and of("Fail", 22, 4).not_run
+    hot = of("Fail", 42, 1)
+    assert hot.slow and not hot.faults
+    failed = {"name": "memory", "results": [{"entity_id": 0, "status": "Fail"}]}
+    tests = [{"name": "eud", "test_summary": {"status": "Skip"}}, failed]
+    report = {"DCGM Diagnostic": {"test_categories": [{"tests": tests}]}}
+    assert dcgm_report.read("{ started }\n" + json.dumps(report)).faults == ["memory on GPU 0"]
+
+
+@pytest.mark.parametrize(
+    ("test", "name"),
+    [("nccl", "nccl_allreduce.log"), ("copy", "nvbandwidth.log"), ("burn", "gpu_burn.log")],
+)
+def test_output_that_is_cut_off_anywhere_is_no_pass_and_no_fault(test, name, corpus):
+    text = real(corpus, name)
+    last = {"nccl": "OK\n# Avg", "copy": "NOTE: Th", "burn": "GPU 7: OK"}[test]
+    assert outputs.tests_in(text) == [test] and outputs.read(test, text).has_passed
+    for end in range(0, text.rindex(last), len(text) // 150):
+        result = outputs.read(test, text[:end])
+        assert result.not_run and not result.faults, end
+
+
+def test_a_refusal_that_would_come_again_is_not_a_busy_node():
+    said = (
+        "srun: error: Unable to allocate resources: Requested node configuration is not available"
+    )
+    assert "configuration" in jobs.result_of("burn", "gpu_burn", Job(1, "", said), 1).not_run
+
+
+@pytest.mark.parametrize(
+    ("change", "unasked", "asked"),
+    [
+        ("{}", ["deep-failed"], ["deep-failed"]),
+        ("health: {drain_for: all}", ["deep-failed"], ["deep-failed", "deep-slow"]),
+        ("health: {report_only: deep-failed}", [], []),
+        ("slurm: {health_check: report}", [], []),
+        ("{slurm: {health_check: report}, health: {drain_for: deep-failed}}", [], ["deep-failed"]),
+    ],
+)
+def test_a_failed_test_drains_unless_the_model_says_otherwise(change, unasked, asked, tmp_path):
+    cluster = open_site(write_model(tmp_path, change)).cluster
+    assert (drained_codes(cluster, False), drained_codes(cluster, True)) == (unasked, asked)
+
+
+def test_which_test_a_drained_node_has_to_pass_again(tmp_path):
+    site = open_site(write_model(tmp_path, 'nodes: {gpu: {hosts: "g[1-4]"}}'))
+    reasons = {
+        "g1": "clustergen deep: deep-failed: burn: GPU 1 died",
+        "g2": "clustergen deep: deep-slow: burn: speed is 1",
+        "g3": "clustergen deep: deep-failed: nccl_pairs: with g4 and again with g2: hung",
+        "g4": "mine",
+    }
+    assert failed_tests(site, reasons) == {"g1": "burn"}

@@ -87,9 +87,9 @@ def test_no_reset_is_advised_where_the_driver_asks_for_a_reboot():
 
 
 @pytest.mark.parametrize("action", ["drain P2P", "recover IMEX domain", "number 99"])
-def test_another_recovery_action_is_only_reported(action):
+def test_another_recovery_action_drains_too(action):
     nvml = four(third={"recovery": action})
-    assert (codes(nvml), drained_for(nvml)) == (["gpu-needs-recovery"], None)
+    assert codes(nvml) == ["gpu-needs-recovery"] and action in drained_for(nvml)
 
 
 def test_a_dead_gpu_that_needs_a_reset_has_not_recovered():
@@ -125,9 +125,11 @@ def test_a_card_that_only_the_module_remembers_is_off_the_bus():
     ],
     ids=["all on the bus", "no bus to look at", "left out as dead"],
 )
-def test_nvml_that_does_not_start_is_only_unknown(host, expected):
+def test_nvml_that_does_not_start_drains_unless_a_dead_card_explains_it(host, expected):
     seen = (Nvml(error="Unknown"), host, expected)
-    assert (codes(*seen), drained_for(*seen)) == (["nvml-failed"], None)
+    due = (["nvml-unreadable"], False) if expected.dead_gpus else (["nvml-failed"], True)
+    assert (codes(*seen), bool(drained_for(*seen))) == due
+    assert drained_for(Nvml(error="NoPermission"), host, expected) is None
 
 
 def test_nvml_that_does_not_start_hides_no_stopped_fabric_manager():

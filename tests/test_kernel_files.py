@@ -58,7 +58,8 @@ def test_real_amd_nodes(name, nodes, product, count, corpus, tmp_path):
     assert len(seen.gpus) == count and len({gpu.pci for gpu in seen.gpus}) == 8
     files = {gpu.file: gpu.minor for gpu in seen.gpus} | {"/dev/kfd": 0}
     cards = tuple(Card(gpu.minor, product=product) for gpu in seen.gpus)
-    seen = seen._replace(device_files=files, on_bus={})
+    counted = [gpu._replace(ecc_errors=0) for gpu in seen.gpus]  # the capture has no PCI devices
+    seen = seen._replace(gpus=counted, device_files=files, on_bus={})
     assert messages(NodeSpec(cards, vendor="amd"), amd=seen) == []
     (lack,) = messages(NodeSpec((*cards, Card(250, product=product)), vendor="amd"), amd=seen)
     assert lack.startswith("gpu-missing") and "renderD250" in lack

@@ -7,16 +7,13 @@ import random
 
 import pytest
 
-from clustergen.findings import Finding
 from clustergen.host.hardware import history, kernel_log
 from clustergen.host.hardware.checks import xids
 from clustergen.host.hardware.checks.subject import Subject
-from clustergen.host.services.health import decide
-from clustergen.host.spec.finding_codes import CODES, DRAINS, OPTIONAL_DRAINS, drains
+from clustergen.host.spec.finding_codes import OPTIONAL_DRAINS, drains
 from clustergen.host.spec.hardware_facts import Gpu, HardwareFacts, Nvml
 from clustergen.host.spec.history import History
 from clustergen.host.spec.node_spec import NodeSpec
-from clustergen.host.spec.slurm_state import NodeView
 from tests.support.sites import write_model
 
 PCI, NOW = "0000:9b:00.0", 1_000_000
@@ -44,9 +41,12 @@ ACTION = "GPU recovery action changed from 0x0 (None) to "
 @pytest.mark.parametrize(
     ("line", "code"),
     [
-        *((xid(n), "xid-fatal") for n in (48, 64, 79, 95, 119, 120, 140)),
+        *((xid(n), "xid-fatal") for n in (48, 64, 79, 95, 119, 120, 140, 167, 173)),
         *((xid(n), "xid-serious") for n in (54, 62, 74, 109)),
-        *((xid(n), "xid-job") for n in (13, 31, 94)),
+        *((xid(n), "xid-job") for n in (13, 31)),
+        (xid(94, "Contained: SM (0x1). RST: No, D-RST: No"), "xid-minor"),
+        (xid(94, "Contained: SM (0x1). RST: No, D-RST: Yes"), "xid-serious"),
+        (f"a[7]: segfault at 0 ip 0 in {xid(79)}[1000+2000]", None),
         *((xid(n), None) for n in (43, 45, 63, 92)),
         (xid(999), "xid-minor"),
         ("NVRM: Xid (0000:9b:00): 79, GPU has fallen off the bus.", "xid-fatal"),
@@ -101,6 +101,9 @@ def test_a_users_program_never_drains_a_node_whatever_the_model_asks():
         ),
         (["NVRM: loading NVIDIA UNIX x86_64 Kernel Module  550.163.01"], GPU, True),
         ([xid(119)], GPU._replace(energy=20), False),
+        ([xid(154, "GPU recovery action changed from 0x3 (Drain P2P) to 0x0 (None)")], GPU, False),
+        (["Linux version 6[77]: segfault at 0 ip 0"], GPU, False),
+        (["a[77]: segfault at 0 ip 0 in NVRM: loading NVIDIA[1000+2000]"], GPU, False),
     ],
 )
 def test_only_a_reset_clears_a_fault(lines, gpu, cleared):
@@ -111,6 +114,29 @@ def test_only_a_reset_clears_a_fault(lines, gpu, cleared):
 def test_the_driver_withdrawing_its_call_for_a_reset_clears_it():
     faulty = look(WATCHED, xid(48), gpu=GPU._replace(recovery="reset"))
     assert codes(look(faulty, gpu=GPU._replace(recovery="none"))) == []
+
+
+@pytest.mark.parametrize("action", ["drain P2P", "recover IMEX domain"])
+def test_the_end_of_another_recovery_is_no_reset(action):
+    faulty = look(WATCHED, xid(74), gpu=GPU._replace(recovery=action))
+    assert codes(look(faulty, gpu=GPU._replace(recovery="none"))) == ["xid-serious"]
+
+
+def test_what_a_program_writes_to_the_kernel_log_is_no_report():
+    assert list(kernel_log.reports(f"12,1,5,-;{xid(79)}\n12,2,6,-;Linux version 6.8.0\n")) == []
+
+
+def test_a_load_of_the_driver_clears_what_an_earlier_load_found():
+    lost, load = (
+        ("NVRM: The NVIDIA GPU 0000:9b:00.0", "NVRM: fallen off the bus"),
+        "NVRM: loading NVIDIA",
+    )
+    assert codes(look(WATCHED, *lost, load)) == ["xid-fatal"]
+    assert codes(look(WATCHED, *lost, load, *lost, load)) == ["xid-fatal"]
+    assert codes(look(WATCHED, *lost, load, load)) == []
+    assert (
+        codes(look(WATCHED, *lost, "nvidia-nvlink: Nvlink Core is being initialized", load)) == []
+    )
 
 
 def test_an_old_xid_does_not_drain_a_cluster_that_has_just_upgraded():
@@ -131,8 +157,8 @@ def test_a_fault_that_keeps_coming_back_stays_until_the_card_is_replaced():
     assert codes(after(1)) == ["xid-recurring"]
     assert codes(after(1), dead_gpus=(PCI,)) == []
     assert codes(look(after(1), gpu=GPU._replace(uuid="GPU-2"))) == []
-    assert codes(after(1, 74)) == []
-    assert codes(after(1, 74), drain_for=("xid-serious",)) == ["xid-recurring"]
+    assert codes(after(1, 74)) == ["xid-recurring"]
+    assert codes(after(1, 74), report_only=("xid-serious",)) == []
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -163,17 +189,6 @@ def test_this_machines_own_kernel_log():
     assert f"\n{cursor}" in whole and f"\n{cursor}" not in kernel_log.read_after(cursor)[0]
 
 
-def test_a_released_cluster_drains_for_nothing_new_but_what_is_beyond_doubt():
-    idle = NodeView("IDLE", "", 1, 1, "")
-    for code in OPTIONAL_DRAINS:
-        fault = [Finding("error", code, "it is broken", "")]
-        assert decide(fault, idle, True) is None
-        assert decide(fault, idle, False, drain_for=[code]).state == "drain"
-    new = list(CODES)[list(CODES).index("xid-fatal") : list(CODES).index("nvml-timeout")]
-    always = {code for code in new if CODES[code].drains == DRAINS}
-    assert always == {"xid-fatal", "xid-recurring", "gpu-stray-process"}  # the last is opt-in
-
-
 def saved(cli, tmp_path, *contents):
     options = []
     for index, content in enumerate(contents):
@@ -183,6 +198,11 @@ def saved(cli, tmp_path, *contents):
         options += ["--capture", f"g1={tmp_path}/file{index}"]
     model = write_model(tmp_path, "nodes: {gpu: {gpus: {h100: 8}}}")
     return cli("validate", model, "--json", *options)
+
+
+def faults(outcome):
+    """A log alone also says that it cannot show the GPUs."""
+    return [(f["code"], f.get("device")) for f in outcome.findings if f["code"] != "not-judged"]
 
 
 @pytest.mark.parametrize(
@@ -205,7 +225,7 @@ def test_a_saved_log_however_it_was_saved(prefix, encoding, end, cli, tmp_path):
         xid(31),
     ]
     outcome = saved(cli, tmp_path, "".join(prefix + line + end for line in lines).encode(encoding))
-    assert [(f["code"], f["device"]) for f in outcome.findings] == [
+    assert faults(outcome) == [
         ("xid-fatal", PCI),
         ("xid-job", PCI),
     ]
@@ -214,9 +234,26 @@ def test_a_saved_log_however_it_was_saved(prefix, encoding, end, cli, tmp_path):
 
 def test_boots_in_a_saved_journal(cli, tmp_path):
     boot = f"Feb 23 g1 kernel: {xid(79)}\n-- Boot 0123abcd --\n"
-    assert saved(cli, tmp_path, boot * 2).findings == []
-    assert saved(cli, tmp_path, boot * 3).codes == {"xid-recurring"}
-    assert saved(cli, tmp_path, "[    0.1] usb 1-1: new device\n").findings == []
+    assert faults(saved(cli, tmp_path, boot * 2)) == []
+    assert faults(saved(cli, tmp_path, boot * 3)) == [("xid-recurring", PCI)]
+    assert saved(cli, tmp_path, "[    0.1] usb 1-1: new device\n").codes == {"not-judged"}
+
+
+@pytest.mark.parametrize(
+    "before",
+    [bytes(5000), b"[1.0] cut sho" + bytes(3_000_000), b"[1.0] eth0: up \xff\n" * 700_000],
+    ids=["NULs first", "NULs after a crash", "12 MB"],
+)
+def test_a_long_or_damaged_log_is_read_to_its_end(before, cli, tmp_path):
+    outcome = saved(cli, tmp_path, before + f"[2.0] {xid(79)}".encode())
+    assert faults(outcome) == [("xid-fatal", PCI)]
+
+
+def test_a_log_past_the_limit_is_refused_unread(cli, tmp_path):
+    with (tmp_path / "log").open("wb") as sparse:
+        sparse.truncate(2**30 + 1)
+    outcome = cli("validate", write_model(tmp_path), "--json", "--capture", f"g1={tmp_path}/log")
+    assert "journalctl" in outcome.only("too-large")["fix"]
 
 
 @pytest.mark.parametrize(

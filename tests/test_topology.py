@@ -147,9 +147,6 @@ def test_nvlink_domains_become_blocks_and_are_validated(tmp_path):
 
 
 def test_only_a_rack_scale_system_has_a_domain(corpus):
-    assert (
-        cabling_checks.domains_of(capture.read(corpus / "nvidia-smi/nvidia-qx-h100.xml")) == set()
-    )
-    assert (
-        len(cabling_checks.domains_of(capture.read(corpus / "nvidia-smi/nvidia-qx-gb200.xml"))) == 1
-    )
+    for card, domains in (("h100", 0), ("gb200", 1)):
+        path = corpus / f"nvidia-smi/nvidia-qx-{card}.xml"
+        assert len(cabling_checks.domains_of(capture.parse(path.read_text(), path))) == domains

@@ -8,7 +8,7 @@ from clustergen import Refused
 from clustergen.fleet import trials, upkeep
 from clustergen.host.core.programs import Result
 from clustergen.host.services import restores
-from clustergen.host.slurm import trial_jobs
+from clustergen.host.slurm import ended_jobs, trial_jobs
 from clustergen.host.spec.slurm_state import NodeView
 from clustergen.host.spec.upkeep import Upkeep
 from clustergen.model.loader import open_site
@@ -96,3 +96,17 @@ def test_a_trial_takes_an_idle_node_and_a_user_whom_the_partition_admits(tmp_pat
     job = trial("{science: {}, other: {users: [ann]}, vision: {parent: science, users: [bob]}}")
     assert (job.node, job.user, job.options[-1]) == ("g2", "bob", "--account=vision")
     assert trial("{science: {groups: [staff]}}").code == "trial-not-run"
+
+
+def test_only_a_run_that_has_ended_is_cancelled_after_a_restore(tmp_path, monkeypatch):
+    sacct = "7|1T|Unknown\n8|1T|2T\n9|1T|2T\n9|3T|Unknown\n12|1T|2T\n13|None|2T\n"
+    squeue, asked = "7|1T 7\n8|1T 8\n9|3T 9\n12|1T 10_3\n", []
+    monkeypatch.setattr(ended_jobs, "_RECORD", tmp_path / "record.json")
+    monkeypatch.setattr(
+        ended_jobs, "run", lambda *words, **_: asked.append(words) or Result(0, sacct, "")
+    )
+    monkeypatch.setattr(ended_jobs, "output", lambda *_: squeue)
+    ended_jobs.note(since="0T")
+    ended_jobs.cancel()
+    ended_jobs.cancel()
+    assert asked[1:] == [("scancel", "10_3", "8")]

@@ -71,7 +71,7 @@ def resume(
         bool,
         typer.Option(
             "--forget-faults",
-            help="First clear the node's record of Xid and link errors. Use it after a repair.",
+            help="First clear the node's record of faults, and do not repeat a failed deep test.",
         ),
     ] = False,
     timeout: Timeout = 20,
@@ -84,7 +84,7 @@ def resume(
     from clustergen.deploy import node_service
     from clustergen.model.loader import open_site
 
-    done = node_service.resume(open_site(cluster), hosts, forget_faults, timeout)
+    done = node_service.resume(open_site(cluster), hosts, forget_faults, timeout, say)
     nothing = "resumed no node" if done.findings else "none of these nodes is drained or down"
     summary = f"resumed {hostlist.fold(done.nodes)}" if done.nodes else nothing
     finish(done.findings, as_json, summary, nodes=done.nodes)

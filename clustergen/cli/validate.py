@@ -38,7 +38,8 @@ def validate(
         list[str] | None,
         typer.Option(
             metavar="NODE=FILE",
-            help="Check a saved `nvidia-smi -q -x` or kernel log. The option can be repeated.",
+            help="Check a saved `nvidia-smi -q -x`, kernel log, or output of `dcgmi diag -j`, "
+            "nccl-tests, nvbandwidth or gpu-burn. The option can be repeated.",
         ),
     ] = None,
     jobs: Annotated[
@@ -49,7 +50,10 @@ def validate(
     ] = False,
     deep: Annotated[
         bool,
-        typer.Option("--deep", help="Also run dcgmi, NCCL, copy and burn tests on the idle nodes."),
+        typer.Option(
+            "--deep",
+            help="Also run dcgmi, NCCL, copy and burn tests on idle nodes. A failure drains.",
+        ),
     ] = False,
     drain: Annotated[
         bool,

@@ -16,7 +16,7 @@ from clustergen.host.spec.observed import Observation
 from clustergen.model.cluster import paired
 from clustergen.model.loader import Site
 from clustergen.model.lowering.associations import associations_of
-from clustergen.planning.declarations import contradictions
+from clustergen.planning import declarations
 from clustergen.planning.plan import Options, Plan
 from clustergen.planning.planner import make_plan
 from clustergen.planning.retirement import former_hosts, keeps_the_key
@@ -113,9 +113,14 @@ def _wrong_declarations(desired: Desired, plan: Plan, seen: Observation) -> Iter
         return
     asked = questions(desired.site)
     reports, _ = survey(Connection.to(desired.site.cluster), plan.redeclared_nodes, asked, None)
-    for node, report in reports.items():
+    facts = {node: report.seen for node, report in reports.items()}
+    findings = list(declarations.slips_of_groups(desired, facts))
+    mounted = declarations.mounted_by_apply(desired)
+    for node in facts:
         if old := seen.hosts[node].declaration:
-            yield from contradictions(node, old, asked.expected[node], report.seen)
+            new = asked.expected[node]
+            findings += declarations.contradictions(node, old, new, facts[node], mounted)
+    yield from dict.fromkeys(findings)
 
 
 def _findings(outcomes: Mapping[str, Reply | Finding]) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from clustergen import hostlist
 from clustergen.findings import BadUsage, Finding, error, fold_nodes, warning
+from clustergen.fleet import deep
 from clustergen.fleet.controller import in_charge
 from clustergen.fleet.remote import Connection, Reply, ask, ask_one
 from clustergen.fleet.validate import chosen_hosts, validate
@@ -132,7 +133,32 @@ def _forget_faults(site: Site, nodes: Sequence[str], timeout: float) -> list[Fin
     return [outcome for outcome in outcomes.values() if not isinstance(outcome, Reply)]
 
 
-def resume(site: Site, hosts: str, forget_faults: bool, timeout: float) -> Done:
+def _still_failing(
+    site: Site, views: Mapping[str, NodeView], status: ClusterStatus, tell: Callable[[str], None]
+) -> list[Finding]:
+    """Only the test that found a fault can show that it is gone."""
+    tests = deep.failed_tests(site, {node: view.reason for node, view in views.items()})
+    idle = {node: test for node, test in tests.items() if not jobs_on(status, [node])}
+    for node, test in idle.items():
+        tell(f"{node}: running the test {test} again")
+    findings = list(deep.run_again(site, idle)) if idle else []
+    failing = {node for finding in findings for node in finding.nodes}
+    for node in (node for node in tests if node in failing or node not in idle):
+        why = (
+            "it has not passed its deep test"
+            if node in idle
+            else "its jobs keep its deep test from running"
+        )
+        fix = "run `clustergen resume` again when that has changed, or add --forget-faults"
+        findings.append(
+            error("not-resumed", f"the node was not resumed, because {why}", fix, nodes=[node])
+        )
+    return findings
+
+
+def resume(
+    site: Site, hosts: str, forget_faults: bool, timeout: float, tell: Callable[[str], None]
+) -> Done:
     nodes = compute_nodes(site, hosts)
     head, status = in_charge(site.cluster)
     findings = list(unknown_to_slurm(nodes, status))
@@ -140,5 +166,9 @@ def resume(site: Site, hosts: str, forget_faults: bool, timeout: float) -> Done:
     if forget_faults:
         findings += _forget_faults(site, [n for n in views if not _obstacle(n, views[n])], timeout)
     out = {node: view for node, view in views.items() if view.flags & _OUT}
+    failing = [] if forget_faults else _still_failing(site, out, status, tell)
+    kept_out = {node for finding in failing for node in finding.nodes}
+    out = {node: view for node, view in out.items() if node not in kept_out}
+    findings += failing
     done = return_to_service(site, head, out, timeout)
     return Done(done.nodes, fold_nodes([*findings, *done.findings]))

@@ -24,11 +24,13 @@ from clustergen.fleet.controller import in_charge
 from clustergen.fleet.remote import Connection, Reply, ask, ask_one
 from clustergen.host.spec import job_risks
 from clustergen.host.spec.cluster_status import ClusterStatus
-from clustergen.host.spec.node_spec import DEEP_REASON, HEALTH_REASON, REBOOT_REASON
+from clustergen.host.spec.node_spec import HEALTH_REASON, REBOOT_REASON
 from clustergen.model.loader import Site
 from clustergen.rendering.desired import desired_state
 
-_OURS = (REBOOT_REASON, HEALTH_REASON, DEEP_REASON)  # a reboot may be what mends the last two
+# A reboot may fix what the health check found, and `validate` shows that. It cannot show that a
+# node would now pass a deep test, so that drain stays for `resume`.
+_OURS = (REBOOT_REASON, HEALTH_REASON)
 _SSH_SECONDS = 30
 
 

@@ -1,5 +1,6 @@
 """Reads a saved `nvidia-smi -q -x` as what NVML would have said."""
 
+import itertools
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -7,6 +8,7 @@ from xml.etree.ElementTree import Element
 
 from clustergen.findings import Place, Refused, error
 from clustergen.host.spec.hardware_facts import (
+    FABRIC_STATES,
     LOST,
     RECOVERY_ACTIONS,
     RESET_REQUIRED,
@@ -16,7 +18,6 @@ from clustergen.host.spec.hardware_facts import (
     Nvml,
 )
 from clustergen.host.spec.node_spec import pci_address
-from clustergen.textfile import read_text
 
 # What nvidia-smi prints in place of its XML.
 _FAILURES = {
@@ -25,6 +26,8 @@ _FAILURES = {
     "couldn't find libnvidia-ml": "LibraryNotFound",
     "Failed to initialize NVML: GPU requires reset": RESET_REQUIRED,
     "Failed to initialize NVML: GPU is lost": LOST,
+    "Failed to initialize NVML: Insufficient Permissions": "NoPermission",
+    "Failed to initialize NVML: GPU access blocked": "OperatingSystem",
     "Failed to initialize NVML": "Unknown",
 }
 _NO_HANDLE = re.compile(
@@ -60,13 +63,29 @@ def _ecc_errors(gpu: Element) -> int | None:
     return sum(filter(None, counts)) if any(count is not None for count in counts) else None
 
 
-def _mig(gpu: Element) -> list[str]:
+def _mig_memory(gpu: Element) -> list[int]:
     """The XML has no profile names, so an instance is known by its memory alone."""
     sizes = {
         _text(device, "gpu_instance_id") or index: _number(device, "fb_memory_usage/total") or 0
         for index, device in enumerate(gpu.findall("mig_devices/mig_device"))
     }
-    return [f"?g.{-(-size // 1024)}gb" for size in sizes.values()]
+    return list(sizes.values())
+
+
+def _fabric_health(gpu: Element) -> list[str]:
+    def state(tag: str) -> str:
+        return (_text(gpu, f"fabric/health/{tag}") or "").lower()
+
+    holds = (
+        "degraded" in state("bandwidth") or state("summary") == "limited capacity",
+        state("route_recovery_in_progress") == "true",
+        state("route_unhealthy") == "true",
+        state("access_timeout_recovery") == "true",
+        state("incorrect_configuration") not in ("", "none", "false"),
+    )
+    states = list(itertools.compress(FABRIC_STATES, holds))
+    is_unexplained = state("summary") == "unhealthy" and not any(holds[1:])
+    return [*states, "the summary Unhealthy"] if is_unexplained else states
 
 
 def _recovery(gpu: Element) -> str | None:
@@ -139,7 +158,10 @@ def _gpu(index: int, gpu: Element) -> Gpu:
         recovery=_recovery(gpu),
         memory=_number(gpu, "fb_memory_usage/total", "memory_usage/total"),
         mig_enabled=_is_yes(gpu, "mig_mode/current_mig"),
-        mig=_mig(gpu),
+        mig=[f"?g.{-(-size // 1024)}gb" for size in _mig_memory(gpu)],
+        mig_memory=_mig_memory(gpu),
+        fabric_health=_fabric_health(gpu),
+        sram_threshold=_is_yes(gpu, "ecc_errors/aggregate/sram_threshold_exceeded"),
         ecc_errors=_ecc_errors(gpu),
         remap_pending=_is_yes(
             gpu,
@@ -179,10 +201,6 @@ def _parse(text: str, start: int, path: Path) -> tuple[Element, bool]:
     return log, "</nvidia_smi_log>" in body
 
 
-def read(path: Path) -> HardwareFacts:
-    return parse(read_text(path), path)
-
-
 def parse(text: str, path: Path) -> HardwareFacts:
     lost = [Gpu(-1, pci_address(pci), errors={"handle": LOST}) for pci in _NO_HANDLE.findall(text)]
     start = re.search(r"<nvidia_smi_log[\s>]", text)
@@ -192,8 +210,11 @@ def parse(text: str, path: Path) -> HardwareFacts:
                 return HardwareFacts(Nvml(error=cause))
         if lost or "No devices were found" in text:
             return HardwareFacts(Nvml(lost, error=LOST) if lost else Nvml(total=0))
-        message = "this is neither nvidia-smi's XML nor a kernel log"
-        fix = "save `nvidia-smi -q -x` or `dmesg` to a file"
+        message = "this is neither nvidia-smi's XML, nor a kernel log, nor a deep test's output"
+        fix = (
+            "save all that `nvidia-smi -q -x`, `dmesg`, `dcgmi diag -j`, all_reduce_perf, "
+            "nvbandwidth or gpu_burn prints, and do not compress it"
+        )
         raise Refused(error("bad-capture", message, fix, Place(str(path), 1)))
     log, whole = _parse(text, start.start(), path)
     gpus = [_gpu(index, gpu) for index, gpu in enumerate(log.findall("gpu"))]

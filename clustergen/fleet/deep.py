@@ -1,7 +1,7 @@
 """`validate --deep`: has a controller run the active tests."""
 
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from clustergen import hostlist
@@ -9,8 +9,10 @@ from clustergen.findings import Finding, Json, fold_nodes, warning
 from clustergen.fleet.controller import in_charge
 from clustergen.fleet.remote import Connection, Reply, ask
 from clustergen.host.spec.deep_plan import NCCL_PAIRS, DeepPlan
+from clustergen.host.spec.finding_codes import found
+from clustergen.host.spec.node_spec import DEEP_REASON
 from clustergen.model.loader import Site
-from clustergen.model.lowering.deep_plan import deep_plan_of
+from clustergen.model.lowering.deep_plan import deep_plan_of, drained_codes
 
 
 class Tested(NamedTuple):
@@ -41,7 +43,7 @@ def _longest(plan: DeepPlan) -> float:
 
 def run_deep(site: Site, nodes: Sequence[str], drain: bool, tell: Callable[[str], None]) -> Tested:
     plan, findings = deep_plan_of(site.cluster, site.config, set(nodes))
-    plan = plan if drain else plan._replace(drain_for=())
+    plan = plan._replace(drain_for=drained_codes(site.cluster, is_asked=drain))
     connection = Connection.to(site.cluster)
     head, _ = in_charge(site.cluster)
     for target in plan.targets:
@@ -52,6 +54,49 @@ def run_deep(site: Site, nodes: Sequence[str], drain: bool, tell: Callable[[str]
         return Tested([outcome], [])
     findings += map(Finding.from_json, outcome.data["findings"])
     if drained := outcome.data["drained"]:
-        fix = "when it is repaired, run `clustergen resume`, and test it again"
+        fix = "when it is repaired, run `clustergen resume`, which repeats a test that has failed"
         findings.append(warning("node-drained", "the node is now drained", fix, nodes=drained))
     return Tested(fold_nodes(findings), outcome.data["tests"])
+
+
+def failed_tests(site: Site, reasons: Mapping[str, str]) -> dict[str, str]:
+    """The test that each drained node has to pass again.
+
+    One node cannot repeat the test of a pair, and outside a job a dead card would be tested too.
+    """
+    exceptions, prefix = site.cluster.exceptions, f"{DEEP_REASON}deep-failed: "
+    named = {
+        node: reason.removeprefix(prefix).partition(":")[0]
+        for node, reason in reasons.items()
+        if reason.startswith(prefix) and not (node in exceptions and exceptions[node].dead_gpus)
+    }
+    targets = deep_plan_of(site.cluster, site.config, named)[0].targets if named else ()
+    return {
+        node: named[node]
+        for target in targets
+        for node in target.nodes
+        if named[node] in target.tests and named[node] != NCCL_PAIRS
+        if "deep-failed" not in target.waive.get(node, ())
+    }
+
+
+def run_again(site: Site, tests: Mapping[str, str]) -> Iterator[Finding]:
+    """An error for each node that does not pass. No job may be running on these nodes."""
+    plan, _ = deep_plan_of(site.cluster, site.config, tests)
+    requests = {
+        node: {
+            "plan": plan._replace(targets=()).to_json(),
+            "test": tests[node],
+            "gpus": target.gpus,
+        }
+        for target in plan.targets
+        for node in target.nodes
+    }
+    seconds = (max(map(plan.minutes, tests.values())) + 1) * 60
+    for node, outcome in ask(Connection.to(site.cluster), "deep-again", requests, seconds).items():
+        if not isinstance(outcome, Reply):
+            yield outcome
+        elif faults := outcome.data["faults"]:
+            yield found("deep-failed", f"{tests[node]}: {faults[0]}")._replace(nodes=(node,))
+        elif why := outcome.data["not_run"]:
+            yield found("deep-not-run", f"{tests[node]}: not run: {why}")._replace(nodes=(node,))

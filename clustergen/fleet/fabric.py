@@ -1,17 +1,15 @@
 """From `ibnetdiscover`'s output to a tree of switches. Pure."""
 
-import itertools
 import re
+import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from clustergen import hostlist
 
-_RECORD = re.compile(
-    r'(?m)^(Switch|Ca|Hca|Rt)\s+\d+\s+"([^"]+)"[^#\n]*(?:#\s*"(.*)")?.*((?:\n\[.*)*)'
-)
-_PEER = re.compile(r'(?m)^\[\d+\][^"\n]*"([^"]+)"')
+_RECORD = re.compile(r'(Switch|Ca|Hca|Rt)\s+\d+\s+"([^"]+)"[^#]*(?:#\s*"(.*)")?')
+_PEER = re.compile(r'\[\d+\][^"]*"([^"]+)"')
 # What an adapter calls itself until its host has named it.
 _UNNAMED = re.compile(r"Mellanox|NVIDIA|Aggregation|ConnectX|BlueField|^MT\d+|^localhost\b", re.I)
 _DEFAULT_SWITCH = re.compile(r"Mellanox|Quantum|SwitchIB|SwitchX|Infiniscale", re.I)
@@ -33,14 +31,26 @@ class Group(NamedTuple):
     below: list[str]  # the names of groups
 
 
-def parse(text: str) -> Fabric:
-    switches, adapters, links = {}, {}, {}
-    for kind, name, description, ports in _RECORD.findall(text):
-        if kind == "Switch":
-            switches[name], links[name] = description, _PEER.findall(ports)
-        elif kind != "Rt":
-            adapters[name] = description
+def parse_pieces(pieces: Iterable[str]) -> Fabric:
+    """Each piece has whole lines."""
+    switches, adapters, links = {}, {}, dict[str, list[str]]()
+    peers: list[str] | None = None  # of the switch whose ports are being listed
+    for line in (line for piece in pieces for line in piece.splitlines()):
+        if line.startswith("["):
+            if peers is not None and (peer := _PEER.match(line)):
+                peers.append(sys.intern(peer[1]))
+        elif record := _RECORD.match(line):
+            kind, name, description = record[1], sys.intern(record[2]), record[3] or ""
+            peers = [] if kind == "Switch" else None
+            if peers is not None:
+                switches[name], links[name] = description, peers
+            elif kind != "Rt":
+                adapters[name] = description
     return Fabric(switches, adapters, links)
+
+
+def parse(text: str) -> Fabric:
+    return parse_pieces([text])
 
 
 def hosts_of(
@@ -77,10 +87,14 @@ def _names(fabric: Fabric) -> dict[str, str]:
 def _rails(members: Mapping[str, set[str]]) -> list[list[str]]:
     """Switches with mostly the same members. One wrong cable does not join two sets of them."""
     groups = {switch: [switch] for switch in members}
-    for one, other in itertools.combinations(members, 2):
-        larger = max(len(members[one]), len(members[other]))
-        if groups[one] is not groups[other] and len(members[one] & members[other]) * 2 > larger:
-            groups.update(dict.fromkeys(joined := groups[one] + groups[other], joined))
+    earlier: dict[str, list[str]] = {}  # the switches so far that have each member
+    for one, own in members.items():
+        shared = Counter(other for member in own for other in earlier.get(member, ()))
+        for other, count in shared.items():
+            if groups[one] is not groups[other] and count * 2 > max(len(own), len(members[other])):
+                groups.update(dict.fromkeys(joined := groups[other] + groups[one], joined))
+        for member in own:
+            earlier.setdefault(member, []).append(one)
     return list({id(group): group for group in groups.values()}.values())
 
 
@@ -115,9 +129,15 @@ def _above(fabric: Fabric, names: Mapping[str, str], group_of: dict[str, str]) -
         and (below := {group_of[peer] for peer in fabric.links[switch] if peer in group_of})
     }:
         merged: dict[frozenset[str], list[str]] = {}
+        having: dict[str, list[frozenset[str]]] = {}  # those of `merged` that have each group
         for switch in sorted(level, key=lambda one: -len(level[one])):
-            wider = next((below for below in merged if level[switch] <= below), None)
-            merged.setdefault(wider or frozenset(level[switch]), []).append(switch)
+            own_groups = frozenset(level[switch])
+            wider = next(
+                (one for one in having.get(min(own_groups), ()) if own_groups <= one), None
+            )
+            for group in () if wider else own_groups:
+                having.setdefault(group, []).append(own_groups)
+            merged.setdefault(wider or own_groups, []).append(switch)
         for groups, switches in merged.items():
             own = sorted(map(names.__getitem__, switches), key=hostlist.natural)
             # A switch with one group below it, as a leaf that has no node, adds no level.
@@ -135,22 +155,19 @@ def cabling(fabric: Fabric, hosts: Mapping[str, str]) -> Cabling:
     }
     on = {switch: own for switch, own in cabled.items() if own}
     leaf_of, home = _leaves(on)
-    leaves = {
-        leaf: Group(
-            [names[switch] for switch in on if leaf_of[switch] == leaf],
-            sorted((host for host in home if home[host] == leaf), key=hostlist.natural),
-            [],
-        )
-        for leaf in dict.fromkeys(map(leaf_of.__getitem__, on))
-    }
+    leaves: dict[int, Group] = {}
+    for switch in on:
+        leaves.setdefault(leaf_of[switch], Group([], [], [])).names.append(names[switch])
+    for host in sorted(home, key=hostlist.natural):
+        leaves[home[host]].hosts.append(host)
     groups = [
         *leaves.values(),
         *_above(fabric, names, {s: leaves[leaf_of[s]].names[0] for s in on}),
     ]
-    roots = [g.names[0] for g in groups if not any(g.names[0] in other.below for other in groups)]
-    if (
-        len(roots) > 1
-    ):  # switches that are cabled to each other; without a root no job could span them
+    lower = {name for group in groups for name in group.below}
+    roots = [group.names[0] for group in groups if group.names[0] not in lower]
+    # These switches are cabled to each other, and without a root no job could span them.
+    if len(roots) > 1:
         groups.append(Group(["fabric"], [], roots))
     strays: dict[str, list[str]] = {}
     for switch, own in on.items():

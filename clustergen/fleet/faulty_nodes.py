@@ -33,11 +33,12 @@ def drain(
     """For the faults that the health check drains for, without waiting for it."""
     faults: dict[str, list[object]] = {}
     for finding in findings:
-        if drains(finding.code, expected[finding.nodes[0]].drain_for):
+        own = expected[finding.nodes[0]]
+        if drains(finding.code, own.drain_for, own.report_only):
             faults.setdefault(finding.nodes[0], []).append(finding.to_json())
     requests = {
-        node: {"node": node, "findings": own, "drain_for": expected[node].drain_for}
-        for node, own in faults.items()
+        node: {"node": node, "findings": found, "expected": expected[node].to_json()}
+        for node, found in faults.items()
     }
     for node, outcome in (
         ask(connection, "drain-faulty", requests, _SECONDS) if faults else {}

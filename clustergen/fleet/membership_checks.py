@@ -84,6 +84,8 @@ def view_of_node(line: NodeLine, view: NodeView | None) -> Iterator[Finding]:
         ours = view.reason.startswith(HEALTH_REASON)
         reason = ": ".join(view.reason.split(": ")[:2]) if ours else view.reason
         yield found("node-drained", f"drained: {reason}", fix=fix if ours else None)
+    elif "DEGRADED" in view.flags:
+        yield found("node-degraded", f"a part of it is drained: {view.drained_tres or 'not shown'}")
 
 
 def running_settings(config: SlurmConfig, running: Mapping[str, str]) -> Iterator[Finding]:

@@ -13,15 +13,17 @@ from clustergen.host.spec.finding_codes import found
 from clustergen.host.spec.hardware_facts import INFINIBAND, HardwareFacts
 from clustergen.model.cluster import Cluster, paired
 from clustergen.model.loader import Site
-from clustergen.textfile import read_text
+from clustergen.textfile import read_pieces
 
+MAX_FABRIC_BYTES = 128 * 2**20  # about 30,000 hosts with 8 adapters each
+_ONE_FABRIC = "check that the file has one run of `ibnetdiscover`, on one subnet"
 _SWEEP_SECONDS = 120
 _HOSTS_TRIED = 3
 _INSTALL = "install infiniband-diags on the nodes, or save `ibnetdiscover` and pass --fabric"
 
 
 def read_saved(path: Path) -> fabric.Fabric:
-    saved = fabric.parse(read_text(path))
+    saved = fabric.parse_pieces(read_pieces(path, MAX_FABRIC_BYTES, _ONE_FABRIC))
     if not saved.switches:
         fix = "run `ibnetdiscover > FILE` as root, on a host of the fabric"
         raise Refused(
@@ -110,7 +112,22 @@ def from_file(path: Path, hosts: Sequence[str] | None, model: Cluster | None) ->
             )
         )
     nodes = {host for group in model.nodes for host in model.hosts_of(group).names} if model else ()
-    return _tree(adapters, saved, hosts or [host for host in named if host in nodes] or named)
+    known = [host for host in named if host in nodes]
+    tree = _tree(adapters, saved, hosts or known or named)
+    if hosts:
+        return tree
+    fix = "use `discover --topology HOSTLIST`, which asks each host for its adapters"
+    left_out = sorted(set(nodes) - set(known), key=hostlist.natural) if known else []
+    unnamed = [a for a, said in saved.adapters.items() if a not in adapters and "localhost" in said]
+    if left_out:
+        message = "no adapter in the file has this node's name, so the topology leaves it out"
+        tree.findings.append(warning("not-discovered", message, fix, nodes=left_out))
+    elif unnamed and not known:
+        message = (
+            f"{len(unnamed)} of the adapters are called localhost, so their hosts are left out"
+        )
+        tree.findings.append(warning("not-discovered", message, fix, Place(str(path))))
+    return tree
 
 
 def blocks_of(seen: Mapping[str, HardwareFacts]) -> Discovery:

@@ -62,7 +62,7 @@ def chosen_hosts(site: Site, nodes: str | None) -> list[str]:
 
 def validate_captures(site: Site, files: Mapping[str, Sequence[Path]]) -> Verdict:
     _require_known(files, site.config.line_of, "a compute node")
-    findings = saved_files.findings_of(list(expectations(site.config)), files)
+    findings = saved_files.findings_of(site, files)
     return Verdict(hardware.folded(findings), list(files))
 
 
@@ -147,7 +147,12 @@ def validate(
     for host in sorted(down):
         message = f"marked down ({expected[host].reason}), and not contacted"
         findings.append(found("host-skipped", message)._replace(nodes=(host,)))
-    findings += site_services.health(site, host_groups(site), {h for h in chosen if h in reports})
+    unmounted = {fault.nodes for fault in faults if fault.code == "mount-missing"}
+    findings += (
+        finding
+        for finding in site_services.health(site, host_groups(site), set(chosen) & set(reports))
+        if finding.code != "mount-missing" or finding.nodes not in unmounted
+    )
     if nodes is None:
         findings += upkeep.examine(site, reports).findings
     if head and not config.uses_slurm_key:

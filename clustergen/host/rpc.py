@@ -41,6 +41,7 @@ _OVER_SSH = {
     "boot-id": "services.reboots.boot_id",
     "connect": "probes.connections.try_all",
     "deep": "services.deep.runner.run_tests",
+    "deep-again": "services.deep.jobs.run_here",
     "describe": "probes.file_preview.describe",
     "drain": "slurm.drains.drain",
     "drain-faulty": "services.faults.drain",

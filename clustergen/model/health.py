@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from clustergen.host.spec import deep_plan
-from clustergen.host.spec.finding_codes import OPTIONAL_DRAINS
+from clustergen.host.spec.finding_codes import DEFAULT_DRAINS, OPTIONAL_DRAINS
 from clustergen.model import values as v
 
 ALL = "all"
@@ -61,8 +61,12 @@ class Deep(v.Section):
 
 class Health(v.Section):
     drain_for: Annotated[
-        list[Annotated[str, *v.choice(*OPTIONAL_DRAINS, ALL)]], v.or_scalar(list[str])
+        list[Annotated[str, *v.choice(*OPTIONAL_DRAINS, *DEFAULT_DRAINS, ALL)]],
+        v.or_scalar(list[str]),
     ] = Field(default_factory=list, description="Codes of findings that drain on request, or all.")
+    report_only: Annotated[
+        list[Annotated[str, *v.choice(*DEFAULT_DRAINS)]], v.or_scalar(list[str])
+    ] = Field(default_factory=list, description="Codes of findings that would drain, and must not.")
     stray_processes: v.Flag = Field(
         False, description="Keep jobs off a node where a process of no job holds a GPU."
     )

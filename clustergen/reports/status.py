@@ -32,7 +32,7 @@ _RESUME = "when that is dealt with, run `clustergen resume`"
 _BY_PREFIX = {
     node_spec.HOLD_REASON: "finish the change with `clustergen apply`",
     node_spec.DOWN_REASON: "when it is back, remove its exception and run `clustergen apply`",
-    node_spec.DEEP_REASON: "repair it, run `clustergen resume`, and test it again with --deep",
+    node_spec.DEEP_REASON: "repair it, and run `clustergen resume`, which repeats a failed test",
     node_spec.REBOOT_REASON: "if `clustergen reboot` has ended, run it again, or `resume`",
 }
 _BY_STATE = {
@@ -131,6 +131,13 @@ def _busy(node: NodeStatus, total: Counter[str]) -> Counter[str]:
     return busy & total
 
 
+def _drained(view: NodeView, total: Counter[str]) -> Counter[str]:
+    """From Slurm 26.11, single GPUs can be drained. Their indexes follow the order of Gres=."""
+    ranges = re.findall(r"gpu[^(,]*\(IDX:([0-9,-]+)\)", view.drained_tres)
+    indexes = {int(index) for text in ranges for index in hostlist.expand(f"[{text}]")}
+    return Counter(kind for index, kind in enumerate(total.elements()) if index in indexes)
+
+
 def _state(view: NodeView, has_jobs: bool) -> str | None:
     flags = view.flags - ({"NOT_RESPONDING"} if view.flags & _ASLEEP else set())
     state = next((word for flag, word in _OUT.items() if flag in flags), None)
@@ -174,7 +181,9 @@ def summarise(site: Site, seen: ClusterStatus, chosen: Collection[str] | None) -
         )
         used, state = _busy(node, total), _state(node.view, name in jobs)
         busy.update(used)
-        (lost if state else free).update(total - used)
+        drained = total - used if state else _drained(node.view, total) & (total - used)
+        lost.update(drained)
+        free.update(total - used - drained)
         lost.update(_left_out(site, name))
         if state:
             reason = node.view.reason

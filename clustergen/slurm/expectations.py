@@ -44,6 +44,9 @@ def expectations(config: SlurmConfig) -> Iterator[IdenticalNodes]:
             for line, hosts, records in gres.by_node(config)
         ]
     for line, hosts, expected in found:
+        has_instances = expected.mig_pool or any(card.mig for card in expected.cards)
+        if config.release == "22.05" and expected.autodetect and has_instances:
+            expected = expected._replace(rounds_mig_memory=True)
         yield IdenticalNodes(line, hosts, _as_slurm_sees_sockets(config, line, expected))
 
 

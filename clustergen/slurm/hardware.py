@@ -8,6 +8,8 @@ from clustergen.slurm import gres
 from clustergen.slurm.config import NodeLine, Record
 
 _PROFILE = re.compile(r"[0-9]g\.[0-9]+gb")
+_INSTANCE_FILES = "/dev/nvidia-caps/"
+_FILE_KEYS = ("File", "Files", "MultipleFiles")
 
 
 def of_layout(line: NodeLine) -> NodeSpec:
@@ -34,7 +36,7 @@ def _listed(line: NodeLine, records: list[Record]) -> list[Card] | None:
     cards = []
     for record in records:
         links = tuple(int(n) for n in record.items("Links") if re.fullmatch(r"-?[0-9]{1,4}", n))
-        for file in gres.files(record):
+        for file in (file for file in gres.files(record) if not file.startswith(_INSTANCE_FILES)):
             device = re.fullmatch(r"/dev/(?:nvidia|clustergen/gpu)([0-9]{1,3})", file)
             if not device:
                 return None
@@ -51,14 +53,26 @@ def of_files(line: NodeLine, records: list[Record]) -> NodeSpec:
     whole = [type_ for type_ in types if not _PROFILE.search(type_ or "")]
     detection = gres.autodetect(records) if types else ""
     expected = of_layout(line)._replace(
-        autodetect=detection == "nvml", mig_pool=pool, owns_mig=False
+        autodetect=detection == "nvml",
+        detects_without_nvml=detection == "nvidia",
+        mig_pool=pool,
+        owns_mig=False,
     )
-    listed = _listed(line, gres.named(records, "gpu")) if types else []
-    if listed is None or detection in ("rsmi", "oneapi", "nrt"):
+    devices = gres.named(records, "gpu")
+    names_instances = any(_INSTANCE_FILES in r.text(key) for r in devices for key in _FILE_KEYS)
+    if detection == "nvml" and not names_instances:
+        typed = (type_ for type_ in types if type_ and _PROFILE.search(type_))
+        expected = expected._replace(mig_types=tuple(dict.fromkeys(typed)))
+    listed = _listed(line, devices) if types else []
+    if listed is None or detection in ("rsmi", "amd", "oneapi", "nrt", "tpu"):
         return expected._replace(foreign_gpus=True)
     named = sorted((card.type or "").lower() for card in listed)
     if len(listed) == len(whole) and (
         not any(whole) or named == sorted(map(str.lower, map(str, whole)))
     ):
         return expected._replace(cards=tuple(listed))
-    return expected._replace(cards=tuple(map(_card, range(len(whole)), whole)), by_minor=False)
+    return expected._replace(
+        cards=tuple(map(_card, range(len(whole)), whole)),
+        by_minor=False,
+        counts_instances=detection == "nvml" or names_instances,
+    )

@@ -12,7 +12,9 @@ from clustergen.slurm.checks import stops_slurm
 from tests.differential import sites, verdicts, views
 
 CASES = Path(__file__).with_name("cases")
-FOLDERS = sorted(path.parent for path in CASES.glob("*/expect.txt"))
+_EXPECTED = {path.parent: path.read_text() for path in sorted(CASES.glob("*/expect.txt"))}
+COMMANDS = [folder for folder, text in _EXPECTED.items() if re.search("(?m)^run: ", text)]
+FOLDERS = [folder for folder in _EXPECTED if folder not in COMMANDS]
 LINES = [line.split("\t") for line in (CASES / "lines.tsv").read_text().splitlines()]
 VALID = """\
 ClusterName=site
@@ -57,6 +59,16 @@ def test_each_case(folder, tmp_path, cli, request):
             "silent": [set()],
         }
         assert matching in allowed[word], findings
+
+
+@pytest.mark.parametrize("folder", COMMANDS, ids=lambda folder: folder.name)
+def test_each_command(folder, cli):
+    fields = dict(re.findall(r"(?m)^(\w+): (.*)", _EXPECTED[folder]))
+    status = int(fields["exit"]) if "exit" in fields else None
+    answer = cli(*fields["run"].split(), cwd=folder, expect=status)
+    said = answer.out + answer.err
+    assert re.search(fields.get("says", "."), said), said
+    assert not re.search(fields.get("never", "$^"), said), said
 
 
 def with_line(line):

@@ -109,7 +109,8 @@ def test_one_bad_device_hides_no_other_and_hangs_cost_one_timeout(tmp_path):
         ({"field230_status": 3, "field226": 0, "field227": 0}, {}, []),
         ({"field230_status": 3, "field226": 1, "field227": 0}, {}, ["gpu-needs-reset"]),
         ({"field230_status": 3, "field226": 0, "field227": 1}, {}, ["gpu-needs-reset"]),
-        ({"field230_status": 999}, {}, ["nvml-failed"]),
+        ({"field230_status": 999}, {}, ["nvml-unreadable"]),
+        ({"field230_status": 999}, {"nvmlDeviceGetTotalEccErrors": "999"}, ["nvml-failed"] * 2),
         ({"field230_status": 16}, {}, ["gpu-needs-reset"]),
         ({}, {"every_call": "16"}, ["gpu-needs-reset"]),
         ({"recovery": 4}, {}, ["gpu-needs-reset"]),
@@ -147,7 +148,13 @@ def test_a_recovery_action_that_cannot_be_read_does_not_block_mig(tmp_path):
     model, node = INVENTORIES / MIG[0], MIG[1]
     machine = healthy(model, node)
     machine.cards[1].values["field230_status"] = 999
-    assert validate(model, node, tmp_path, machine=machine).codes == {"nvml-failed"}
+    assert validate(model, node, tmp_path, machine=machine).codes == {"nvml-unreadable"}
+
+
+def test_mig_suspends_the_registration_with_the_fabric_and_that_is_no_fault(tmp_path):
+    gpus = [{"type": "h100", "mig": {"3g.40gb": 2}}, {"type": "h100", "count": 3}]
+    model = write_model(tmp_path, {"nodes": {"gpu": {"gpus": gpus, "nvswitch": True}}})
+    assert validate(model, "g1", tmp_path, as_slurmd_would(model, "g1")).findings == []
 
 
 def test_no_library_at_all(tmp_path):

@@ -122,7 +122,7 @@ def test_an_admins_drain_is_neither_replaced_nor_lifted(lab):
         "scontrol update node=g2 state=drain reason=mine",
         "scontrol update node=g2 state=resume",
     ):
-        with lab.broken("g2", "ecc-errors"):
+        with lab.broken("g2", "ecc-errors", gpu=1):  # a third fault of one GPU would keep it out
             assert "ecc-errors" in health_check(lab, "g2")[0]
         health_check(lab, "g2")
         assert lab.node("g2", "%T %E") == "drained mine"
@@ -134,7 +134,7 @@ def test_a_narrow_link_and_report_only_mode_drain_nothing(lab):
     mode = 'sed -i \'s/"health": "[a-z]*"/"health": "{}"/\' /etc/clustergen/hardware.json'
     with (
         lab.meddled("g2", mode.format("report"), mode.format("drain")),
-        lab.broken("g2", "gpu-lost"),
+        lab.broken("g2", "gpu-lost", gpu=2),
     ):
         assert "gpu-lost" in health_check(lab, "g2")[0]
         assert lab.node("g2") == "idle"

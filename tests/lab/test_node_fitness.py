@@ -41,6 +41,7 @@ FAULTS = {
     "xid-serious": "/dev/nvidia2",
     "xid-job": "/dev/nvidia2",
     "xid-minor": "/dev/nvidia2",
+    "xid-minor-contained xid-minor": "/dev/nvidia2",
     "pcie-replays": "/dev/nvidia2",
     "nvlink-errors": "/dev/nvidia2",
     "gpu-power-limit": "/dev/nvidia2",
@@ -160,6 +161,19 @@ def test_a_fault_of_an_amd_card(fault, tmp_path):
         "driver-missing": None,
     }
     assert finding.get("device") == devices.get(fault, "/dev/dri/renderD130")
+
+
+def test_the_errors_of_an_mi300_are_in_other_files(tmp_path):
+    model = write_model(tmp_path, "nodes: {gpu: {gpus: {mi300x: 2}}}")
+    assert validate(model, tmp_path, "break ecc-errors 129").codes == {"ecc-errors"}
+    assert validate(model, tmp_path, "!rm /run/simulated/pci/*/ras/*").codes == {"not-judged"}
+
+
+def test_acs_is_left_to_rdma_topo_where_a_connectx_8_needs_it(tmp_path):
+    folder = "/run/simulated/pci/0000:99:00.0"
+    dma = f"!mkdir {folder}; echo 0x15b3 > {folder}/vendor; echo 0x2100 > {folder}/device"
+    outcome = validate(write_model(tmp_path, FIT), tmp_path, "break acs-on 2", dma)
+    assert outcome.codes == {"not-judged"} and "rdma_topo" in outcome.out
 
 
 def test_a_dead_amd_card_is_left_out(tmp_path):

@@ -443,6 +443,14 @@ class TestRestore:
         outcome = lab.clustergen("restore", "--yes", "--accept-job-loss", "--from", tmp_path)
         assert outcome.findings == [] and lab.head.service("slurmctld").is_running
 
+    def test_a_job_that_has_ended_since_the_backup_holds_no_gpu_after_the_restore(self, lab):
+        job = lab.start("user1", "--gres=gpu:1", "until test -e ~/ended; do sleep 1; done")
+        lab.clustergen("backup")
+        lab.output("user1", "touch ended")
+        eventually(lambda: lab.job(job) == "COMPLETED")
+        lab.clustergen("restore", "--yes", "--accept-job-loss")
+        eventually(lambda: lab.job(job) == "CANCELLED", 20)
+
     def test_a_restore_brings_back_no_key_user_job_id_or_job(self, lab):
         waiting = lab.submit("user1", "--hold", "echo once >> ~/once")
         kept = lab.submit("user1", "--hold", "true")

@@ -19,7 +19,7 @@ MODEL = """
 driver: 550
 accounting: false
 ssh: {user: root}
-slurm: {conf: {ReconfigFlags: null, JobAcctGatherType: jobacct_gather/cgroup}}
+slurm: {conf: {ReconfigFlags: null, JobAcctGatherType: jobacct_gather/cgroup, HealthCheckInterval: 30000}}
 partitions: {closed: {nodes: gpu}}
 users: {user1: {uid: 3001}}
 """

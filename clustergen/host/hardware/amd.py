@@ -33,7 +33,10 @@ def _properties(path: str) -> dict[str, int]:
 
 
 def _uncorrectable_errors(card: str) -> int | None:
-    files = [name for name in names_in(f"{card}/ras") if name.endswith("_err_count")]
+    """Each block has a file: BLOCK_err_count, or aca_BLOCK from the MI300 on."""
+    files = [
+        name for name in names_in(f"{card}/ras") if re.fullmatch(r"aca_\w+|\w+_err_count", name)
+    ]
     counts = re.findall(r"ue: (\d+)", " ".join(read_file(f"{card}/ras/{name}") for name in files))
     return sum(map(int, counts)) if counts else None
 

@@ -5,9 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from clustergen.host.hardware.kernel_log import FreshStart
-from clustergen.host.hardware.nvidia.xid_catalog import EARLIER, FAULTS, HARMLESS, RECOVERED
-from clustergen.host.spec.hardware_facts import Gpu, Port
-from clustergen.host.spec.history import Episode, History, Rise, Xid
+from clustergen.host.hardware.nvidia.xid_catalog import (
+    EARLIER,
+    FAULTS,
+    HARMLESS,
+    MINOR,
+    RECOVERED,
+    RESUMED,
+)
+from clustergen.host.spec.hardware_facts import REBOOTS, RESETS, Gpu, Port
+from clustergen.host.spec.history import Episode, History, Outage, Rise, Xid
 
 RECENT_SECONDS = 3600  # how long a counter's rise, or an Xid that needs no reset, is reported
 _RECURRING_EPISODES, _RECURRING_SECONDS = 3, 3 * 86400
@@ -32,13 +39,18 @@ def with_reports(
     xids, episodes = list(history.xids), list(history.episodes)
     for report in reports:
         if isinstance(report, FreshStart):
-            xids = []
+            spared = (xid for xid in xids if xid.from_probe and report.after_probe)
+            xids = [xid._replace(from_probe=False) for xid in spared]
+        elif report.level == RESUMED:
+            xids = [xid for xid in xids if not (_same(xid, report) and xid.level == MINOR)]
         elif report.level == RECOVERED:
             xids = _cleared(xids, report.pci)
         elif report.level != HARMLESS:
             before = next((x for x in xids if _same(x, report) and x.level == report.level), None)
             if before:
-                xids[xids.index(before)] = before._replace(at=report.at)
+                xids[xids.index(before)] = before._replace(
+                    at=report.at, from_probe=report.from_probe
+                )
                 continue
             xids.append(report)
             if report.level in FAULTS:
@@ -90,6 +102,41 @@ def _lasting(
     return [e for e in own if e.xid.at > now - _RECURRING_SECONDS or is_recurring(e.xid, own)]
 
 
+def recurring_outages(outages: Sequence[Outage]) -> list[Outage]:
+    """The last one of each GPU that has had too many."""
+    devices = [outage.device for outage in outages]
+    often = (one for one in outages if devices.count(one.device) >= _RECURRING_EPISODES)
+    return list({outage.device: outage for outage in often}.values())
+
+
+def _lasting_outages(outages: Sequence[Outage], gpus: Sequence[Gpu], now: float) -> list[Outage]:
+    """As `_lasting`. While a card is away, its device file can be its neighbour's."""
+    uuids = {gpu.device: gpu.uuid for gpu in gpus if gpu.answers}
+    present = set(uuids.values())
+    own = [o for o in outages if not (o.uuid and uuids.get(o.device)) or o.uuid in present]
+    recurring = {outage.device for outage in recurring_outages(own)}
+    return [o for o in own if o.at > now - _RECURRING_SECONDS or o.device in recurring]
+
+
+def with_outages(history: History, faults: Mapping[str, str], gpus: Sequence[Gpu]) -> History:
+    """`faults` has a code for each faulty device. An outage ends when its GPU is seen sound."""
+    uuids = {gpu.device: gpu.uuid for gpu in gpus}
+    sound = {gpu.device for gpu in gpus if gpu.answers and not gpu.errors} - set(faults)
+    outages = [
+        one._replace(has_ended=True, uuid=one.uuid or uuids[one.device])
+        if one.device in sound
+        else one
+        for one in history.outages
+    ]
+    ongoing = {outage.device for outage in outages if not outage.has_ended}
+    outages += [
+        Outage(device, code, history.at, uuids.get(device))
+        for device, code in faults.items()
+        if device not in ongoing
+    ]
+    return history._replace(outages=outages)
+
+
 def advance(
     history: History,
     reports: Iterable[Xid | FreshStart],
@@ -104,7 +151,7 @@ def advance(
     kept = history._replace(xids=xids, episodes=_lasting(history.episodes, uuids, now))
     later = with_reports(kept, (_dated(report, history, now) for report in reports), uuids)
     sound = {gpu.pci for gpu in gpus if gpu.recovery == "none"}
-    awaiting = {gpu.pci or "" for gpu in gpus if gpu.recovery not in (None, "none")}
+    awaiting = {gpu.pci or "" for gpu in gpus if gpu.recovery in (*RESETS, *REBOOTS)}
 
     def stands(xid: Xid) -> bool:
         if xid.level == EARLIER:
@@ -113,6 +160,7 @@ def advance(
 
     return _with_counters(later, gpus, ports, now)._replace(
         at=now,
+        outages=_lasting_outages(history.outages, gpus, now),
         xids=list(filter(stands, later.xids)),
         awaiting_reset=sorted({*history.awaiting_reset, *awaiting} - sound),
     )

@@ -24,7 +24,8 @@ def load() -> History:
 def save(history: History) -> None:
     data = history.to_json()
     atomic.write(_OF_THIS_BOOT, json.dumps(data).encode(), 0o644)
-    episodes = json.dumps({"episodes": data["episodes"]}) if history.episodes else ""
+    lasting = {key: data[key] for key in ("episodes", "outages") if data[key]}
+    episodes = json.dumps(lasting) if lasting else ""
     if episodes != read_file(_EPISODES):
         atomic.make_folders(_EPISODES.rpartition("/")[0], 0o700)
         atomic.write(_EPISODES, episodes.encode(), 0o600)

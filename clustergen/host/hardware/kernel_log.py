@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from clustergen.host.hardware.nvidia import xid_catalog
@@ -17,18 +17,25 @@ _XID = (
     rf"(?:NVRM|nvidia-nvswitch\d+): (S?Xid) \((?:PCI:)?({_ADDRESS})[^)]*\): (\d{{1,6}}),? *"
     r"(?:pid=([^,]*), *(?:name=(.{0,16}?), +)?)?(.*)"
 )
-# A saved log has the second form on three lines, of which only the first is needed.
-_OFF_THE_BUS = (
-    rf"NVRM: (?:GPU (?:at )?({_ADDRESS}):? .*fallen off the bus"
-    rf"|The NVIDIA GPU ({_ADDRESS})(?:$|\\x0a))"
-)
+_OFF_THE_BUS = rf"NVRM: GPU (?:at )?({_ADDRESS}):? .*fallen off the bus"
+# The driver's probe reports on several lines, and only the first has the address.
+_PROBED = rf"NVRM: The NVIDIA GPU ({_ADDRESS})"
+_NO_START = rf"NVRM: GPU ({_ADDRESS}): (?:RmInitAdapter|rm_init_adapter) failed"
 _FABRIC_MANAGER = rf"detected NVSwitch ((?:non-)?fatal) error (\d{{1,6}}) .*pci bus id ({_ADDRESS})"
-_FRESH_START = r"Linux version \d|^-- (?:Boot \w+|Reboot) --|NVRM: loading NVIDIA"
-_OF_INTEREST = ("NVRM", "SXid", "NVSwitch", "Linux version", "-- Boot", "-- Reboot")
+_FRESH_START = (
+    r"Linux version \d+\.\d|-- (?:Boot \w+|Reboot) --|nvidia-nvlink: Nvlink Core is being"
+)
+_OF_INTEREST = r"NVRM: |nvidia-nv(?:switch\d+|link): |Linux version |^-- |detected NVSwitch"
+_RECORD = r"(\d+),\d+,(\d+),[^;]*;"  # of /dev/kmsg: its priority, and microseconds since the boot
+# What comes before a name that a user chose, in the lines about a crash, an audit or an OOM kill.
+_USERS_TEXT = r"[^\s\[]\[\d+\]|audit|(?i:comm)[=:]|task=|rocess \d|\[ *\d+\] +\d"
+_FIRST_USER_PRIORITY = 8  # from here on, a program wrote the record
 
 
 class FreshStart(NamedTuple):
     """A boot, or the driver's module loaded anew. It clears every fault before it."""
+
+    after_probe: bool = False  # the driver logs its load only after it has probed the cards
 
 
 def _xid(kind: str, code: str, address: str, text: str, detail: str = "") -> Xid:
@@ -40,29 +47,69 @@ def _xid(kind: str, code: str, address: str, text: str, detail: str = "") -> Xid
     return Xid(kind, number, pci_address(address) or address, level, shown)
 
 
-def _report(line: str, following: str) -> Xid | FreshStart | None:
-    if match := re.search(_XID, line):
+def _message(line: str) -> str:
+    """The kernel's own words, without what the log puts before them. Empty if they are another's.
+
+    A crashing program's name and file are logged, and must neither drain a node nor clear a fault.
+    """
+    start = re.search(_OF_INTEREST, line)
+    if not start:
+        return ""
+    if record := re.match(_RECORD, line):
+        return line[record.end() :] if int(record[1]) < _FIRST_USER_PRIORITY else ""
+    is_quoted = re.search(_USERS_TEXT, line[: start.start()]) and start[0] != "detected NVSwitch"
+    return "" if is_quoted else line[start.start() :]
+
+
+def _report(message: str, probed: str | None) -> Xid | FreshStart | None:
+    """`probed` is the card that the driver's probe has last named."""
+    off_the_bus = str(xid_catalog.OFF_THE_BUS)
+    if match := re.match(_XID, message):
         kind, address, code, pid, name, text = match.groups()
+        if kind == "SXid" and text.startswith(("Severity", "Data")):
+            return None  # these two lines follow each SXid
         process = f"process {pid} {name or ''}".strip() if (pid or "").isdigit() else ""
         return _xid(kind, code, address, text, process)
-    if (match := re.search(_OFF_THE_BUS, line)) and "fallen off the bus" in line + following:
-        return _xid("Xid", str(xid_catalog.OFF_THE_BUS), match[1] or match[2], "")
-    if match := re.search(_FABRIC_MANAGER, line):
+    if match := re.match(_OFF_THE_BUS, message):
+        return _xid("Xid", off_the_bus, match[1], "")
+    if probed and message.startswith("NVRM: ") and "fallen off the bus" in message:
+        return _xid("Xid", off_the_bus, probed, "")._replace(from_probe=True)
+    if match := re.match(_NO_START, message):
+        return Xid("Start", 0, pci_address(match[1]) or match[1], xid_catalog.NO_START)
+    if match := re.match(_FABRIC_MANAGER, message):
         return _xid("SXid", match[2], match[3], match[1])
-    return FreshStart() if re.search(_FRESH_START, line) else None
+    if message.startswith("NVRM: loading NVIDIA"):
+        return FreshStart(after_probe=True)
+    return FreshStart() if re.match(_FRESH_START, message) else None
+
+
+def reports_in(pieces: Iterable[str], booted: float = 0) -> Iterator[Xid | FreshStart]:
+    """Of /dev/kmsg, dmesg, the journal or syslog, in pieces of whole lines.
+
+    With the time of the boot, each report has its own.
+    """
+    words = ("NVRM", "nvidia-nv", "NVSwitch", "Linux version", "-- Boot", "-- Reboot")
+    probed = None
+    for piece in pieces:
+        present = [word for word in words if word in piece]
+        for line in piece.split("\n") if present else ():
+            if not any(word in line for word in present) or not (
+                message := _message(line.rstrip())
+            ):
+                continue
+            if match := re.match(_PROBED, message):
+                probed = match[1]
+            report = _report(message, probed)
+            if isinstance(report, Xid) and booted:
+                stamp = re.match(_RECORD, line)
+                report = report._replace(at=booted + (int(stamp[2]) / 1e6 if stamp else 0))
+            if report is not None:
+                probed = None
+                yield report
 
 
 def reports(text: str, booted: float = 0) -> Iterator[Xid | FreshStart]:
-    """Of /dev/kmsg, dmesg, the journal or syslog. With the time of the boot, each has its own."""
-    lines = text.split("\n") if any(word in text for word in _OF_INTEREST) else []
-    for index, line in enumerate(lines):
-        if any(word in line for word in _OF_INTEREST):
-            report = _report(line.rstrip(), "".join(lines[index + 1 : index + 3]))
-            if isinstance(report, Xid) and booted:
-                stamp = re.match(r"\d+,\d+,(\d+)", line)
-                report = report._replace(at=booted + (int(stamp[1]) / 1e6 if stamp else 0))
-            if report is not None:
-                yield report
+    return reports_in([text], booted)
 
 
 def _records() -> list[bytes]:

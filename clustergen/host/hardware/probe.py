@@ -66,5 +66,5 @@ def probe(timeout: float, expected: NodeSpec | None = None) -> HardwareFacts:
     if spec.has_nvidia_gpus:
         news, cursor = attempt(KERNEL_LOG, lambda: kernel_log.read_after(cursor), (news, cursor))
     reports = kernel_log.reports(news, booted=now - time.monotonic())
-    later = history.advance(before, reports, all_gpus(seen), seen.ports, now)
+    later = history.advance(before, reports, [*all_gpus(seen), *seen.amd.gpus], seen.ports, now)
     return seen._replace(history=later._replace(cursor=cursor))

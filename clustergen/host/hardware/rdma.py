@@ -22,7 +22,9 @@ _COUNTERS = {
     "hw_counters": ("rnr_nak_retry_err", "local_ack_timeout_err", "roce_slow_restart"),
 }  # fmt: skip
 _FIRST_EXTENDED, _ACS = 0x100, 0x000D  # in PCIe's list of extended capabilities
-_ACS_REDIRECTS = 0b1101  # source validation, and the redirection of requests and completions
+# As in Linux's p2pdma.c: the redirection of requests and of completions, and egress control.
+_ACS_REDIRECTS = 0b101100
+_DATA_DIRECT = ("0x15b3", "0x2100")  # the DMA function of a ConnectX-8, as rdma_topo knows it
 
 
 def _required(path: str) -> str:
@@ -111,6 +113,11 @@ def _means(open_modules: bool) -> str | None:
 
 def read_gpudirect(devices: Sequence[str], open_modules: bool) -> GpuDirect:
     """Only the bridges above these PCI devices matter. A virtual machine needs ACS."""
+    ids = (
+        (read_file(f"{_PCI}/{a}/vendor"), read_file(f"{_PCI}/{a}/device")) for a in names_in(_PCI)
+    )
+    if _DATA_DIRECT in ids:
+        return GpuDirect(_means(open_modules), {}, data_direct=True)
     below: dict[str, list[str]] = {}
     for address in () if _is_virtual_machine() else devices:
         for bridge in _bridges_above(address):

@@ -10,13 +10,14 @@ from clustergen.host.services import health
 from clustergen.host.spec.node_spec import NodeSpec
 
 
-def drain(node: str, findings: Sequence[Json], drain_for: Sequence[str]) -> Json:
+def drain(node: str, findings: Sequence[Json], expected: Json) -> Json:
     """As the health check would, which then also resumes the node."""
-    return health.logged(health.act(node, list(map(Finding.from_json, findings)), drain_for))
+    faults = list(map(Finding.from_json, findings))
+    return health.logged(health.act(node, faults, NodeSpec.from_json(expected)))
 
 
 def forget(expected: Json, timeout: float) -> Json:
     """The Xids and the counters' rises so far. What is wrong at this moment is found again."""
     history = probe.probe(timeout, NodeSpec.from_json(expected)).history
-    history_files.save(history._replace(xids=(), rises=(), episodes=()))
+    history_files.save(history._replace(xids=(), rises=(), episodes=(), outages=()))
     return health.logged(["an admin has cleared the history of faults"])

@@ -12,14 +12,15 @@ from typing import NamedTuple
 
 from clustergen.findings import Finding, Json
 from clustergen.host.core.programs import run
-from clustergen.host.hardware import history_files, undeclared_gpus
-from clustergen.host.hardware.checks.compare import compare
+from clustergen.host.hardware import history, history_files, undeclared_gpus
+from clustergen.host.hardware.checks import outages
+from clustergen.host.hardware.checks.compare import compare, subject_of
 from clustergen.host.hardware.probe import probe
 from clustergen.host.services import metrics
 from clustergen.host.slurm import holders, scontrol
 from clustergen.host.spec.declaration import Declared, for_this_host
 from clustergen.host.spec.finding_codes import CODES, REPEATED, drains
-from clustergen.host.spec.node_spec import HEALTH_REASON, REFUSED_REGISTRATION
+from clustergen.host.spec.node_spec import HEALTH_REASON, REFUSED_REGISTRATION, NodeSpec
 from clustergen.host.spec.slurm_state import NodeView
 
 _TIMED_OUT = "/run/clustergen-nvml-timeout"
@@ -31,7 +32,15 @@ _DRAINED = "/var/lib/clustergen/drained-by-health-check"
 
 # Slurm kills the check after 60 s. These add up to less, even if each one runs out.
 _NVML_SECONDS, _SCONTROL_SECONDS, _OWN_CHECK_SECONDS = 20, 10, 55
-_UNKNOWN = ("nvml-timeout", "nvml-failed", "source-unreadable")
+# With one of these, a fault is not known to be gone. Each has the start of the codes that it hides.
+_IN_DOUBT = {
+    "nvml-timeout": "",
+    "nvml-failed": "",
+    "nvml-unreadable": "",
+    "source-unreadable": "",
+    "kernel-log-unreadable": "xid-",
+    "port-flapping": "port-",
+}
 
 
 class Action(NamedTuple):
@@ -51,18 +60,22 @@ def decide(
     timed_out_before: bool,
     we_drained: bool = False,
     drain_for: Sequence[str] = (),
+    report_only: Sequence[str] = (),
 ) -> Action | None:
     """A drain lets running jobs finish. Another's reason is never replaced or lifted."""
     faults = [
         f
         for f in findings
-        if drains(f.code, drain_for) or (timed_out_before and CODES[f.code].drains == REPEATED)
+        if drains(f.code, drain_for, report_only)
+        or (timed_out_before and CODES[f.code].drains == REPEATED and f.code not in report_only)
     ]
     ours = _is_ours(view.reason, we_drained)
     if ours and "INVALID_REG" in view.flags:  # Slurm lifts nothing before a valid registration
         return None
     if not faults:
-        unknown = any(finding.code in _UNKNOWN for finding in findings)
+        cause = view.reason.removeprefix(HEALTH_REASON)
+        hidden = (_IN_DOUBT[f.code] for f in findings if f.code in _IN_DOUBT)
+        unknown = cause.startswith(tuple(hidden)) and cause.partition(":")[0] not in report_only
         lift = Action("resume" if "DOWN" in view.flags else "undrain")  # down after a reboot
         return lift if ours and "DRAIN" in view.flags and not unknown else None
     more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
@@ -90,23 +103,25 @@ def log_lines(findings: Sequence[Finding]) -> list[str]:
 
 
 def act(
-    node: str, findings: Sequence[Finding], drain_for: Sequence[str], timed_out_before: bool = False
+    node: str, findings: Sequence[Finding], expected: NodeSpec, timed_out_before: bool = False
 ) -> list[str]:
     """Drains or resumes the node, and returns the lines to log."""
-    sound = not any(drains(f.code, drain_for) or f.code == "nvml-timeout" for f in findings)
+    lists = (expected.drain_for, expected.report_only)
+    sound = not any(drains(f.code, *lists) or f.code == "nvml-timeout" for f in findings)
     if sound and os.path.exists(_NOT_DRAINED):
         return []
     view = (scontrol.nodes(node, timeout=_SCONTROL_SECONDS) or {}).get(node)
     if view is None:
         return ["slurmctld does not answer; the node's state is left as it is"]
     we_drained = os.path.exists(_DRAINED)
-    action = decide(findings, view, timed_out_before, we_drained, drain_for)
+    action = decide(findings, view, timed_out_before, we_drained, *lists)
     ours = _is_ours(view.reason, we_drained)
     _note(_NOT_DRAINED, sound and not ours)
     _note(_DRAINED, ours or action is not None)
     if not action:
         return []
-    reason = [f"reason={action.reason}"] if action.reason else []
+    # scontrol strips one pair of quotes, so this pair keeps those of the reason itself.
+    reason = [f'reason="{action.reason}"'] if action.reason else []
     command = ("scontrol", "update", f"nodename={node}", f"state={action.state}", *reason)
     result = run(*command, timeout=_SCONTROL_SECONDS)
     if result.ok and action.state != "drain":
@@ -119,21 +134,22 @@ def check(declared: Declared) -> list[str]:
     node, expected = declared.node, declared.expected
     if declared.health == "off":
         return []
-    seen, log = probe(_NVML_SECONDS, expected), []
-    try:
-        history_files.save(seen.history)
-    except OSError as problem:  # a full disk must not keep the node from being drained
-        log.append(f"cannot keep the history of faults: {problem}")
+    seen, log = probe(_NVML_SECONDS, expected), list[str]()
     if seen.host:  # after NVML has run, which may have made a device's file anew
         log += undeclared_gpus.close(expected, seen.host)
     findings = compare(node, expected, seen, time.strftime("%Y-%m-%d"))
+    faulty, gpus = outages.faulty_devices(findings), subject_of(expected, seen).gpus
+    try:
+        history_files.save(history.with_outages(seen.history, faulty, gpus))
+    except OSError as problem:  # a full disk must not keep the node from being drained
+        log.append(f"cannot keep the history of faults: {problem}")
     errors = sorted({finding.code for finding in findings if finding.severity == "error"})
     metrics.write("health", metrics.of_health(node, errors))
     timed_out_before = _note(_TIMED_OUT, any(f.code == "nvml-timeout" for f in findings))
     if declared.conf_server:
         os.environ["SLURM_CONF_SERVER"] = declared.conf_server
     if declared.health != "report":
-        log += act(node, findings, expected.drain_for, timed_out_before)
+        log += act(node, findings, expected, timed_out_before)
     # Last, so that a slow controller cannot hold the drain up.
     jobs = holders.of_node(node, expected) if any(map(holders.bears_on_jobs, findings)) else []
     return [*log_lines([holders.named_in(finding, jobs) for finding in findings]), *log]

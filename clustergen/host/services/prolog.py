@@ -23,9 +23,9 @@ def _refuse_strays(declared: Declared) -> None:
     findings = compare.for_node(node, expected, list(stray_processes.check(subject)))
     if findings:
         health.logged(health.log_lines(findings))
-    if findings and declared.health == "drain":
+    if findings and declared.health == "drain" and "gpu-stray-process" not in expected.report_only:
         # Before the prolog fails: Slurm keeps this reason, so the health check can resume the node.
-        health.logged(health.act(node, findings, expected.drain_for))
+        health.logged(health.act(node, findings, expected))
         raise Refused(*findings)
 
 

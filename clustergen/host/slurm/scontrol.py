@@ -25,6 +25,8 @@ def parse_nodes(text: str) -> dict[str, NodeView]:
             gres,
             int(pairs["Weight"]) if pairs.get("Weight", "").isdigit() else None,
             pairs.get("AvailableFeatures", "").replace("(null)", ""),
+            int(pairs["CPUEfctv"]) if pairs.get("CPUEfctv", "").isdigit() else None,
+            next(iter(re.findall(r"(?m)^\s+DrainedTRES=(.*)", block)), ""),
         )
     return nodes
 

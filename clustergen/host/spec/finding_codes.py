@@ -38,9 +38,13 @@ CODES = {
         ERROR, DRAINS, "The driver says that a GPU needs a reset, or its node a reboot.",
         f"{_RESET}; `dmesg | grep -i xid` shows the cause"),
     "gpu-needs-recovery": Code(
-        ERROR, NEVER, "The driver asks for a recovery action that is neither a reset nor a reboot.",
+        ERROR, DRAINS, "The driver asks for a recovery action other than a reset or a reboot.",
         "end the jobs that use NVLink or peer-to-peer transfers, then look at GPU Recovery Action "
         "in `nvidia-smi -q` again"),
+    "gpu-recurring": Code(
+        ERROR, DRAINS, "A GPU has failed for the third time in 3 days, and worked in between.",
+        "run `nvidia-bug-report.sh`, and have the card inspected or replaced; to go on using it, "
+        "run `clustergen resume --forget-faults`"),
     "gpu-extra": Code(
         ERROR, NEVER, "A GPU is not declared, so Slurm does not schedule it. It is closed to "
         "users when slurmd starts.",
@@ -68,7 +72,7 @@ CODES = {
         ERROR, DRAINS, "A GPU's device file or /dev/nvidiactl is absent, or is another device.",
         "restart slurmd, whose unit creates them, or run nvidia-smi as root"),
     "uvm-missing": Code(
-        ERROR, NEVER, "nvidia-uvm or its device file is absent; jobs in containers fail.",
+        ERROR, DRAINS, "nvidia-uvm or its device file is absent; jobs in containers fail.",
         "restart slurmd, whose unit loads it, or run `nvidia-modprobe -c 0 -u`"),
     "gpu-type-not-detected": Code(
         ERROR, NEVER, "Under AutoDetect, a Type is no part of the card's name, so it is not used.",
@@ -97,6 +101,15 @@ CODES = {
     "fabric-not-ready": Code(
         ERROR, DRAINS, "A GPU has not joined the NVSwitch fabric; CUDA fails with error 802.",
         "read /var/log/fabricmanager.log"),
+    "fabric-unhealthy": Code(
+        ERROR, DRAINS, "The driver reports a broken or misconfigured route in the NVLink fabric.",
+        f"read Fabric in `nvidia-smi -q`, and Fabric Manager's log; if it stays, {_RESET}"),
+    "fabric-degraded": Code(
+        WARNING, ON_REQUEST, "The NVLink fabric gives a GPU less than its full bandwidth.",
+        "read Fabric Manager's log for the switch or the link that is out"),
+    "sram-threshold": Code(
+        ERROR, DRAINS, "A GPU is past NVIDIA's limit for uncorrectable errors of its SRAM.",
+        f"replace the card, as no reset clears this; {_LEAVE_OUT}"),
     "ecc-errors": Code(
         ERROR, DRAINS, "A GPU has had uncorrectable ECC errors since the driver was loaded.",
         f"{_RESET}; replace it if they return"),
@@ -114,7 +127,7 @@ CODES = {
         ERROR, DRAINS, "The kernel log has an Xid or SXid after which the device cannot be used.",
         _RESET),
     "xid-serious": Code(
-        WARNING, ON_REQUEST, "The kernel log has another Xid or SXid that calls for a reset, a "
+        ERROR, DRAINS, "The kernel log has another Xid or SXid that calls for a reset, a "
         "reboot or an inspection.", _RESET),
     "xid-recurring": Code(
         ERROR, DRAINS, "A fatal Xid or SXid has come back after two resets or reboots in 3 days.",
@@ -157,10 +170,10 @@ CODES = {
         ERROR, DRAINS, "With health.stray_processes: a process on a GPU belongs to no job.",
         "end the process; if it cannot be killed, reboot the node"),
     "port-down": Code(
-        ERROR, ON_REQUEST, "Fewer InfiniBand or RoCE ports are active than declared.",
+        ERROR, DRAINS, "Fewer InfiniBand or RoCE ports are active than declared.",
         "check the cable and the switch's port; `ibstat` shows the state"),
     "port-slow": Code(
-        ERROR, ON_REQUEST, "An InfiniBand or RoCE port runs below the declared rate.", _RESEAT),
+        ERROR, DRAINS, "An InfiniBand or RoCE port runs below the declared rate.", _RESEAT),
     "port-flapping": Code(
         WARNING, ON_REQUEST, "In the last hour, a port's link went down more than once.", _RESEAT),
     "port-errors": Code(
@@ -178,15 +191,15 @@ CODES = {
     "acs-on": Code(
         ERROR, ON_REQUEST, "GPUDirect RDMA is declared, and ACS on a bridge above a GPU or an "
         "adapter sends their traffic through the CPU.",
-        "turn ACS off in the firmware, or run `setpci -s BRIDGE ECAP_ACS+0x6.w=0000` at boot"),
+        "turn ACS off in the firmware, or boot with pci=disable_acs_redir=BRIDGE"),
     "mount-missing": Code(
-        ERROR, ON_REQUEST, "A declared file system is not mounted.",
+        ERROR, DRAINS, "A declared file system is not mounted.",
         "mount it; `journalctl -b -u '*.mount'` shows why it failed"),
     "mount-unusable": Code(
-        ERROR, ON_REQUEST, "A declared file system hangs or gives an error.",
+        ERROR, DRAINS, "A declared file system hangs or gives an error.",
         "check its server and the network, then mount it again"),
     "disk-full": Code(
-        ERROR, ON_REQUEST, "A file system has less free space than declared, or no free inode.",
+        ERROR, DRAINS, "A file system has less free space than declared, or no free inode.",
         "remove what ended jobs have left there, or lower free_disk"),
     "kernel-log-unreadable": Code(
         ERROR, NEVER, "Unknown: the kernel log cannot be read, so no Xid is seen.",
@@ -195,21 +208,23 @@ CODES = {
         ERROR, NEVER, "Unknown: a file of the kernel's that a declared check needs cannot be read.",
         "run as root, outside any job or container"),
     "deep-failed": Code(
-        ERROR, ON_REQUEST, "With --deep: a test found a fault, crashed or hung.",
-        "reset or reboot the node and run the test again; if it fails again, replace the part"),
+        ERROR, DRAINS, "With --deep: a test found a fault, crashed or hung.",
+        "reboot the node or replace the part; `clustergen resume` then runs the test again"),
     "deep-slow": Code(
-        ERROR, ON_REQUEST, "With --deep: a node is below its group's median or its floor.",
+        ERROR, ON_REQUEST, "With --deep: a node is below its group's median or its floor, or "
+        "dcgmi finds it slow or hot.",
         "run `clustergen validate` for a slowdown or a narrow link; then reseat the part"),
     "deep-pair-slow": Code(
         ERROR, NEVER, "With --deep: two nodes are slow or fail together, and neither is to blame.",
         "check the switches and cables between them, and test again with more idle nodes"),
     "deep-warning": Code(
-        WARNING, NEVER, "With --deep: dcgmi warns of something, or objects to a setting.",
-        "do what dcgmi says"),
+        WARNING, NEVER, "With --deep: dcgmi warns of something, or a test left a part out.",
+        "read the program's whole output, and do what it says"),
     "deep-not-run": Code(
-        ERROR, NEVER, "Unknown, with --deep: a test's program is missing or gave no result.",
-        "install the program on the nodes, give its path under health.deep.programs, or take the "
-        "test out of health.deep.tests"),
+        ERROR, NEVER, "Unknown, with --deep: a test's program is missing, was built for another "
+        "driver or card, or gave no whole result.",
+        "install a build that suits the nodes' driver and cards, give its path under "
+        "health.deep.programs, or take the test out of health.deep.tests"),
     "deep-skipped": Code(
         WARNING, NEVER, "With --deep: a node was not tested, as it is busy, out or unsuited.",
         "run the tests again when the node is idle"),
@@ -217,7 +232,10 @@ CODES = {
         ERROR, REPEATED, "Unknown: an NVML call did not return.",
         "read `dmesg | grep -i -e xid -e nvrm`; on a slow node, raise --timeout"),
     "nvml-failed": Code(
-        ERROR, NEVER, "Unknown: an NVML call failed.",
+        ERROR, DRAINS, "The driver fails to start NVML, or to answer for a GPU.",
+        "read `dmesg | grep -i -e xid -e nvrm` and `nvidia-smi -q`; then reboot the node"),
+    "nvml-unreadable": Code(
+        ERROR, NEVER, "Unknown: NVML refused a reading, which does not show that a GPU is faulty.",
         "run as root, outside any job or container; see what `nvidia-smi -q` says"),
     "nvml-plugin-missing": Code(
         ERROR, NEVER, "AutoDetect=nvml is set, and this Slurm was built without gpu_nvml.so.",
@@ -279,6 +297,9 @@ CODES = {
     "node-drained": Code(
         WARNING, NEVER, "The node is drained.",
         "when the reason is dealt with, run `clustergen resume NODE`"),
+    "node-degraded": Code(
+        WARNING, NEVER, "From Slurm 26.11: some of the node's GPUs, CPUs or memory are drained.",
+        "when that is dealt with, run `scontrol update TresName=... NodeName=NODE Action=Resume`"),
     "job-not-confined": Code(
         ERROR, NEVER, "With --jobs: a one-GPU job could not run, or reached other GPUs.",
         "list task/cgroup in TaskPlugin, set ConstrainDevices=yes, and restart slurmd"),
@@ -319,15 +340,16 @@ CODES = {
 }
 # fmt: on
 OPTIONAL_DRAINS = tuple(name for name, code in CODES.items() if code.drains == ON_REQUEST)
+DEFAULT_DRAINS = tuple(name for name, code in CODES.items() if code.drains in (DRAINS, REPEATED))
 
 
 def found(code: str, message: str, device: str | None = None, fix: str | None = None) -> Finding:
     return Finding(CODES[code].severity, code, message, fix or CODES[code].fix, device=device)
 
 
-def drains(code: str, drain_for: Sequence[str]) -> bool:
-    """Whether one sighting drains a node whose model asks for `drain_for`."""
-    return code in drain_for or CODES[code].drains == DRAINS
+def drains(code: str, drain_for: Sequence[str], report_only: Sequence[str] = ()) -> bool:
+    """Whether one sighting drains a node, with these two lists of the model's health section."""
+    return code not in report_only and (code in drain_for or CODES[code].drains == DRAINS)
 
 
 def state_not_saved(cause: str) -> Finding:

@@ -20,13 +20,21 @@ RECOVERY_ACTIONS = (
     "none", "reset", "reboot", "drain P2P", "drain and reset", "recover IMEX domain",
     "bus reset", "system reboot",
 )  # fmt: skip
+RESETS = ("reset", "drain and reset")
+REBOOTS = ("reboot", "system reboot", "bus reset")  # `nvidia-smi -r` is not enough for these
 # The first release refuses a GPU with these keys, so they travel beside its JSON.
 _LATER_FIELDS = (
     "recovery", "vendor", "slowdown", "temperature", "power_limit", "pcie_generation", "counters",
-    "energy", "persistence", "vbios", "domain", "strays", "unread",
+    "energy", "persistence", "vbios", "domain", "strays", "unread", "fabric_health",
+    "sram_threshold", "mig_memory",
 )  # fmt: skip
 # The hardware's reasons to cut the clocks, by their bits in nvmlClocksEventReasons.
 SLOWDOWNS = {0x40: "hw_thermal_slowdown", 0x80: "hw_power_brake_slowdown", 0x8: "hw_slowdown"}
+# The states of nvmlGpuFabricInfo's health mask. Only the first lets jobs go on.
+LESS_BANDWIDTH, ROUTE_RECOVERY, ROUTE_UNHEALTHY, ACCESS_RECOVERY, MISCONFIGURED = FABRIC_STATES = (
+    "degraded bandwidth", "a route in recovery", "an unhealthy route",
+    "an access timeout in recovery", "an incorrect configuration",
+)  # fmt: skip
 
 
 class Gpu(NamedTuple):
@@ -59,6 +67,9 @@ class Gpu(NamedTuple):
     domain: str | None = None  # the NVLink domain that it shares with other nodes
     strays: Sequence[str] | None = None  # the processes on it that belong to no job
     unread: Mapping[str, str] = {}  # as `errors`, for the readings that a job can do without
+    fabric_health: Sequence[str] | None = None  # those of FABRIC_STATES that hold
+    sram_threshold: bool | None = None  # it is past NVIDIA's limit for errors of its SRAM
+    mig_memory: Sequence[int] | None = None  # MiB of each instance, in the order of `mig`
 
     @property
     def answers(self) -> bool:
@@ -133,13 +144,15 @@ class Port(NamedTuple):
 class GpuDirect(NamedTuple):
     means: str | None  # nvidia-peermem or dma-buf
     redirecting: Mapping[str, Sequence[str]]  # each bridge that has ACS on, with what is below it
+    data_direct: bool = False  # a ConnectX-8 reaches the GPUs by a path that needs ACS
 
 
 class Mount(NamedTuple):
     mounted: bool
     problem: str | None = None  # why it cannot be used, or TIMEOUT
-    free: int = 0  # MiB
+    free: int | None = None  # MiB
     has_inodes: bool = True
+    is_ours: bool = False  # `apply` has set this mount up on the node
 
 
 class HardwareFacts(NamedTuple):

@@ -15,6 +15,7 @@ class Xid(NamedTuple):
     level: str  # see hardware/nvidia/xid_catalog.py
     detail: str = ""  # the process, or the driver's recovery action
     at: float = 0  # when it was last reported, in seconds since the epoch
+    from_probe: bool = False  # found while the driver loaded, so that load does not clear it
 
 
 class Episode(NamedTuple):
@@ -22,6 +23,16 @@ class Episode(NamedTuple):
 
     xid: Xid
     uuid: str | None  # by which a new card in the same slot is told apart
+
+
+class Outage(NamedTuple):
+    """A time during which a GPU had a fault that drains its node, other than an Xid."""
+
+    device: str
+    code: str  # of the first finding
+    at: float
+    uuid: str | None  # a card that is lost has none until it returns
+    has_ended: bool = False
 
 
 class Rise(NamedTuple):
@@ -40,7 +51,8 @@ class History(NamedTuple):
     readings: Mapping[str, int] = {}  # each counter's last value
     rises: Sequence[Rise] = ()
     awaiting_reset: Sequence[str] = ()  # the GPUs for which the driver last asked for one
-    episodes: Sequence[Episode] = ()  # these alone outlast a reboot
+    episodes: Sequence[Episode] = ()  # only these and the outages outlast a reboot
+    outages: Sequence[Outage] = ()
 
     def increase(self, device: str, counter: str) -> int:
         return sum(rise.amount for rise in self.rises if rise.counter == f"{device} {counter}")
@@ -55,6 +67,7 @@ class History(NamedTuple):
             **self._asdict(),
             "xids": [xid._asdict() for xid in self.xids],
             "rises": [rise._asdict() for rise in self.rises],
+            "outages": [outage._asdict() for outage in self.outages],
             "episodes": [{"xid": one.xid._asdict(), "uuid": one.uuid} for one in self.episodes],
         }
 
@@ -63,5 +76,6 @@ class History(NamedTuple):
         return cls(**data)._replace(
             xids=[Xid(**xid) for xid in data.get("xids", ())],
             rises=[Rise(**rise) for rise in data.get("rises", ())],
+            outages=[Outage(**outage) for outage in data.get("outages", ())],
             episodes=[Episode(Xid(**one["xid"]), one["uuid"]) for one in data.get("episodes", ())],
         )

@@ -80,6 +80,12 @@ class NodeSpec(NamedTuple):
     free_disk: tuple[tuple[str, int], ...] = ()  # paths, each with MiB
     strays: bool = False  # look for processes on the GPUs that belong to no job
     drain_for: tuple[str, ...] = ()  # codes that would otherwise only be reported
+    report_only: tuple[str, ...] = ()  # codes that would otherwise drain the node
+    # Where gres.conf is written by hand:
+    detects_without_nvml: bool = False  # AutoDetect=nvidia
+    counts_instances: bool = False  # a GPU of Gres= with no MIG profile may be a MIG instance
+    mig_types: tuple[str, ...] = ()  # the Types that AutoDetect must find among the instances
+    rounds_mig_memory: bool = False  # this Slurm names an instance by its rounded memory
 
     @property
     def has_nvidia_gpus(self) -> bool:
@@ -128,11 +134,18 @@ def _frozen(data: dict[str, Any]) -> dict[str, Any]:
     return {key: _tuples(value) for key, value in data.items()}
 
 
+def _card_of_vgpu(name: str) -> str:
+    """A vGPU's name adds letters for the board, and its size: GRID A100D-80C is an A100."""
+    return re.sub(r"(?<=\d)(?:DX|XM|[CDLPX])?-(\d+)[ABCQ]$", r" \1GB", name)
+
+
 def is_product(product: str, name: str) -> bool:
     """Whether NVML's `name` holds `product` as whole words, separators ignored.
 
     A closing size may stand apart, so that "A100 80GB" is an "NVIDIA A100-SXM4-80GB".
     """
+    if (card := _card_of_vgpu(name)) != name and is_product(product, card):
+        return True
     words = re.findall(r"[a-z0-9]+", name.lower())
     phrases = {"".join(words[i:j]) for j in range(len(words) + 1) for i in range(j)}
     wanted = re.findall(r"[a-z0-9]+", product.lower())

@@ -14,6 +14,8 @@ class NodeView(NamedTuple):
     gres: str
     weight: int | None = None
     features: str | None = None  # those that are available, separated by commas
+    cpus_for_jobs: int | None = None  # without those that are kept for the system
+    drained_tres: str = ""  # from 26.11, what is drained on a node that is DEGRADED
 
     @property
     def flags(self) -> set[str]:

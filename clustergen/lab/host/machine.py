@@ -39,6 +39,7 @@ class Card:
     has_stray: bool = False
     speed: float = 1  # what the stand-ins for the deep tests measure, as a part of the usual
     computes_wrongly: bool = False
+    hangs_under_load: bool = False
 
 
 @dataclass
@@ -71,6 +72,7 @@ class Machine:
         default_factory=dict
     )  # each path's state: see lab/host/mounts.py
     has_kernel_log: bool = True
+    has_suitable_programs: bool = True  # false: the deep tests were built for a later driver
 
     @property
     def has_nvlink_5(self) -> bool:
@@ -220,6 +222,10 @@ FAULTS: dict[str, Callable[[Machine, Card], None]] = {
     "driver-skew": _machine(driver="535.247.01"),
     "fabric-manager-down": _machine(fabric_manager=False),
     "fabric-not-ready": _reads(fabric=2),
+    # Two bits for each state of nvml.h's health mask, where 1 is true and 2 is false.
+    "fabric-unhealthy": _reads(fabric=3, fabric_health=0x19A),
+    "fabric-degraded": _reads(fabric=3, fabric_health=0x1A9),
+    "sram-threshold": _reads(sram_threshold=1),
     "ecc-errors": _reads(ecc_errors=3),
     "remap-pending": _reads(remap_pending=1),
     "remap-failed": _reads(remap_failed=1),
@@ -251,9 +257,12 @@ FAULTS: dict[str, Callable[[Machine, Card], None]] = {
     "deep-slow": _card(speed=0.6),
     "deep-slow-network": _machine(network_speed=0.5),
     "deep-failed": _card(computes_wrongly=True),
+    "deep-failed-hang": _card(hangs_under_load=True),
+    "deep-not-run": _machine(has_suitable_programs=False),
     "nvml-timeout": _card(failing={"nvmlDeviceGetMemoryInfo": "hang"}),
     "nvml-timeout-at-start": _machine(failing={"nvmlInit_v2": "hang"}),
-    "nvml-failed": _card(failing={"nvmlDeviceGetMemoryInfo": _NO_PERMISSION}),
+    "nvml-unreadable": _card(failing={"nvmlDeviceGetMemoryInfo": _NO_PERMISSION}),
+    "nvml-failed": _card(failing={"nvmlDeviceGetMemoryInfo": _UNKNOWN}),
     "nvml-failed-at-start": _machine(failing={"nvmlInit_v2": _UNKNOWN}),
     "cpu-count": _cores_hidden,
     "cpu-layout": _other_layout,
@@ -269,6 +278,8 @@ XID_FAULTS = {
     "xid-serious": "NVRM: Xid (PCI:{gpu}): 74, pid='<unknown>', name=<unknown>, NVLink: fatal "
     "error detected on link 2",
     "xid-job": "NVRM: Xid (PCI:{gpu}): 31, pid=4242, name=python3, Ch 00000008, MMU Fault",
+    "xid-minor-contained": "NVRM: Xid (PCI:{gpu}): 94, pid=4242, name=python3, Contained: SM "
+    "(0x1). RST: No, D-RST: No",
     "xid-minor": "NVRM: Xid (PCI:{gpu}): 145, RLW_RXPIPE Nonfatal XC0 i0 Link 00 (0x6 0x1)",
 }
 ALL_FAULTS = (*FAULTS, *MIG_FAULTS, *XID_FAULTS)

@@ -14,7 +14,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-enum { OK, INVALID = 2, UNSUPPORTED, NO_PERMISSION, NOT_FOUND = 6, TOO_SMALL, IN_USE = 19, NO_ROOM = 23 };
+enum { OK, INVALID = 2, UNSUPPORTED, NO_PERMISSION, NOT_FOUND = 6, TOO_SMALL, IN_USE = 19, NO_ROOM = 23,
+       WRONG_VERSION = 25 };
 enum { SYSTEM = -1, SLICES = 8, TEXT = 512, GPU_MAJOR = 60, LOADS = 64 };
 
 typedef unsigned int uint;
@@ -25,6 +26,8 @@ typedef struct { uint start, size; } Placement;
 typedef struct { uint version, id, p2p, slices, most, sms, engines[5]; ull memory; char name[96]; } GiInfo;
 typedef struct { uint version, id, slices, most, sms, engines[5]; char name[96]; } CiInfo;
 typedef struct { unsigned char cluster[16]; int status; uint clique; unsigned char state; } Fabric;
+typedef struct { uint version; Fabric info; uint health; } FabricV2;
+typedef struct { uint version; ull counts[11]; uint exceeded; } SramStatus;
 typedef struct { uint id, scope; ull times[2]; uint type, status; union { uint number; ull whole; } value; } Field;
 typedef struct { char name[32]; uint compute, size, starts; } Profile; /* starts is a bit mask */
 
@@ -278,13 +281,30 @@ int nvmlDeviceGetRemappedRows(Handle h, uint *mended, uint *unmended, uint *pend
     return number(gpu_of(h), "remap_pending", pending);
 }
 
-int nvmlDeviceGetGpuFabricInfo(Handle h, Fabric *fabric) {
+/* As in the driver's kernel_mig_manager.c, MIG suspends a registration, here always half way. */
+static int fabric_info(Handle h, Fabric *fabric) {
     uint state;
-    ENTER(h);
     TRY(number(gpu_of(h), "fabric", &state));
-    *fabric = (Fabric){.state = state};
+    *fabric = (Fabric){.state = mig_is_on(gpu_of(h)) ? 2 : state};
     fabric->cluster[15] = !number(gpu_of(h), "clique", &fabric->clique);
     return OK;
+}
+
+int nvmlDeviceGetGpuFabricInfo(Handle h, Fabric *fabric) { ENTER(h); return fabric_info(h, fabric); }
+
+/* As in nvml.h: a versioned structure starts with its size, and its version in the top byte. */
+int nvmlDeviceGetGpuFabricInfoV(Handle h, FabricV2 *fabric) {
+    ENTER(h);
+    if (fabric->version != (sizeof *fabric | 2 << 24)) return WRONG_VERSION;
+    TRY(fabric_info(h, &fabric->info));
+    if (number(gpu_of(h), "fabric_health", &fabric->health)) fabric->health = 0x1aa; /* all sound */
+    return OK;
+}
+
+int nvmlDeviceGetSramEccErrorStatus(Handle h, SramStatus *status) {
+    ENTER(h);
+    if (status->version != (sizeof *status | 1 << 24)) return WRONG_VERSION;
+    return number(gpu_of(h), "sram_threshold", &status->exceeded);
 }
 
 /* Each field has a status of its own. A line such as "field230_status 2" makes one fail. */

@@ -50,7 +50,8 @@ def _pci(address: str, kind: str, driver: str, off_bus: bool = False) -> dict[st
 def _behind_a_bridge(card: Card) -> dict[str, str]:
     """As in sysfs, the card's folder is inside its bridge's, and a link leads there."""
     bridge = f"{card.pci[:5]}{int(card.pci[5:7], 16) - 1:02x}:00.0"
-    acs = "\x0d\x00\x01\x00\x5f\x00" + ("\x1d\x00" if card.acs else "\x00\x00")
+    # Source validation alone redirects nothing: see Linux's drivers/pci/p2pdma.c.
+    acs = "\x0d\x00\x01\x00\x5f\x00" + ("\x1d\x00" if card.acs else "\x01\x00")
     own = _pci(f"{bridge}/{card.pci}", "0x030200", card.bound_to, card.off_bus)
     return own | {
         f"pci/{bridge}/class": "0x060400",
@@ -76,6 +77,7 @@ def _port(port: Port) -> dict[str, str]:
 
 def _amd(machine: Machine, number: int, card: Card) -> dict[str, str]:
     folder, bus = f"pci/{card.pci}", int(card.pci[5:7], 16)
+    counts = "aca_umc" if " MI3" in card.name else "umc_err_count"  # as amdgpu_aca.c names it
     tree = _pci(card.pci, "0x120000", "amdgpu", card.off_bus) | {
         f"{folder}/vendor": "0x1002",
         f"{folder}/product_name": card.name,
@@ -85,7 +87,7 @@ def _amd(machine: Machine, number: int, card: Card) -> dict[str, str]:
         ),
         f"{folder}/current_link_width": str(card.values["pcie_width"]),
         f"{folder}/max_link_width": str(card.values["pcie_max_width"]),
-        f"{folder}/ras/umc_err_count": f"ue: {card.values['ecc_errors']}\nce: 0",
+        f"{folder}/ras/{counts}": f"ue: {card.values['ecc_errors']}\nce: 0",
     }
     if machine.driver and (card.off_bus or not card.failing):
         device = _AMD_DEVICES.get(card.name.rpartition(" ")[2], 0xFFFF)

@@ -152,6 +152,19 @@ def detected_types(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
                 )
 
 
+def rounded_profiles(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
+    """These instances of an A100 have 39.25 and 79 GiB."""
+    for name, group in cluster.nodes.items() if config.release == "22.05" else ():
+        for gpu in (gpu for gpu in declared_gpus(cluster, group) if gpu.card.product == "A100"):
+            for profile in {"3g.40gb", "4g.40gb", "7g.80gb"}.intersection(gpu.card.mig):
+                yield warning(
+                    "gpu-type-undetected",
+                    f"Slurm 22.05 rounds an instance's memory down, so it may not detect {profile}",
+                    "upgrade Slurm to 23.02.6 or later, or choose smaller profiles",
+                    cluster.place("nodes", name, "gpus", gpu.position, "mig"),
+                )
+
+
 def dead_gpus(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     for host, exception in cluster.exceptions.items():
         dead = exception.dead_gpus
@@ -210,4 +223,13 @@ def billing(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
                 )
 
 
-CHECKS = (gpu_types, placement, links, mig_layouts, detected_types, dead_gpus, billing)
+CHECKS = (
+    gpu_types,
+    placement,
+    links,
+    mig_layouts,
+    detected_types,
+    rounded_profiles,
+    dead_gpus,
+    billing,
+)

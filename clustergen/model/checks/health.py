@@ -50,6 +50,13 @@ def drains(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
         yield warning("needs-other-field", message, "set slurm.health_check: drain", place)
 
 
+def contrary_drains(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
+    for code in (code for code in cluster.health.report_only if code in cluster.health.drain_for):
+        message = f"{code} is under both drain_for and report_only"
+        place = cluster.place("health", "report_only")
+        yield error("bad-value", message, "keep it in one of the two lists", place)
+
+
 def deep_tests(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     deep = cluster.health.deep
     if deep.partition and deep.partition not in cluster.partitions:
@@ -63,4 +70,4 @@ def deep_tests(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
         )
 
 
-CHECKS = (amd_gpus, ports, drains, deep_tests)
+CHECKS = (amd_gpus, ports, drains, contrary_drains, deep_tests)

@@ -8,6 +8,7 @@ from clustergen.host.spec.deep_plan import NCCL, NCCL_PAIRS, DeepPlan, Target
 from clustergen.host.spec.finding_codes import found
 from clustergen.host.spec.node_spec import AMD, NodeSpec
 from clustergen.model.cluster import Cluster
+from clustergen.model.health import ALL
 from clustergen.slurm.config import SlurmConfig
 from clustergen.slurm.expectations import expectations
 
@@ -40,6 +41,14 @@ def _why_not(expected: NodeSpec, partition: str | None) -> str | None:
     if expected.foreign_gpus:
         return "it is not known what its GPUs are"
     return None if partition else "it is in no partition that is up"
+
+
+def drained_codes(cluster: Cluster, is_asked: bool = True) -> list[str]:
+    """`is_asked`: by --drain or by a schedule. Otherwise only a failure can drain."""
+    health, is_allowed = cluster.health, cluster.slurm.health_mode == "drain"
+    asked = [code for code in health.drained_codes if code.startswith("deep-")] if is_asked else []
+    fails = is_allowed or (is_asked and {"deep-failed", ALL} & {*health.drain_for})
+    return ["deep-failed", *asked] if fails and "deep-failed" not in health.report_only else asked
 
 
 def deep_plan_of(
@@ -77,6 +86,6 @@ def deep_plan_of(
         deep.dcgm_level,
         int(deep.burn_time),
         deep.mpi,
-        [code for code in cluster.health.drained_codes if code.startswith("deep-")],
+        drained_codes(cluster),
     )
     return plan, skipped

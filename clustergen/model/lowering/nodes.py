@@ -88,6 +88,7 @@ def _with_health(work: Lowering, group: NodeGroup, expected: NodeSpec) -> NodeSp
         free_disk=tuple((path, int(size)) for path, size in group.free_disk.items()),
         strays=health.stray_processes and expected.has_nvidia_gpus,
         drain_for=health.drained_codes,
+        report_only=tuple(health.report_only),
     )
 
 

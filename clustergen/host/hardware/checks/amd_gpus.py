@@ -17,6 +17,9 @@ def _own_faults(gpu: Gpu) -> Iterator[Finding]:
     if gpu.ecc_errors:
         message = f"{gpu} has {gpu.ecc_errors} uncorrectable errors"
         yield found("ecc-errors", message, gpu.device, "reboot; replace the card if they return")
+    if gpu.ecc_errors is None and "Instinct" in (gpu.name or ""):
+        message = "the amdgpu driver shows no count of uncorrectable errors"
+        yield found("not-judged", message, fix="see `amd-smi metric --ecc`, and amdgpu.ras_enable")
     if gpu.pcie_width and 0 < gpu.pcie_width[0] < gpu.pcie_width[1]:
         now, most = gpu.pcie_width
         yield found("pcie-narrow", f"{gpu} runs at x{now} and can do x{most}", gpu.device)

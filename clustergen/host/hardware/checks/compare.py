@@ -12,7 +12,9 @@ from clustergen.host.hardware.checks import (
     file_systems,
     gpu_health,
     gpudirect,
+    mig_instances,
     nvlink_errors,
+    outages,
     pcie_replays,
     persistence,
     port_counters,
@@ -43,7 +45,7 @@ _NO_DRIVER = {
 }
 # The checks of a node's condition. The first fault that is found becomes a drain's reason.
 CHECKS = (
-    xids, stray_processes, slowdown, temperature, power_limit, pcie_replays, nvlink_errors,
+    xids, outages, stray_processes, slowdown, temperature, power_limit, pcie_replays, nvlink_errors,
     persistence, vbios, ports, port_counters, gpudirect, acs, file_systems, unread,
 )  # fmt: skip
 
@@ -108,9 +110,9 @@ def _gpus(expected: NodeSpec, seen: HardwareFacts, usual_pci: Sequence[str]) -> 
             fix = "restart slurmd, whose unit removes them; if they stay, reboot the node"
             yield found("mig-layout", message, gpu.file, fix)
     gpus = [gpu for gpu in gpus if gpu.pci not in expected.dead_gpus]
-    whole = [gpu for gpu in gpus if not (expected.mig_pool and gpu.mig_enabled)]
-    yield from compare_gpus.cards(expected, whole, seen, usual_pci)
-    yield from compare_gpus.pooled_mig(expected, gpus)
+    of_cards, whole = mig_instances.whole_cards(expected, gpus)
+    yield from compare_gpus.cards(of_cards, whole, seen, usual_pci)
+    yield from mig_instances.check(expected, gpus)
     if expected.cards or expected.mig_pool:
         yield from gpu_health.faults(expected, gpus, host)
     if host and expected.cards:
@@ -156,11 +158,15 @@ def _driver(expected: NodeSpec, seen: HardwareFacts) -> Iterator[Finding]:
         if named or not expected.dead_gpus:
             yield found("gpu-lost", f"NVML cannot reach {' or '.join(named) or 'one of the GPUs'}")
         else:
-            yield found("nvml-failed", "a lost GPU stops NVML, so every GPU's state is unknown")
+            message = "a lost GPU stops NVML, so every GPU's state is unknown"
+            yield found("nvml-unreadable", message)
     elif error == TIMEOUT:
         yield found("nvml-timeout", "NVML did not start in time, so every GPU's state is unknown")
     elif error:
-        yield found("nvml-failed", f"NVML did not start ({error}), so every GPU's state is unknown")
+        # A dead card can stop NVML for root, and not for a job, to which that card is closed.
+        is_fault = error in gpu_health.DRIVER_FAILURES and not expected.dead_gpus
+        code = "nvml-failed" if is_fault else "nvml-unreadable"
+        yield found(code, f"NVML did not start ({error}), so every GPU's state is unknown")
 
 
 def _support(expected: NodeSpec, host: Host) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from clustergen.findings import Finding
+from clustergen.host.hardware.checks import mig_instances
 from clustergen.host.spec.finding_codes import found
 from clustergen.host.spec.hardware_facts import (
     LOST,
@@ -137,7 +138,7 @@ def cards(
         yield from identity(card, gpu)
         yield from _detected_type(expected, card, gpu)
         yield from device_file(expected, card, gpu, at.get(card.minor), host)
-        yield from _mig(card, gpu)
+        yield from mig_instances.of_card(card, gpu)
         yield from socket(expected, card, gpu, host)
         if not absent and all(other.answers for _, other in pairs):
             yield from _links(card, gpu, [other for _, other in pairs])
@@ -162,7 +163,9 @@ def _silent(gpu: Gpu, tally: str, host: Host | None) -> Finding:
     if cause == RESET_REQUIRED:
         return found("gpu-needs-reset", f"{gpu} refuses NVML's calls until it is reset", device)
     if cause == "NoPermission":
-        return found("nvml-failed", f"{gpu} is closed to this user; its state is unknown", device)
+        return found(
+            "nvml-unreadable", f"{gpu} is closed to this user; its state is unknown", device
+        )
     if host and host.pci_gpus and host.pci_gpus.get(gpu.pci or "", "gone") == "gone":
         return found("gpu-off-bus", f"{tally}; {gpu} has fallen off the PCI bus", device)
     return found("gpu-lost", f"{tally}; {gpu} does not answer ({cause})", device)
@@ -170,7 +173,8 @@ def _silent(gpu: Gpu, tally: str, host: Host | None) -> Finding:
 
 def _detected_type(expected: NodeSpec, card: Card, gpu: Gpu) -> Iterator[Finding]:
     """Slurm keeps a GPU that it did not detect only if gres.conf gives its File."""
-    if expected.autodetect and not expected.by_minor and card.type and gpu.name:
+    detects = expected.autodetect or expected.detects_without_nvml
+    if detects and not expected.by_minor and card.type and gpu.name:
         name = detected_name(gpu.name)
         if card.type.lower() not in name:
             message = f"AutoDetect calls {gpu} {name}, of which the Type {card.type} is no part"
@@ -199,40 +203,6 @@ def device_file(
     elif host and host.device_files.get(file) != gpu.minor:
         state = "opens another device" if file in host.device_files else "does not exist"
         yield found("device-file-missing", f"{file} {state}; its card is {gpu}", file)
-
-
-def _layout(profiles: Sequence[str]) -> str:
-    counts = sorted(Counter(profiles).items())
-    return " + ".join(f"{count} x {name}" for name, count in counts) or "no MIG"
-
-
-def _same_layout(declared: Sequence[str], seen: Sequence[str]) -> bool:
-    if not any(name.startswith("?") for name in seen):
-        return sorted(declared) == sorted(seen)
-    wanted, there = (
-        sorted(int(n.partition(".")[2][:-2]) for n in names) for names in (declared, seen)
-    )
-    return len(wanted) == len(there) and all(
-        abs(a - b) <= 1 + a / 10 for a, b in zip(wanted, there)
-    )
-
-
-def _mig(card: Card, gpu: Gpu) -> Iterator[Finding]:
-    if {"mig", "mig_enabled"} & set(gpu.errors) or TIMEOUT in gpu.errors.values():
-        return
-    if gpu.mig_enabled and not gpu.mig:
-        message = f"{_layout(card.mig)} declared, {gpu} has MIG on and no instances"
-        yield found("mig-no-instances", message, gpu.file)
-    elif not _same_layout(card.mig, gpu.mig or ()):
-        message = f"{_layout(card.mig)} declared, {gpu} has {_layout(gpu.mig or ())}"
-        yield found("mig-layout", message, gpu.file)
-
-
-def pooled_mig(expected: NodeSpec, gpus: Sequence[Gpu]) -> Iterator[Finding]:
-    seen = [profile for gpu in gpus for profile in gpu.mig or ()]
-    if expected.mig_pool and not _same_layout(expected.mig_pool, seen):
-        message = f"{_layout(expected.mig_pool)} declared, the cards have {_layout(seen)}"
-        yield found("mig-layout", message, fix="create those instances, or correct Gres=")
 
 
 def sockets_of(gpu: Gpu, host: Host) -> list[int]:

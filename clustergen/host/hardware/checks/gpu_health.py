@@ -6,13 +6,22 @@ from collections.abc import Iterator, Sequence
 
 from clustergen.findings import Finding
 from clustergen.host.spec.finding_codes import found
-from clustergen.host.spec.hardware_facts import RESET_REQUIRED, TIMEOUT, Gpu, Host
+from clustergen.host.spec.hardware_facts import (
+    LESS_BANDWIDTH,
+    REBOOTS,
+    RESET_REQUIRED,
+    RESETS,
+    TIMEOUT,
+    Gpu,
+    Host,
+)
 from clustergen.host.spec.node_spec import NodeSpec, is_product
 
-_RESETS = ("reset", "drain and reset")
-_REBOOTS = ("reboot", "system reboot", "bus reset")  # `nvidia-smi -r` is not enough for these
 # The NVLinks that these have in use, whatever number NVML lists.
 _FEWER_LINKS = {"V100": 6, "A100": 12, "A800": 8, "H800": 8}
+# NVML's errors that come from the driver or the card, and not from who asks or how.
+DRIVER_FAILURES = ("Unknown", "InsufficientPower", "IrqIssue", "GpuNotFound")
+_BASIC_READINGS = {"pci", "minor", "uuid", "name", "memory"}
 
 
 def is_sound(gpu: Gpu) -> bool:
@@ -34,10 +43,10 @@ def faults(expected: NodeSpec, gpus: Sequence[Gpu], host: Host | None) -> Iterat
 
 def _recovery(gpu: Gpu) -> Iterator[Finding]:
     device, action = gpu.device, f'the driver\'s recovery action is "{gpu.recovery}"'
-    if gpu.recovery in _REBOOTS:
+    if gpu.recovery in REBOOTS:
         fix = "drain the node and reboot it; `dmesg | grep -i xid` shows the cause"
         yield found("gpu-needs-reset", f"{gpu} needs its node rebooted: {action}", device, fix)
-    elif gpu.recovery in _RESETS:
+    elif gpu.recovery in RESETS:
         yield found("gpu-needs-reset", f"{gpu} needs a reset: {action}", device)
     elif RESET_REQUIRED in gpu.errors.values():
         yield found("gpu-needs-reset", f"{gpu} refuses NVML's calls until it is reset", device)
@@ -45,17 +54,39 @@ def _recovery(gpu: Gpu) -> Iterator[Finding]:
         yield found("gpu-needs-recovery", f"{gpu} has had a fault: {action}", device)
 
 
-def _own_faults(gpu: Gpu) -> Iterator[Finding]:
-    device = gpu.device
-    yield from _recovery(gpu)
+def _failed_readings(gpu: Gpu) -> Iterator[Finding]:
+    """One driver release can fail one reading on every card, so that alone drains no node."""
     refuses = RESET_REQUIRED in gpu.errors.values()  # which explains every call that fails
+    failed = {field for field, error in gpu.errors.items() if error in DRIVER_FAILURES}
+    calls = {field.partition("_")[0] for field in failed}  # one call gives both remap_ readings
+    is_broken = len(calls) > 1 or bool(failed & _BASIC_READINGS)
     for field, error in gpu.errors.items():
         what = "recovery action" if field == "recovery" else field.replace("_", " ")
         if error == TIMEOUT:
             message = f"{gpu} hung when asked for its {what}; its state is unknown"
-            yield found("nvml-timeout", message, device)
+            yield found("nvml-timeout", message, gpu.device)
         elif not refuses:
-            yield found("nvml-failed", f"the {what} of {gpu} is unknown: {error}", device)
+            code = "nvml-failed" if is_broken and field in failed else "nvml-unreadable"
+            yield found(code, f"the {what} of {gpu} is unknown: {error}", gpu.device)
+
+
+def _fabric(gpu: Gpu) -> Iterator[Finding]:
+    """MIG shuts a GPU's NVLinks down and suspends its registration, which may be half done."""
+    if gpu.mig_enabled:
+        return
+    if gpu.fabric not in (None, "ready"):
+        yield found("fabric-not-ready", f"the fabric state of {gpu} is {gpu.fabric}", gpu.device)
+    elif states := gpu.fabric_health:
+        code = "fabric-degraded" if list(states) == [LESS_BANDWIDTH] else "fabric-unhealthy"
+        yield found(code, f"the NVLink fabric of {gpu} has {' and '.join(states)}", gpu.device)
+
+
+def _own_faults(gpu: Gpu) -> Iterator[Finding]:
+    device = gpu.device
+    yield from _recovery(gpu)
+    yield from _failed_readings(gpu)
+    if gpu.sram_threshold:
+        yield found("sram-threshold", f"{gpu} has had too many errors of its SRAM", device)
     if gpu.ecc_errors:
         yield found("ecc-errors", f"{gpu} has {gpu.ecc_errors} uncorrectable ECC errors", device)
     if gpu.remap_failed:
@@ -65,8 +96,7 @@ def _own_faults(gpu: Gpu) -> Iterator[Finding]:
     if gpu.pcie_width and 0 < gpu.pcie_width[0] < gpu.pcie_width[1]:
         now, most = gpu.pcie_width
         yield found("pcie-narrow", f"{gpu} runs at x{now} and can do x{most}", device)
-    if gpu.fabric not in (None, "ready"):
-        yield found("fabric-not-ready", f"the fabric state of {gpu} is {gpu.fabric}", device)
+    yield from _fabric(gpu)
 
 
 def _links_up(gpu: Gpu) -> int:

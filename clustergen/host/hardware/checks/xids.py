@@ -25,16 +25,28 @@ def _named(xid: Xid) -> str:
     return f"{xid.kind} {xid.code}" + (f" ({details})" if details else "")
 
 
-def _finding(node: Subject, code: str, xids: Sequence[Xid], more: str = "") -> Finding:
-    first = xids[0]
-    gpu = next((gpu for gpu in node.gpus if gpu.pci == first.pci), None)
-    kind = "NVSwitch" if first.kind == "SXid" else "GPU"
+def _device(node: Subject, xid: Xid) -> tuple[str, str]:
+    """In words, and as a finding's device."""
+    gpu = next((gpu for gpu in node.gpus if gpu.pci == xid.pci), None)
+    if gpu and gpu.file:
+        return str(gpu), gpu.file
     uuid = f" ({gpu.uuid})" if gpu and gpu.uuid else ""
-    device = str(gpu) if gpu and gpu.file else f"the {kind} at PCI {first.pci}{uuid}"
-    fixes = (xid_catalog.fix(xid.kind, xid.code, xid.detail) for xid in xids)
-    fix = next(filter(None, fixes), None) if code in ("xid-fatal", "xid-serious") else None
-    message = f"{device} had {' and '.join(map(_named, xids))}{more}"
-    return found(code, message, (gpu and gpu.file) or first.pci, fix)
+    return f"the {'NVSwitch' if xid.kind == 'SXid' else 'GPU'} at PCI {xid.pci}{uuid}", xid.pci
+
+
+def _finding(node: Subject, code: str, xids: Sequence[Xid], more: str = "") -> Finding:
+    words, device = _device(node, xids[0])
+    fix = None if code == "xid-recurring" else next(filter(None, map(xid_catalog.fix, xids)), None)
+    return found(code, f"{words} had {' and '.join(map(_named, xids))}{more}", device, fix)
+
+
+def _not_started(node: Subject) -> Iterator[Finding]:
+    """The log does not show a later start that worked, so it counts only where nothing else can."""
+    known = {*node.expected.dead_gpus, *(gpu.pci for gpu in node.seen.nvml.gpus)}
+    for xid in () if node.seen.host else node.seen.history.xids:
+        if xid.level == xid_catalog.NO_START and xid.pci not in known:
+            words, device = _device(node, xid)
+            yield found("gpu-lost", f"the driver could not start {words} (RmInitAdapter)", device)
 
 
 def check(node: Subject) -> Iterator[Finding]:
@@ -45,9 +57,10 @@ def check(node: Subject) -> Iterator[Finding]:
         if episode.xid.pci not in dead and is_recurring(episode.xid, history.episodes)
     }
     for xid in recurring.values():
-        if xid.level == xid_catalog.FATAL or "xid-serious" in node.expected.drain_for:
+        if xid.level == xid_catalog.FATAL or "xid-serious" not in node.expected.report_only:
             again = ", which has come back after each of two resets or reboots"
             yield _finding(node, "xid-recurring", [xid], again)
+    yield from _not_started(node)
     for level, code in _CODES.items():
         alike = [xid for xid in history.xids if xid.level == level and xid.pci not in dead]
         for pci in dict.fromkeys(xid.pci for xid in alike):

@@ -11,13 +11,14 @@ import select
 import threading
 import time
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from clustergen.host.hardware.nvidia import nvml_calls
 from clustergen.host.hardware.nvidia.nvml_calls import error_name, text
 from clustergen.host.spec.hardware_facts import LOST, RESET_REQUIRED, TIMEOUT, Gpu, Nvml
 
-_NOT_A_FAULT = ("NotSupported", "FunctionNotFound", "Deprecated")
+_NOT_A_FAULT = ("NotSupported", "FunctionNotFound", "Deprecated", "ArgumentVersionMismatch")
 
 
 def _library_version() -> str | None:
@@ -56,11 +57,10 @@ def _read_gpu(pipe: int, nvml: Any, index: int, strays: bool) -> None:
 
 
 def _child(pipe: int, strays: bool) -> None:
-    import pynvml as nvml
-
-    started = _report(pipe, None, "init", lambda: nvml.nvmlInit() or True)
+    started = _report(pipe, None, "init", lambda: import_module("pynvml").nvmlInit() or True)
     _report(pipe, None, "library", _library_version)
     if started:
+        nvml = import_module("pynvml")
         _report(pipe, None, "driver", lambda: text(nvml.nvmlSystemGetDriverVersion()))
         count = _report(pipe, None, "total", nvml.nvmlDeviceGetCount) or 0
         threads = [

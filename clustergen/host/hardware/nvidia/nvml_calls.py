@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ctypes
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from clustergen.host.spec.hardware_facts import RECOVERY_ACTIONS, SLOWDOWNS
+from clustergen.host.spec.hardware_facts import FABRIC_STATES, RECOVERY_ACTIONS, SLOWDOWNS
 from clustergen.host.spec.node_spec import pci_address
 
 _MAX_NVLINKS = 36
@@ -106,6 +107,12 @@ def condition(nvml: Any, gpu: Any) -> dict[str, Callable[[], object]]:
         "persistence": lambda: bool(nvml.nvmlDeviceGetPersistenceMode(gpu)),
         "vbios": lambda: text(nvml.nvmlDeviceGetVbiosVersion(gpu)),
         "domain": lambda: _domain(nvml, gpu),
+        "fabric_health": lambda: _fabric_health(nvml, gpu),
+        "sram_threshold": lambda: _sram_threshold(nvml, gpu),
+        "mig_memory": lambda: [
+            nvml.nvmlDeviceGetMemoryInfo(instance).total // 2**20
+            for instance in mig_handles(nvml, gpu)
+        ],
     }
 
 
@@ -204,9 +211,36 @@ def _fabric_info(nvml: Any, gpu: Any) -> ctypes.Structure:
         is_gone = problem.value in (_NO_SUCH_FUNCTION, _DEPRECATED)
         if not (is_gone and hasattr(nvml, "nvmlDeviceGetGpuFabricInfoV")):
             raise
-        info = _FabricInfoV2(ctypes.sizeof(_FabricInfoV2) | 2 << 24)
-        nvml.nvmlDeviceGetGpuFabricInfoV(gpu, ctypes.byref(info))
+        return _fabric_info_v2(nvml, gpu)
     return info
+
+
+def _fabric_info_v2(nvml: Any, gpu: Any) -> ctypes.Structure:
+    info = _FabricInfoV2(ctypes.sizeof(_FabricInfoV2) | 2 << 24)
+    nvml.nvmlDeviceGetGpuFabricInfoV(gpu, ctypes.byref(info))
+    return info
+
+
+def _fabric_health(nvml: Any, gpu: Any) -> list[str] | None:
+    """The mask has two bits for each state, where 1 is true, and then four for the last one."""
+    if not hasattr(nvml, "nvmlDeviceGetGpuFabricInfoV"):
+        return None
+    info = _fabric_info_v2(nvml, gpu)
+    if _FABRIC_STATES.get(info.state) != "ready":
+        return None
+    holds = [
+        *(info.health >> shift & 0b11 == 1 for shift in (0, 2, 4, 6)),
+        info.health >> 8 & 15 > 1,
+    ]
+    return list(itertools.compress(FABRIC_STATES, holds))
+
+
+def _sram_threshold(nvml: Any, gpu: Any) -> bool | None:
+    if not hasattr(nvml, "nvmlDeviceGetSramEccErrorStatus"):
+        return None
+    status = nvml.c_nvmlEccSramErrorStatus_v1_t()
+    nvml.nvmlDeviceGetSramEccErrorStatus(gpu, ctypes.byref(status))
+    return bool(status.bThresholdExceeded)
 
 
 def _fabric(nvml: Any, gpu: Any) -> str | None:

@@ -1,24 +1,29 @@
 """What each Xid and SXid calls for.
 
 The Xids follow the immediate actions of NVIDIA's Xid catalogue for Ampere and later, and the SXids
-NVIDIA's Fabric Manager guide, both as gpud lists them. Of the Xids that call for a reset, only
-those on which the catalogue, DCGM, gpud and Meta's GCM agree are taken as beyond doubt.
+NVIDIA's Fabric Manager guide, both as gpud lists them. Of the Xids that call for a reset, those on
+which the catalogue, DCGM, gpud and Meta's GCM agree are called fatal. So are 167 and 173, which the
+catalogue lacks and the driver's nverror.h calls fatal.
 """
 
 from __future__ import annotations
 
 import re
 
+from clustergen.host.spec.history import Xid
+
 FATAL, SERIOUS, JOB, MINOR, HARMLESS = "fatal", "serious", "job", "minor", "harmless"
 EARLIER = "earlier"  # was fatal or serious, and is too old to tell whether a reset has cleared it
 RECOVERED = "recovered"  # no fault: the driver withdraws its call for a reset
+RESUMED = "resumed"  # no fault: the driver withdraws a call that needed no reset
+NO_START = "no start"  # not an Xid: the driver could not start the card
 FAULTS = (FATAL, SERIOUS)
-OFF_THE_BUS, RECOVERY_ACTION = 79, 154
+OFF_THE_BUS, CONTAINED, RECOVERY_ACTION = 79, 94, 154
 
 _XIDS = {
-    FATAL: {48, 64, 79, 95, 119, 120, 140},
+    FATAL: {48, 64, 79, 95, 119, 120, 140, 167, 173},
     SERIOUS: {46, 54, 62, 74, 78, 109, 110, 136, 142, 143, 151, 155, 156, 158, 159},
-    JOB: {8, 11, 13, 25, 31, 32, 39, 40, 41, 60, 75, 76, 77, 80, 88, 89, 94, 139}
+    JOB: {8, 11, 13, 25, 31, 32, 39, 40, 41, 60, 75, 76, 77, 80, 88, 89, 139}
     | {*range(68, 73), *range(82, 87), *range(96, 106), *range(126, 136)},
     # 45 follows every cancelled job, and 171 and 172 only add detail to 48.
     HARMLESS: {37, 38, 43, 44, 45, 63, 66, 67, 92, 93, 106, 107, 121, 137, 141, 152, 153, 157}
@@ -43,6 +48,8 @@ _MEANINGS = {
     120: "error in the GPU's firmware",
     140: "unrecovered ECC error",
     143: "the GPU failed to initialise",
+    167: "fatal timeout of the PCIe link",
+    173: "fatal failure of the link between the CPU and the GPU",
     RECOVERY_ACTION: "the driver's recovery action changed",
     **dict.fromkeys(_NVLINK_5, "NVLink error"),
 }
@@ -72,10 +79,12 @@ def level(kind: str, code: int, text: str) -> str:
             return FATAL
         return SERIOUS if text.lower().startswith("fatal") else MINOR
     if code == RECOVERY_ACTION:
-        action = recovery_action(text).lower()
-        if action == "none":
-            return RECOVERED
-        return FATAL if "reset" in action or "reboot" in action else MINOR
+        action = recovery_action(text)
+        if action.lower() == "none":
+            return RECOVERED if re.search("(?i)reset|reboot", text) else RESUMED
+        return FATAL if re.search("(?i)reset|reboot", action) else MINOR
+    if code == CONTAINED:  # the line says whether the GPU needs a reset, at once or after a drain
+        return SERIOUS if "RST: Yes" in text else MINOR
     if code in _NVLINK_5:
         return SERIOUS if " Fatal " in text else MINOR
     return next((name for name, codes in _XIDS.items() if code in codes), MINOR)
@@ -85,8 +94,15 @@ def meaning(kind: str, code: int) -> str | None:
     return _MEANINGS.get(code) if kind == "Xid" else None
 
 
-def fix(kind: str, code: int, detail: str) -> str | None:
-    """None where a reset of the GPU will do."""
-    if kind == "SXid" or (code == RECOVERY_ACTION and "reboot" in detail.lower()):
+def fix(xid: Xid) -> str | None:
+    """None where the usual fix of its finding will do."""
+    if (xid.kind, xid.code, xid.level) == ("Xid", CONTAINED, MINOR):
+        return (
+            "tell the job's user that the card's memory failed, and to run the job again; reset "
+            "the GPU when it is free, and have it replaced if this returns"
+        )
+    if xid.level not in FAULTS:
+        return None
+    if xid.kind == "SXid" or (xid.code == RECOVERY_ACTION and "reboot" in xid.detail.lower()):
         return _REBOOT
-    return _FIXES.get(code)
+    return _FIXES.get(xid.code)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Sequence
 
+from clustergen.findings import Json
 from clustergen.host.core import programs
 from clustergen.host.services.deep import outputs
-from clustergen.host.services.deep.outputs import Result
+from clustergen.host.services.deep.results import Evidence, Result, one_line
 from clustergen.host.spec.deep_plan import BURN, COPY, DCGM, NCCL, NCCL_PAIRS, DeepPlan, Target
 
 JOB_NAME = "clustergen-deep"
@@ -23,6 +25,8 @@ _SCRIPT = (
     'cd "$(dirname "$(readlink -f "$program")")" && exec "$program" "$@"'
 )
 _START_SECONDS = 30  # for the end of the test before, and for the scheduler's next pass
+# srun's other refusals, such as "node configuration is not available", would come again.
+_BUSY = "nodes are busy|Required node not available|Immediate execution|not start immediately"
 
 
 def _arguments(plan: DeepPlan, test: str, gpus: int) -> list[str]:
@@ -38,33 +42,58 @@ def _arguments(plan: DeepPlan, test: str, gpus: int) -> list[str]:
 
 def result_of(test: str, program: str, job: programs.Result, nodes: int) -> Result | None:
     """None if the job never started, as its nodes were taken meanwhile."""
-    said = "".join(c if c.isprintable() else " " for c in job.complaint[-200:])
+    said = one_line(job.complaint[-200:])
     if _STARTED not in job.out:
-        is_busy = re.search("are busy|not available|Immediate execution", job.err)
+        is_busy = re.search(_BUSY, job.err)
         return None if is_busy else Result(not_run=f"Slurm did not start the job: {said}")
     if job.status == 127 and "error while loading" not in job.err:
         return Result(not_run=f"{program} is not installed")
-    if "DUE TO TIME LIMIT" in job.err:
-        return Result(faults=[f"{program} hung"])
-    text = f"{job.out}\n{job.err}"
-    readers = {DCGM: outputs.dcgm, COPY: outputs.nvbandwidth, BURN: outputs.gpu_burn}
-    result = readers[test](text) if test in readers else outputs.nccl(text, nodes)
-    if job.ok or result.faults or (result.warnings and test == DCGM):
+    result = outputs.read(test, f"{job.out}\n{job.err}", nodes)
+    if "DUE TO TIME LIMIT" in job.err and not result.faults:
+        return Result(faults=[f"{program} hung"], evidence=Evidence.STRONG)
+    if job.ok or result.faults or (test == DCGM and (result.warnings or result.slow)):
         return result
     # An unexplained failure may be the program's own, so it is no verdict on the node.
     return Result(not_run=f"{result.not_run or 'it failed'} (status {job.status}): {said}")
 
 
-def run(plan: DeepPlan, target: Target, test: str, nodes: Sequence[str]) -> Result | None:
-    program, minutes = plan.programs[test], plan.minutes(test)
+@functools.cache
+def _has_plugin(mpi: str) -> bool:
+    listed = programs.run("srun", "--mpi=list")
+    return mpi in re.findall(r"\w+", listed.out + listed.err)
+
+
+def _mpi(plan: DeepPlan, test: str) -> str:
+    """A build with Open MPI 4 aborts without PMI even on one node, and any other ignores PMI."""
+    return plan.mpi if test == NCCL_PAIRS or (test == NCCL and _has_plugin(plan.mpi)) else "none"
+
+
+def _command(plan: DeepPlan, test: str, gpus: int) -> list[str]:
+    return ["sh", "-c", _SCRIPT, "sh", plan.programs[test], *_arguments(plan, test, gpus)]
+
+
+def run(
+    plan: DeepPlan, target: Target, test: str, nodes: Sequence[str], cpus: int
+) -> Result | None:
+    """srun's --exclusive gives the job the node, and its step only the CPUs that it asks for."""
+    minutes = plan.minutes(test)
     job = programs.run(
         "srun",
         *(f"--job-name={JOB_NAME}", f"--partition={target.partition}", f"--time={minutes}"),
         *(f"--nodelist={','.join(nodes)}", f"--nodes={len(nodes)}", "--ntasks-per-node=1"),
-        *("--exclusive", "--mem=0", f"--gres=gpu:{target.gpus}", "--cpu-bind=none", "--chdir=/"),
-        *(f"--immediate={_START_SECONDS}", "--kill-on-bad-exit"),
-        f"--mpi={plan.mpi if test == NCCL_PAIRS else 'none'}",
-        *("sh", "-c", _SCRIPT, "sh", program, *_arguments(plan, test, target.gpus)),
+        *("--exclusive", f"--cpus-per-task={cpus}", "--mem=0", f"--gres=gpu:{target.gpus}"),
+        *("--cpu-bind=none", "--chdir=/", f"--immediate={_START_SECONDS}", "--kill-on-bad-exit"),
+        f"--mpi={_mpi(plan, test)}",
+        *_command(plan, test, target.gpus),
         timeout=(minutes + 10) * 60,  # Slurm ends the job long before
     )
-    return result_of(test, program, job, len(nodes))
+    return result_of(test, plan.programs[test], job, len(nodes))
+
+
+def run_here(plan: Json, test: str, gpus: int) -> Json:
+    """On a drained node, which can take no job. The reply says why it has not passed."""
+    asked = DeepPlan.from_json(plan)
+    job = programs.run(*_command(asked, test, gpus), timeout=asked.minutes(test) * 60)
+    result = result_of(test, asked.programs[test], job, 1) if _STARTED in job.out else None
+    result = result or Result(not_run=one_line(job.complaint))
+    return {"faults": list(result.faults), "not_run": result.not_run}

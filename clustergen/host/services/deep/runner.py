@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 from clustergen.findings import Finding, Json, Refused, fold_nodes
 from clustergen.host.services.deep import jobs, verdicts
-from clustergen.host.services.deep.outputs import Result
+from clustergen.host.services.deep.results import Result
 from clustergen.host.services.deep.verdicts import Pair
 from clustergen.host.slurm import node_states, scontrol
 from clustergen.host.spec.deep_plan import NCCL_PAIRS, DeepPlan, Target
 from clustergen.host.spec.finding_codes import found
-from clustergen.host.spec.node_spec import DEEP_REASON
+from clustergen.host.spec.node_spec import DEEP_REASON, HEALTH_REASON
 from clustergen.host.spec.slurm_state import NodeView
 
 _JOBS_AT_ONCE = 128  # each is an srun on the controller
@@ -28,10 +28,20 @@ def _is_idle(view: NodeView | None) -> bool:
 
 
 class _Group:
-    def __init__(self, plan: DeepPlan, target: Target, pool: ThreadPoolExecutor) -> None:
-        self.plan, self.target, self.pool = plan, target, pool
+    def __init__(
+        self,
+        plan: DeepPlan,
+        target: Target,
+        views: Mapping[str, NodeView],
+        pool: ThreadPoolExecutor,
+    ) -> None:
+        self.plan, self.target, self.views, self.pool = plan, target, views, pool
         self.measured: list[Json] = []
         self.findings: list[Finding] = []
+
+    def _run(self, test: str, nodes: Sequence[str]) -> Result | None:
+        cpus = min(self.views[node].cpus_for_jobs or self.views[node].cpus for node in nodes)
+        return jobs.run(self.plan, self.target, test, nodes, cpus)
 
     def _record(self, test: str, nodes: Sequence[str], result: Result) -> None:
         if not result.not_run:
@@ -43,7 +53,7 @@ class _Group:
     def _on_one_node(self, node: str) -> dict[str, Result]:
         results = {}
         for test in (test for test in self.target.tests if test != NCCL_PAIRS):
-            result = jobs.run(self.plan, self.target, test, [node])
+            result = self._run(test, [node])
             if result is None:
                 self.findings.append(_skipped(node, f"it was taken before the test {test}"))
                 break
@@ -51,7 +61,7 @@ class _Group:
         return results
 
     def _on_pairs(self, pairs: Sequence[Pair]) -> dict[Pair, Result]:
-        done = self.pool.map(lambda pair: jobs.run(self.plan, self.target, NCCL_PAIRS, pair), pairs)
+        done = self.pool.map(lambda pair: self._run(NCCL_PAIRS, pair), pairs)
         results = {}
         for pair, result in zip(pairs, done):
             if result is None:
@@ -61,8 +71,8 @@ class _Group:
             results[pair] = result or Result()
         return results
 
-    def test(self, views: Mapping[str, NodeView]) -> _Group:
-        plan, target = self.plan, self.target
+    def test(self) -> _Group:
+        plan, target, views = self.plan, self.target, self.views
         idle = [node for node in target.nodes if _is_idle(views.get(node))]
         for node in (node for node in target.nodes if node not in idle):
             state = views[node].state if node in views else "unknown to slurmctld"
@@ -88,12 +98,14 @@ class _Group:
 
 
 def _drain(findings: Sequence[Finding], codes: Sequence[str]) -> list[str]:
-    """Another's reason is never replaced."""
+    """An admin's reason stays. Under its own, the health check would resume the node untested."""
     views, drained = scontrol.nodes() or {}, []
-    for finding in (finding for finding in findings if finding.code in codes):
-        if nodes := [
-            n for n in finding.nodes if n not in drained and n in views and not views[n].reason
-        ]:
+    free = {
+        n for n, view in views.items() if not view.reason or view.reason.startswith(HEALTH_REASON)
+    }
+    chosen = (finding for finding in findings if finding.code in codes)
+    for finding in sorted(chosen, key=lambda one: one.code != "deep-failed"):
+        if nodes := [node for node in finding.nodes if node in free and node not in drained]:
             node_states.drain(nodes, f"{DEEP_REASON}{finding.code}: {finding.message}")
             drained += nodes
     return drained
@@ -105,7 +117,7 @@ def run_tests(plan: Json) -> Json:
     if views is None:
         raise Refused(found("controller-down", "slurmctld does not answer, so no test was run"))
     with ThreadPoolExecutor(_JOBS_AT_ONCE) as pool, ThreadPoolExecutor(_JOBS_AT_ONCE) as waiting:
-        groups = list(waiting.map(lambda t: _Group(asked, t, pool).test(views), asked.targets))
+        groups = list(waiting.map(lambda t: _Group(asked, t, views, pool).test(), asked.targets))
     findings = fold_nodes(finding for group in groups for finding in group.unwaived())
     measured = [one for group in groups for one in group.measured]
     if not measured and not any(finding.severity == "error" for finding in findings):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from clustergen.findings import Finding
-from clustergen.host.services.deep.outputs import Figure, Result
+from clustergen.host.services.deep.results import Evidence, Figure, Result
 from clustergen.host.spec.deep_plan import NCCL_PAIRS
 from clustergen.host.spec.finding_codes import found
 
@@ -59,14 +59,29 @@ def _uncompared(
             yield _on(nodes, "not-judged", test, "there is nothing to compare its speed with", fix)
 
 
+def _without_doubtful_faults(results: Mapping[str, Result]) -> dict[str, Result]:
+    """A wrong build fails on every node, and must not drain them all."""
+    has_passed = any(result.has_passed for result in results.values())
+    needed = (
+        Evidence.WEAK if has_passed else Evidence.STRONG if len(results) == 1 else Evidence.PROOF
+    )
+    doubt = "no node has passed, so the program may be at fault"
+    return {
+        node: Result(not_run=f"{result.faults[0]}; {doubt}")
+        if result.faults and result.evidence < needed
+        else result
+        for node, result in results.items()
+    }
+
+
 def of_nodes(test: str, results: Mapping[str, Result], bar: Bar) -> Iterator[Finding]:
-    for node, result in results.items():
+    for node, result in _without_doubtful_faults(results).items():
         if result.not_run:
             yield _on([node], "deep-not-run", test, f"not run: {result.not_run}")
         yield from (_on([node], "deep-failed", test, fault) for fault in result.faults)
         yield from (_on([node], "deep-warning", test, words) for words in result.warnings)
         shortfalls = () if result.faults else filter(None, map(bar.shortfall, result.figures))
-        yield from (_on([node], "deep-slow", test, words) for words in shortfalls)
+        yield from (_on([node], "deep-slow", test, words) for words in (*result.slow, *shortfalls))
     yield from _uncompared(test, {(node,): result for node, result in results.items()}, bar)
 
 
