@@ -191,6 +191,7 @@ def is_instinct(product: str | None) -> bool:
     return bool(re.search(r"(?i)\b(instinct|mi ?[0-9]{2,3}[ax]?)\b", product or ""))
 
 
+@functools.cache
 def product_named(type_: str) -> str | None:
     """The product in a Slurm Type such as tesla_v100-pcie-32gb. None: it is only a label."""
     named = [product for product in PRODUCTS.values() if is_product(product, type_)]

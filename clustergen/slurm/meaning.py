@@ -109,7 +109,8 @@ def _devices(records: list[Record]) -> Iterator[Device]:
             frozenset(rest.items()),
         )
         files = gres.files(record) or [""]
-        yield from (Device(file, gres.amount(record) / len(files), *common) for file in files)
+        each = gres.amount(record) / len(files)
+        yield from (Device(file, each, *common) for file in files)
 
 
 def of_gres(records: Sequence[Record]) -> Devices:
