@@ -37,7 +37,7 @@ class World:
     def __init__(self, case, folder, patch, answers):  # noqa: C901
         self.desired, self.seen, self.options, self.consent = inputs(yaml.safe_load(case), folder)
         self.notes, self.answers, self.told, self.asks = [], dict(answers), [], False
-        self.later, self.holds_lock, world = self.seen, True, self
+        self.later, self.holds_lock, self.patch, world = self.seen, True, patch, self
         site, cluster = self.desired.site, self.desired.site.cluster
 
         class Drainer:
@@ -64,6 +64,7 @@ class World:
             return checked
 
         def write(folder, orders):
+            assert folder.is_dir()
             self.orders = orders
 
         def record(word, steps):
@@ -439,3 +440,56 @@ def test_a_node_that_was_left_behind_is_named_when_the_roll_fails_too(world):
     )
     it.apply()
     assert set(it.codes) == {"disk-full", "step-failed"}
+
+
+def test_a_batch_of_several_nodes_is_validated_as_one(world):
+    it = world(DRIVER.replace("{driver: 570}", "{driver: {version: 570, batch: 2}}"))
+    assert "validate g1,g2 > resume g1 g2" in it.apply()
+
+
+def test_a_drain_that_was_lifted_with_the_change_is_not_reported(world):
+    drained = warning("node-drained", "drained: for a reason", "resume it", nodes=["g1"])
+    it = world(OTHER_GPUS, {"validate": Verdict([drained], [])})
+    it.apply()
+    assert it.codes == []
+
+
+def test_every_node_that_was_left_behind_stays_left_behind(world):
+    case = "{before: {nodes: {gpu: {hosts: 'g[1-4]'}}}, " + FILES[1:]
+    first, second = (Run([], [fault(node)], True) for node in ("g4", "g3"))
+    it = world(case, {"routine head g1 g2 g3 g4": first, "routine head g1 g2 g3": second})
+    assert "routine head g1 g2 > record done" in it.apply()
+    assert it.heard.silent == [fault("g4"), fault("g3")]
+
+
+def test_a_key_is_not_rotated_again_after_a_node_was_left_behind(world):
+    it = world(FILES, {"routine": Run([], [fault("g2")], True)})
+    it.first_plan()
+    it.options = dataclasses.replace(it.options, rotated_key="munge")
+    it.patch.setattr(applying, "plan_and_probe", lambda *_: (it.plan, Heard()))
+    assert it.apply().endswith("routine head g1 > record done > validate all > resume")
+
+
+def test_a_warning_of_the_plan_outlasts_the_rehearsal(world):
+    it = world("{before: {nodes: {gpu: {managed: false}}}, " + FILES[1:])
+    it.apply()
+    assert it.codes == ["unmanaged-nodes"]
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "{after: {exceptions: {g2: {reason: fan, down: true}}}}",
+        "{options: {rotate_key: jwt}, before: {rest_api: true}}",
+    ],
+)
+def test_the_probes_are_stale_once_a_node_or_a_key_has_changed(case, world):
+    it = world(case)
+    it.apply()
+    assert it.heard.probes == {}
+
+
+def test_with_no_step_nobody_is_asked(world):
+    it = world("{}")
+    it.apply()
+    assert "approve" not in it.notes
