@@ -68,12 +68,9 @@ def _simulated_sizes(data: Json) -> Iterator[str]:
     conf["SlurmdParameters"] = ",".join(
         dict.fromkeys([*_take(conf, "SlurmdParameters"), "config_overrides"])
     )
-    production = data["slurm"].get("defaults") != "slurm"
-    plugins = _take(conf, "TaskPlugin") or ["task/cgroup"] * production
-    conf["TaskPlugin"] = ",".join(p for p in plugins if "affinity" not in p) or None
     _take(cgroup, "ConstrainCores")
     cgroup["ConstrainCores"] = "no"
-    yield "GPUs, CPU layouts and memory sizes are simulated, so jobs are not bound to cores"
+    yield "GPUs, CPU layouts and memory sizes are simulated, so ConstrainCores is off"
 
 
 def _outside_services(cluster: Cluster, data: Json) -> Iterator[str]:

@@ -11,7 +11,7 @@ from clustergen.findings import Json
 from clustergen.lab import bootstrap, cgroups, directory, mirror
 from clustergen.lab.host import burn_in
 from clustergen.lab.host.machine import DRIVER, Machine
-from clustergen.lab.image import LIBRARY
+from clustergen.lab.image import CORES, LIBRARY
 
 GATEWAY = "10.213.0.1"
 _SIMULATOR = "usr/local/lib/simulated"
@@ -148,7 +148,8 @@ def _slurmd_wrapper(machine: Machine, program: str) -> str:
     start = f'exec {program} "$@"'
     if len(mounts) > 1:
         start = f'exec unshare -m sh -ec {shlex.quote("; ".join([*mounts, start]))} sh "$@"'
-    return f"#!/bin/sh\nexport HWLOC_SYNTHETIC='{layout}'\n{start}\n"
+    variables = f"HWLOC_SYNTHETIC='{layout}' LD_PRELOAD=/{_SIMULATOR}/{CORES}"
+    return f"#!/bin/sh\nexport {variables}\n{start}\n"
 
 
 def _hardware(root: Path, host: Host, description: Json) -> None:
@@ -165,6 +166,7 @@ def _hardware(root: Path, host: Host, description: Json) -> None:
         _put(root, f"usr/local/{program}", f"#!/bin/sh\n{start}\n", 0o755)
     _put(root, "etc/systemd/system/simulate.service", _UNIT)
     _put(root, "etc/systemd/system/sysinit.target.d/lab.conf", "[Unit]\nWants=simulate.service\n")
+    shutil.copy(Path(host.library, CORES), root / _SIMULATOR)
     _wrap_slurmd(root, machine)
     if machine.cards and not machine.amd:
         _add_nvml(root, host)

@@ -14,6 +14,8 @@ from clustergen.lab.systems import BY_SUITE, DEBIAN, EL, SYSTEMS, System
 
 SUITES = {str(one.slurm): one.suite for one in SYSTEMS.values() if one.family == DEBIAN}
 LIBRARY = f"libnvidia-ml.so.{DRIVER}"
+CORES = "cores.so"
+_SOURCES = Path(__file__).with_name("host")
 # A server as its installer leaves it, less the kernel.
 _SERVER = ("systemd", "dbus", "openssh-server", "sudo", "python3")
 _WITH_APT = ("systemd-sysv", "python3-apt", "mount", "procps", "iproute2", "login", "netbase")
@@ -66,13 +68,13 @@ def root(suite: str, extra: Sequence[str] = (), say: Callable[[str], None] = pri
     return cached(system.name, (sorted(packages), sources), build)
 
 
-def compile_library(folder: Path) -> None:
-    source = Path(__file__).with_name("host") / "nvml.c"
-    options = ("-std=c99", "-O1", "-shared", "-fPIC", "-Wl,-soname,libnvidia-ml.so.1")
-    _run("cc", *options, "-o", folder / LIBRARY, source)
+def _compile(folder: Path) -> None:
+    command = ("cc", "-std=c99", "-O1", "-shared", "-fPIC")
+    _run(*command, "-Wl,-soname,libnvidia-ml.so.1", "-o", folder / LIBRARY, _SOURCES / "nvml.c")
     (folder / "libnvidia-ml.so.1").symlink_to(LIBRARY)
+    _run(*command, "-o", folder / CORES, _SOURCES / "cores.c")
 
 
 def library() -> Path:
-    source = Path(__file__).with_name("host") / "nvml.c"
-    return cached("nvml", source.read_bytes(), compile_library)
+    """The folder with the simulated NVML and the simulated cores."""
+    return cached("nvml", [path.read_bytes() for path in sorted(_SOURCES.glob("*.c"))], _compile)

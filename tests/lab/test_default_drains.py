@@ -45,11 +45,17 @@ NODE_AND_GPU = {
 # The health check of one node cannot see these: they need a deep test, an option or other nodes.
 # A lab's machine may also be a virtual one, where ACS is not checked.
 UNSEEN = ("deep-", "gpu-stray-process", "driver-skew", "cabling-differs", "acs-on")
-# Starts MPI as a build of nccl-tests with MPI does, and then runs the lab's stand-in.
+# Fails unless it has every core, starts MPI as nccl-tests does, and runs the lab's stand-in.
 WITH_MPI = """
+#define _GNU_SOURCE
 #include <mpi.h>
+#include <sched.h>
 #include <unistd.h>
 int main(int count, char **words) {
+    cpu_set_t own, all;
+    sched_getaffinity(0, sizeof own, &own);
+    sched_getaffinity(1, sizeof all, &all);
+    if (!CPU_EQUAL(&own, &all)) return 1;
     MPI_Init(&count, &words);
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Finalize();
@@ -120,6 +126,12 @@ def test_a_shared_mount_that_is_lost_drains(lab):
         assert lab.clustergen("validate", expect=1).only("mount-missing")["nodes"] == ["g1"]
     health_check(lab, "g1")
     assert_in_service_with_its_jobs(lab, "g1")
+
+
+def test_a_task_is_bound_to_its_own_core(lab):
+    shown = "sh -c 'echo $SLURM_CPU_BIND_LIST $(nproc)'"
+    mask, real_cores = lab.output("user1", f"srun -w g2 -c2 {shown}").split()
+    assert (int(mask, 16).bit_count(), real_cores) == (2, "1")
 
 
 def deep(lab, expect):
