@@ -14,7 +14,7 @@ CHANGE = """
 packages: {slurm: schedmd, folder: slurm-packages}
 nodes: {gpu: {hosts: g1, gpus: [{type: a100, mig: {3g.40gb: 2}}, {type: a100}]}}
 accounts: {a: {users: [user1]}}
-node_login: {needs_job: true}
+rest_api: true
 """
 
 
@@ -77,6 +77,15 @@ def test_pam_slurm_adopt_lets_in_only_a_user_with_a_job(lab):
     assert not logs_in()
     lab.start("user1", "")
     assert logs_in()
+
+
+@pytest.mark.parametrize("port", [6820, 6821])
+def test_slurmrestd_listens_only_where_the_model_says(port, lab):
+    """SchedMD's unit has an address of its own."""
+    lab.change({"rest_api": {"port": port}})
+    assert lab.apply().findings == []
+    listening = lab.sh("ss -Hltnp | awk '/slurmrestd/ {print $4}'")
+    assert listening == f"127.0.0.1:{port}"
 
 
 def test_a_second_run_changes_nothing(lab):

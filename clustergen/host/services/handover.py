@@ -4,6 +4,10 @@ Slurm's own handover has two faults. The backup closes its connection to slurmdb
 is starting, and slurmdbd and the two controllers can then wait for each other for ever. And a
 backup that has given control back cannot take it again while slurmdbd is away.
 
+A backup that was in charge stays stopped until the primary is up. A job's end is sent again for as
+long as no controller answers, but is dropped once backups alone have answered "in standby" for one
+and a half times SlurmctldTimeout. That job would stay RUNNING, and later run a second time.
+
 The controllers talk through two small files in the state folder, which all of them mount. That
 needs no SSH between them, and no credential from a daemon that has yet to start.
 """
@@ -24,6 +28,7 @@ _RESTARTING, _RESTARTED = "restarting", "restarted"
 _POLL_SECONDS = 0.5
 _NOTICE_SECONDS = 5  # a backup that has not answered by then is taken to be off
 _RESTART_SECONDS = 200  # systemd kills a slurmctld that has not stopped after 90 s
+_PRIMARY_SECONDS = 30  # by then a primary that can start has opened its port
 _SIZE = 64
 
 
@@ -59,6 +64,30 @@ def ask_the_backups(state_dir: str) -> Json:
     return {"still_restarting": [path.name.partition(f"{HANDOVER}.")[2] for path in awaited]}
 
 
+def _is_a_backup_in_charge(folder: Path) -> bool:
+    """Slurm's heartbeat is a time and then the place of its writer among the controllers."""
+    with contextlib.suppress(FileNotFoundError), as_its_owner(folder):
+        return any((folder / "heartbeat").read_bytes()[8:])
+    return False
+
+
+def make_way(answer: Path, request: list[str]) -> None:
+    _write(answer, *request, _RESTARTING)
+    is_running = run("systemctl", "is-active", "slurmctld").ok
+    if not (is_running and _is_a_backup_in_charge(answer.parent)):
+        run("systemctl", "try-restart", "slurmctld", timeout=_RESTART_SECONDS)
+        _write(answer, *request, _RESTARTED)
+        return
+    try:
+        run("systemctl", "stop", "slurmctld", timeout=_RESTART_SECONDS)
+        _write(answer, *request, _RESTARTED)
+        deadline = time.monotonic() + _PRIMARY_SECONDS
+        while _is_a_backup_in_charge(answer.parent) and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS / 2)
+    finally:
+        run("systemctl", "start", "slurmctld", timeout=_RESTART_SECONDS)
+
+
 def serve(state_dir: str) -> Json:
     """On a backup. A request that is older than this service is not acted on."""
     asked = Path(state_dir, HANDOVER)
@@ -68,7 +97,5 @@ def serve(state_dir: str) -> Json:
     while True:
         time.sleep(_POLL_SECONDS)
         if (request := _read(asked)) and request != handled:
-            _write(answer, *request, _RESTARTING)
-            run("systemctl", "try-restart", "slurmctld", timeout=_RESTART_SECONDS)
-            _write(answer, *request, _RESTARTED)
+            make_way(answer, request)
             handled = request

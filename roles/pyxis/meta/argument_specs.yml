@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Configures a site's own enroot and pyxis
-    description: Both must be installed. This role has never run with the real ones.
+    description: Both must be installed.
     options:
       pyxis_plugin:
         type: str

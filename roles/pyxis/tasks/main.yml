@@ -6,6 +6,12 @@
     mode: "0755"
   loop: "{{ __pyxis_files }}"
 
+- name: Make the folder for imported images, in which only pyxis can make a user's folder
+  ansible.builtin.file:
+    path: /var/cache/pyxis
+    state: directory
+    mode: "0755"
+
 - name: Write the settings of pyxis and enroot
   ansible.builtin.template:
     src: "{{ item | basename }}.j2"
