@@ -39,7 +39,7 @@ NODE_AND_GPU = {
     "gpu-wrong-minor": ("m1", 0),
     "gpu-wrong-socket": ("m1", 1),
     "gpu-wrong-links": ("m1", 1),
-    "gpu-wrong-memory": ("s1", 0),
+    "gpu-wrong-memory": ("m1", 1),
     **dict.fromkeys((*MIG_FAULTS, "gpu-affinity-partial"), ("s1", 0)),
 }
 # The health check of one node cannot see these: they need a deep test, an option or other nodes.
@@ -97,7 +97,8 @@ def test_a_fault_drains_as_the_table_says_and_ends_no_job(fault, lab):
         log += health_check(lab, node) if code == "nvml-timeout" else ""
         assert f"[{code}]" in log or fault.startswith(UNSEEN), log
         drains = code in DEFAULT_DRAINS and not fault.startswith(UNSEEN)
-        assert lab.node(node) == ("draining" if drains else "mixed"), log
+        # A node that has just been resumed has a star until it next answers.
+        assert lab.node(node).rstrip("*") == ("draining" if drains else "mixed"), log
     if fault in MIG_FAULTS:
         lab.sh("systemctl restart slurmd", node)
     health_check(lab, node)
