@@ -17,7 +17,7 @@ from tests.support.labs import eventually
 
 MODEL = """
 controllers: [head, head2]
-slurm: {state_dir: /srv/state, conf: {SlurmctldTimeout: 15}}
+slurm: {state_dir: /srv/state, conf: {SlurmctldTimeout: 14}}
 nodes:
   spare: {hosts: s1, sockets: 2, cores_per_socket: 8, memory: 64G, gpus: {a100: 4}}
   cpu: {hosts: c1, cpus: 4, memory: 8G}

@@ -169,6 +169,8 @@ class Soak:
         registered = "timeout 5 sacctmgr -nP show cluster format=controlhost"
         eventually(lambda: lab.answer("head", registered) == lab.address("head"), 120)
         eventually(lambda: lab.answer("head", "sinfo -h"))
+        # Slurm would drop the end of a job that is still on its way at the next failure.
+        eventually(lambda: max(self.seconds_running(), default=0) < 12, 40)
 
     def seconds_running(self):
         rows = map(str.split, self.lab.sh("squeue -h -t running -o '%j %M'").splitlines())
