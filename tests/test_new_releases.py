@@ -34,6 +34,22 @@ def test_what_26_11_adds_and_removes(tmp_path):
     assert gone == {("warning", "option-not-in-release")}
 
 
+@pytest.mark.parametrize(
+    ("option", "stops_26_05", "stops_26_11"),
+    [
+        ("conmgr_max_connections=0", True, False),
+        ("conmgr_read_timeout=x", True, False),
+        ("conmgr_threads=5000", False, True),
+    ],
+)
+def test_options_on_which_the_two_releases_daemons_differ(
+    option, stops_26_05, stops_26_11, tmp_path
+):
+    for release, stops in (("26.05", stops_26_05), ("26.11", stops_26_11)):
+        found = findings(tmp_path, release, SlurmdParameters=option)
+        assert any(severity == "error" for severity, _ in found) == stops
+
+
 def test_a_later_release_has_the_newest_rules_and_may_have_keys_of_its_own(tmp_path):
     assert findings(tmp_path, "27.05") == {("warning", "newer-release")}
     assert ("error", "bad-value") in findings(tmp_path, "27.05", KillWait="soon")

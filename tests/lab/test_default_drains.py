@@ -29,6 +29,7 @@ nodes:
     gpus: [{type: t4, socket: 0}, {type: l4, socket: 0}, {type: l4, socket: 1}]
     links: [[-1, 0, 0], [0, -1, 2], [0, 2, -1]]
   split: {hosts: s1, sockets: 2, cores_per_socket: 8, memory: 64G, gpus: [{type: a100, mig: {3g.40gb: 2}}]}
+gpu_types: {l4: {product: L4, memory: 24G}}
 partitions: {main: {nodes: ALL}}
 accounts: {a: {users: [user1]}}
 mounts: {/data: {source: /srv/data, type: none, options: [bind]}}

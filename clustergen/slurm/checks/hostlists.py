@@ -44,6 +44,8 @@ def _finding(release: str, setting: Setting, line: Settings, problem: str) -> Fi
     runs |= release == "22.05" and (
         key in ("SuspendExcNodes", "BcastAddr") or (head, key) == ("SwitchName", "Nodes")
     )
+    # From 26.11, a closing bracket that nothing opened becomes part of the name.
+    runs |= release >= "26.11" and setting.value.count("]") > setting.value.count("[")
     message = f"{key}={setting.value[:60]!r} {problem}{RUNS * runs}"
     return error("bad-value", message, FIX, setting.place)
 
