@@ -11,7 +11,7 @@ from clustergen.host.spec.settings import BACKUP_SSH_KEY, KEYS
 from clustergen.planning import plan
 from clustergen.planning.plan import INSTALL, RESTART, WITHDRAW, WRITE, Step
 from clustergen.rendering.desired import Desired
-from clustergen.rendering.digests import digest
+from clustergen.rendering.digests import digest, loads_the_same
 from clustergen.rendering.roles.table import ROLES
 
 NEW_FILES = "update Slurm's files"
@@ -92,6 +92,15 @@ def _reasons(
             yield f"a secret of {subject} changes"
 
 
+def _keeps_running(desired: Desired, seen: Observation, host: str, role: str) -> bool:
+    """Whether the role is due only for its own code, which the role's service does not load."""
+    state = seen.hosts[host]
+    if not (ROLES[role].restarts and (receipt := state.receipts.get(role))):
+        return False
+    others = _reasons(role, receipt.digest, state, seen.hosts[desired.primary], desired.secrets)
+    return loads_the_same(receipt.digest, desired.digest(role, host)) and not any(others)
+
+
 def _is_not_let_in(sender: HostState, keeper: HostState) -> bool:
     receipt = sender.receipts.get("backup_sender")
     gets_a_new_key = not receipt or any(drift.name == BACKUP_SSH_KEY for drift in receipt.drift)
@@ -108,7 +117,9 @@ def by_receipts(desired: Desired, seen: Observation) -> Due:
             if host in members:
                 wanted = desired.digest(role, host)
                 if reasons := tuple(_reasons(role, wanted, state, primary, desired.secrets)):
-                    due[host, role] = Work(update_of(desired, seen, host, role), reasons)
+                    runs_on = _keeps_running(desired, seen, host, role)
+                    action = WRITE if runs_on else update_of(desired, seen, host, role)
+                    due[host, role] = Work(action, reasons)
             elif kind.optional and role in state.receipts:
                 due[host, role] = Work(WITHDRAW, (f"stop managing {kind.subject}",))
     for host in (host for host in desired.groups["slurm_watcher"] if host in seen.hosts):

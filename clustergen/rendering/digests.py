@@ -2,6 +2,9 @@
 
 It covers what decides the role's work: its folder as parsed, the modules that its tasks name, the
 host code that those import, and its inputs. Comments and documentation are left out.
+
+A role that restarts a service has a digest of two parts. The first covers only what the service
+loads, so that a change of the role's own code restarts nothing.
 """
 
 import hashlib
@@ -72,10 +75,24 @@ def _of_source(role: str) -> str:
     return hashlib.sha256(b"\0".join(_sources(role))).hexdigest()
 
 
+def _templates(role: str) -> list[str]:
+    folder = f"roles/{role}/templates/"
+    return [text.decode() for path, text in collection.files().items() if path.startswith(folder)]
+
+
 def role_digest(spec: RoleSpec, inputs: Inputs, files: Mapping[str, str]) -> str:
     texts = [files[name] for name in (*inputs.files, *inputs.reads)]
     host_code = host_bundle.digest() if spec.runs_host_code else ""
-    return digest(json.dumps([_of_source(spec.folder), host_code, inputs.variables, texts]))[:16]
+    given = [host_code, inputs.variables, texts]
+    whole = digest(json.dumps([_of_source(spec.folder), *given]))[:16]
+    if not spec.restarts:
+        return whole
+    return f"{digest(json.dumps([_templates(spec.folder), *given]))[:16]}-{whole}"
+
+
+def loads_the_same(one: str, other: str) -> bool:
+    """Whether two digests of a role differ at most in code that its service does not load."""
+    return one.partition("-")[0] == other.partition("-")[0]
 
 
 def driver_digest(of_role: str, wanted: DriverSpec) -> str:

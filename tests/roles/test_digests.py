@@ -4,11 +4,15 @@ import pytest
 
 from clustergen import host_bundle
 from clustergen.model.loader import open_site
+from clustergen.planning import roles as planned_roles
+from clustergen.planning.plan import RESTART
 from clustergen.rendering import collection, digests
 from clustergen.rendering.desired import desired_state
-from tests.support.sites import TUTORIAL
+from tests.plan.simulation import converged
+from tests.support.sites import INVENTORIES, TUTORIAL
 
-RUN_HOST_CODE = {"slurm_base", "gpu_sampler", "slurm_watch"}
+OWN_SERVICES = {"gpu_sampler", "slurm_watch", "controller_handover"}
+RUN_HOST_CODE = {"slurm_base", *OWN_SERVICES}
 
 
 def forget():
@@ -76,3 +80,27 @@ def test_two_admins_with_different_pynvml_do_not_undo_each_other(tmp_path, monke
     monkeypatch.setattr(host_bundle, "_pynvml", lambda: tmp_path / "pynvml.py")
     host_bundle.digest.cache_clear()
     assert host_bundle.digest() == before
+
+
+def restarted_after(path, addition, monkeypatch):
+    """The roles that a plan restarts on the full-service cluster, once a shipped file has grown."""
+    site = open_site(INVENTORIES / "full-service")
+    seen = converged(desired_state(site))
+    files = host_bundle.sources() if path.startswith("clustergen/") else collection.files()
+    monkeypatch.setitem(files, path, files[path] + addition.encode())
+    forget()
+    due = planned_roles.by_receipts(desired_state(site), seen)
+    assert due
+    return {role for (_, role), work in due.items() if work.action == RESTART}
+
+
+@pytest.mark.parametrize(
+    ("path", "addition", "roles"),
+    [
+        ("clustergen/findings.py", "NEW = 1\n", OWN_SERVICES),
+        ("roles/sssd/tasks/main.yml", "- ansible.builtin.ping:\n", set()),
+        ("roles/sssd/templates/access.conf.j2", "# it reaches the host\n", {"sssd"}),
+    ],
+)
+def test_a_service_restarts_only_for_what_it_loads(path, addition, roles, due_after, monkeypatch):
+    assert restarted_after(path, addition, monkeypatch) == roles

@@ -196,6 +196,8 @@ SPECS = (
         subject="the handover between the controllers",
         inputs=_controller_handover,
         hosts=_controllers_with_a_backup,
+        restarts=True,
+        runs_host_code=True,
     ),
     RoleSpec("slurmd", "slurm_compute", part="slurm", subject="slurmd", inputs=_slurmd),
     RoleSpec(

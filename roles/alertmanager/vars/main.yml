@@ -30,4 +30,4 @@ __alertmanager_settings:
       webhook_configs: "{{ [{'url': '@alert_webhook@'}] if alertmanager_alert_webhook else [] }}"
 __alertmanager_is_stale: >-
   {{ __alertmanager_unit is changed or __alertmanager_receivers is changed
-  or __clustergen_host.receipts.get('alertmanager') != __alertmanager_digest | default('') }}
+  or 'alertmanager' not in __clustergen_host.receipts }}

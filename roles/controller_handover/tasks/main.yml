@@ -21,8 +21,7 @@
   ansible.builtin.systemd_service:
     name: clustergen-hand-over.service
     enabled: true
-    state: >-
-      {{ 'stopped' if __controller_handover_is_primary else 'restarted' if __controller_handover_written is changed else 'started' }}
+    state: "{{ 'stopped' if __controller_handover_is_primary else 'restarted' if __controller_handover_is_stale else 'started' }}"
 
 - name: Leave a receipt for `clustergen plan`
   clustergen.slurm.clustergen_receipt:

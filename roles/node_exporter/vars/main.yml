@@ -2,4 +2,4 @@
 __node_exporter_drop_in: /etc/systemd/system/{{ node_exporter_unit }}.service.d/clustergen.conf
 __node_exporter_is_stale: >-
   {{ __node_exporter_written is changed
-  or __clustergen_host.receipts.get('node_exporter') != __node_exporter_digest | default('') }}
+  or 'node_exporter' not in __clustergen_host.receipts }}

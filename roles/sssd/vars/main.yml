@@ -8,4 +8,4 @@ __sssd_info: {admins: "{{ __clustergen_host.admins }}"}
 __sssd_group_reads: "{{ __sssd_version.stdout | default('0', true) is version('2.10', '>=') }}"
 __sssd_is_stale: >-
   {{ __sssd_written is changed or __sssd_password is changed
-  or __clustergen_host.receipts.get('sssd') != __sssd_digest | default('') }}
+  or 'sssd' not in __clustergen_host.receipts }}
