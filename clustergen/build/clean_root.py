@@ -12,9 +12,10 @@ from typing import IO, NamedTuple
 
 from clustergen.build.source import Source
 from clustergen.findings import Refused, error
-from clustergen.lab import bootstrap
-from clustergen.lab.mirror import CACHE, apt_options
-from clustergen.lab.systems import EL, System
+from clustergen.sysroot import bootstrap
+from clustergen.sysroot.cache import CACHE
+from clustergen.sysroot.mirror import apt_options
+from clustergen.sysroot.systems import EL, System
 
 # Slurm's configure leaves each of these out, with only a warning, if it lacks a header.
 _PLUGINS = {

@@ -13,12 +13,12 @@ from clustergen.build.clean_root import Watcher
 from clustergen.build.source import Source
 from clustergen.findings import Place, Refused, error
 from clustergen.fleet.remote import Connection, Reply, ask
-from clustergen.lab import image
-from clustergen.lab.systems import EL, SYSTEMS, System
 from clustergen.model import slurm_build
 from clustergen.model.cluster import Cluster
 from clustergen.model.slurm_build import RECORD, Build
 from clustergen.rendering.saving import save, writing
+from clustergen.sysroot.cache import cached
+from clustergen.sysroot.systems import EL, SYSTEMS, System
 
 _FIRST_WITH_DEBS = "23.11"
 
@@ -110,7 +110,7 @@ def make(
         clean_root.build(system, source, draft, watcher)
         compiled = True
 
-    kept = image.cached(f"slurm-{system.name}", recipe, compile_into)
+    kept = cached(f"slurm-{system.name}", recipe, compile_into)
     paths = sorted(path for path in kept.rglob("*") if path.is_file())
     files = {str(path.relative_to(kept)): sources.sha256_of(path) for path in paths}
     build = Build(source.version, system.name, machine, recipe, files)

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clustergen.findings import Place, Refused, error
-from clustergen.lab.mirror import CACHE
 from clustergen.rendering.saving import save
+from clustergen.sysroot.cache import CACHE
 
 _DOWNLOADS = "https://download.schedmd.com/slurm"
 _BY_HAND = "download the tarball yourself, and pass it with --source"

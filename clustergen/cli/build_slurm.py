@@ -51,8 +51,8 @@ def build_slurm(
     from clustergen.build import repository
     from clustergen.build.clean_root import Watcher
     from clustergen.build.source import fetch
-    from clustergen.lab import bootstrap, systems
     from clustergen.model.loader import load
+    from clustergen.sysroot import bootstrap, systems
 
     named = systems.named(system) if system else None
     if named and source and not cluster and not Path("cluster.yaml").exists():

@@ -44,7 +44,7 @@ def discover(
 
     Example: clustergen discover 'gpu[01-08]' --add
     """
-    from clustergen.fleet import add_hosts
+    from clustergen.discovery import add_hosts
     from clustergen.model.dump import to_yaml
     from clustergen.model.loader import model_file
 

@@ -33,7 +33,7 @@ def init(
         raise Refused(error("would-overwrite", message, "choose another folder", Place(str(path))))
     findings: list[Finding] = []
     if local:
-        from clustergen.fleet.add_hosts import discover_this_machine
+        from clustergen.discovery.add_hosts import discover_this_machine
 
         host, (model, findings) = discover_this_machine(20)
         if not model:

@@ -70,9 +70,10 @@ def up(
 
     Example: clustergen lab up sites/ml -o /tmp/lab && clustergen apply /tmp/lab
     """
-    from clustergen.lab import control, systems
+    from clustergen.lab import control
     from clustergen.model.loader import load
     from clustergen.slurm.keys import RELEASES
+    from clustergen.sysroot import systems
 
     if slurm_version not in (None, *RELEASES):
         raise BadUsage(

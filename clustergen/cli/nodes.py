@@ -52,9 +52,9 @@ def drain(
 
     Example: clustergen drain gpu03 --reason 'replacing a fan' --wait
     """
-    from clustergen.deploy import node_service
     from clustergen.host.spec.job_risks import described
     from clustergen.model.loader import open_site
+    from clustergen.operations import node_service
 
     why = _reason(reason)
     done = node_service.drain(open_site(cluster), hosts, why, wait, say)
@@ -81,8 +81,8 @@ def resume(
 
     Example: clustergen resume gpu03
     """
-    from clustergen.deploy import node_service
     from clustergen.model.loader import open_site
+    from clustergen.operations import node_service
 
     done = node_service.resume(open_site(cluster), hosts, forget_faults, timeout, say)
     nothing = "resumed no node" if done.findings else "none of these nodes is drained or down"
@@ -116,8 +116,8 @@ def reboot(
 
     Example: clustergen reboot 'gpu[01-04]' --batch 2 --reason 'new kernel'
     """
-    from clustergen.deploy import rolling_reboot
     from clustergen.model.loader import open_site
+    from clustergen.operations import rolling_reboot
 
     waits = seconds_of("--deadline", deadline), seconds_of("--boot-time", boot_time)
     roll = rolling_reboot.Roll(_reason(reason), batch, *waits, timeout)

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 
 def options_of(site: "Site", nodes: str | None, only: str | None, prune: bool) -> "Options":
-    from clustergen.fleet.validate import chosen_hosts
     from clustergen.planning.plan import PARTS, Options
+    from clustergen.validation.validate import chosen_hosts
 
     parts = frozenset(PARTS if only is None else only.lower().replace(",", " ").split())
     if not parts or parts - PARTS:

@@ -50,8 +50,8 @@ def restore(
 
     Example: clustergen restore sites/ml --from /mnt/offsite
     """
-    from clustergen.deploy.restore import available, choose, decrypted
     from clustergen.model.loader import open_site
+    from clustergen.operations.restore import available, choose, decrypted
     from clustergen.planning.consent import Consent
     from clustergen.planning.plan import Options
 

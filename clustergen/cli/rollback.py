@@ -69,7 +69,7 @@ def rollback(
     Example: clustergen rollback sites/ml
     """
     from clustergen.deploy import history
-    from clustergen.fleet.add_hosts import read_model
+    from clustergen.discovery.add_hosts import read_model
     from clustergen.model.loader import model_file, open_site
     from clustergen.planning.plan import Options
 

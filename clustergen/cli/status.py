@@ -27,12 +27,12 @@ def status(
 
     Example: clustergen status
     """
-    from clustergen.fleet import upkeep
     from clustergen.fleet.controller import in_charge
-    from clustergen.fleet.validate import chosen_hosts
     from clustergen.importer.handwritten import open_either
     from clustergen.reports.status import summarise
     from clustergen.reports.status_text import as_text
+    from clustergen.validation import upkeep
+    from clustergen.validation.validate import chosen_hosts
 
     site = open_either(cluster, slurm_version, ssh_config)
     chosen = None if nodes is None else set(chosen_hosts(site, nodes))

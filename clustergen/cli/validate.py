@@ -76,10 +76,10 @@ def validate(
 
     Example: clustergen validate --nodes 'gpu[01-04]'
     """
-    from clustergen.fleet import validate as work
-    from clustergen.fleet.deep import run_deep
-    from clustergen.fleet.exceptions import exceptions_in_force
     from clustergen.importer.handwritten import open_either
+    from clustergen.validation import validate as work
+    from clustergen.validation.deep import run_deep
+    from clustergen.validation.exceptions import exceptions_in_force
 
     over_ssh = jobs or deep or drain or (nodes is not None and not fabric)
     if sum(map(bool, (local, capture, fabric, over_ssh))) > 1 or (as_node and not local):

@@ -35,7 +35,6 @@ from clustergen.findings import Finding, Refused, has_errors, warning
 from clustergen.fleet.controller import through_failover
 from clustergen.fleet.remote import Connection, Reply
 from clustergen.fleet.survey import Heard, requests_for
-from clustergen.fleet.validate import Verdict, questions, validate
 from clustergen.host.spec.applied import Origin
 from clustergen.model.loader import Site
 from clustergen.planning.changes import emptying
@@ -44,6 +43,7 @@ from clustergen.planning.plan import KeySwitch, Options, Plan
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.folder import write_desired
 from clustergen.rendering.inventory import Orders
+from clustergen.validation.validate import Verdict, questions, validate
 
 
 class Outcome(NamedTuple):

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clustergen.findings import Finding, Json, Refused, error
-from clustergen.fleet import site_services
 from clustergen.fleet.controller import through_failover
 from clustergen.fleet.remote import Connection, Reply, ask, session
 from clustergen.host.services.backups import DATABASE, STATE
 from clustergen.model.loader import Site
 from clustergen.rendering.roles.table import host_groups
 from clustergen.rendering.saving import writing
+from clustergen.validation import site_services
 
 _SECONDS = 12 * 3600
 

@@ -3,15 +3,13 @@
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 
+from clustergen.deploy.observe import Questions, observe
 from clustergen.deploy.port_check import blocked_ports
 from clustergen.deploy.retirement import connection_with
 from clustergen.deploy.service_check import unmet_needs
 from clustergen.findings import Finding, Json, fold_nodes, has_errors, warning
-from clustergen.fleet import membership_checks
-from clustergen.fleet.observe import Questions, observe
 from clustergen.fleet.remote import Connection, Reply, ask
 from clustergen.fleet.survey import Heard, requests_for, survey
-from clustergen.fleet.validate import questions
 from clustergen.host.spec.observed import Observation
 from clustergen.model.cluster import paired
 from clustergen.model.loader import Site
@@ -23,6 +21,8 @@ from clustergen.planning.retirement import former_hosts, keeps_the_key
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.roles import preflight
 from clustergen.rendering.roles.table import ROLES
+from clustergen.validation import membership_checks
+from clustergen.validation.validate import questions
 
 _PREFLIGHT_SECONDS = 900  # it may fetch package lists
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from clustergen.deploy import secrets
 from clustergen.findings import Finding, Refused
-from clustergen.fleet import site_services
 from clustergen.host.spec.observed import Observation
 from clustergen.planning.plan import WITHDRAW, Plan
 from clustergen.planning.protections import unverified_mail
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.roles.table import ROLES
+from clustergen.validation import site_services
 
 
 def unmet_needs(desired: Desired, plan: Plan, seen: Observation) -> Iterator[Finding]:

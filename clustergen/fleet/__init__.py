@@ -1,1 +1,1 @@
-"""Runs the host code on many hosts, and checks what comes back."""
+"""Runs the host code on many hosts over SSH, and brings back what it answers."""

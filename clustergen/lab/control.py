@@ -15,12 +15,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clustergen.findings import BadUsage, Json, Place, Refused, did_you_mean, error
-from clustergen.lab import access, cgroups, directory, image, mirror, registry, requirements
+from clustergen.lab import access, cgroups, directory, image, registry, requirements
 from clustergen.lab.fit import SHARED, fit, system_for
 from clustergen.lab.hardware import machine_for
 from clustergen.lab.host.machine import ALL_FAULTS
 from clustergen.lab.host_setup import GATEWAY, Host
-from clustergen.lab.systems import DEBIAN, SYSTEMS, System
 from clustergen.model import slurm_build
 from clustergen.model.amend import amended
 from clustergen.model.cluster import Cluster, address_table, paired
@@ -28,6 +27,8 @@ from clustergen.model.dump import as_data, to_yaml
 from clustergen.model.loader import Site, open_site
 from clustergen.model.provisioning import Packages
 from clustergen.rendering.saving import save
+from clustergen.sysroot import mirror
+from clustergen.sysroot.systems import DEBIAN, SYSTEMS, System
 from clustergen.textfile import read_text
 
 _OTHER_FILES = r"(?m)^(include|users_file) *:"

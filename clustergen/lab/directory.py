@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from clustergen.findings import Json
-from clustergen.lab.bootstrap import run
+from clustergen.sysroot.bootstrap import run
 
 NAME, ADDRESS = "lab-directory", "10.213.255.1"
 PACKAGES = ("slapd", "ldap-utils")

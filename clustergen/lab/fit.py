@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from clustergen import hostlist
 from clustergen.findings import Json, Refused, error
 from clustergen.lab.image import SUITES
-from clustergen.lab.systems import BY_SUITE, SYSTEMS, System
 from clustergen.model.cluster import Cluster, paired
 from clustergen.model.dump import as_data
 from clustergen.model.values import Conf
+from clustergen.sysroot.systems import BY_SUITE, SYSTEMS, System
 
 SHARED = "/srv/shared"  # a folder below it is the same on every host
 

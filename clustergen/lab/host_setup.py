@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clustergen.findings import Json
-from clustergen.lab import bootstrap, cgroups, directory, mirror
+from clustergen.lab import cgroups, directory, package_cache
 from clustergen.lab.host import burn_in
 from clustergen.lab.host.machine import DRIVER, Machine
 from clustergen.lab.image import CORES, LIBRARY
+from clustergen.sysroot import bootstrap
 
 GATEWAY = "10.213.0.1"
 _SIMULATOR = "usr/local/lib/simulated"
@@ -103,9 +104,9 @@ def _has_dpkg(root: Path) -> bool:
 
 def _package_sources(root: Path) -> None:
     """They all go through the lab's cache."""
-    proxy = f"http://{GATEWAY}:{mirror.PORT}"
+    proxy = f"http://{GATEWAY}:{package_cache.PORT}"
     sources = "etc/apt/sources.list" if _has_dpkg(root) else bootstrap.REPOSITORIES
-    text = mirror.over_http((root / sources).read_text())
+    text = package_cache.over_http((root / sources).read_text())
     if _has_dpkg(root):
         _put(root, "etc/apt/apt.conf.d/50lab", f'Acquire::http::Proxy "{proxy}";\n')
     _put(root, sources, text.replace("gpgcheck=", f"proxy={proxy}\ngpgcheck="))

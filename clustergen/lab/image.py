@@ -1,16 +1,14 @@
 """What the lab builds once and keeps: bare roots of its systems, and the simulated NVML."""
 
-import fcntl
-import hashlib
-import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from clustergen.lab import bootstrap
-from clustergen.lab.bootstrap import run as _run
 from clustergen.lab.host.machine import DRIVER
-from clustergen.lab.mirror import CACHE, apt_sources, dnf_repositories
-from clustergen.lab.systems import BY_SUITE, DEBIAN, EL, SYSTEMS, System
+from clustergen.sysroot import bootstrap
+from clustergen.sysroot.bootstrap import run as _run
+from clustergen.sysroot.cache import CACHE, cached
+from clustergen.sysroot.mirror import apt_sources, dnf_repositories
+from clustergen.sysroot.systems import BY_SUITE, DEBIAN, EL, SYSTEMS, System
 
 SUITES = {str(one.slurm): one.suite for one in SYSTEMS.values() if one.family == DEBIAN}
 LIBRARY = f"libnvidia-ml.so.{DRIVER}"
@@ -35,22 +33,6 @@ _NOT_IN_AN_IMAGE = (
 
 def slurm_packages(system: System) -> Sequence[str]:
     return _SLURM_RPMS if system.family == EL else SLURM_PACKAGES
-
-
-def cached(name: str, recipe: object, build: Callable[[Path], None]) -> Path:
-    path = CACHE / f"{name}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:10]}"
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with (CACHE / f"{name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not path.exists():
-            draft = CACHE / f"{name}.draft"
-            shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir()
-            draft.chmod(0o755)
-            build(draft)
-            _run("sync", "--file-system", draft)  # or a power cut could leave cut files for good
-            draft.rename(path)
-    return path
 
 
 def root(suite: str, extra: Sequence[str] = (), say: Callable[[str], None] = print) -> Path:

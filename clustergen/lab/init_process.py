@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from clustergen.findings import Json
-from clustergen.lab import cgroups, mirror
+from clustergen.lab import cgroups, package_cache
 from clustergen.lab.host_setup import GATEWAY, Host, set_up_host
 
 _WORK = Path("/run/lab")
@@ -163,7 +163,7 @@ def main(entry_socket: str, supervisor: str, folders: str) -> None:
     bridge = f"link add lab up type bridge\naddress add {GATEWAY}/16 dev lab\nlink set lo up\n"
     _run("ip", "-batch", "-", stdin=bridge)
     outside = socket.socket(fileno=int(supervisor))
-    with socket.create_server((GATEWAY, mirror.PORT), backlog=128) as listener:
+    with socket.create_server((GATEWAY, package_cache.PORT), backlog=128) as listener:
         socket.send_fds(outside, [b"\0"], [listener.fileno()])
     init, entrance = (
         Init(list(map(Path, json.loads(folders)))),

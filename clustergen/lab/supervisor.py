@@ -13,7 +13,8 @@ import sys
 import threading
 from pathlib import Path
 
-from clustergen.lab import cgroups, mirror, registry
+from clustergen.lab import cgroups, package_cache, registry
+from clustergen.sysroot import mirror
 
 
 def _make_cgroups(folders: list[Path]) -> None:
@@ -50,7 +51,7 @@ def _run(record: Path, folders: list[Path], owner: int) -> None:
         theirs.close()
         listener = socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
         arguments = (listener, list(mirror.known_mirrors().values()))
-        threading.Thread(target=mirror.serve, args=arguments, daemon=True).start()
+        threading.Thread(target=package_cache.serve, args=arguments, daemon=True).start()
         os.write(1, b"ready\n")
         select.select([ours.fileno(), *([os.pidfd_open(owner)] if owner else [])], [], [])
     finally:

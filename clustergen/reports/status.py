@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from clustergen import hostlist
 from clustergen.findings import Finding, Json, warning
-from clustergen.fleet.exceptions import InForce, exceptions_in_force
 from clustergen.host.spec import node_spec
 from clustergen.host.spec.cluster_status import ClusterStatus, NodeStatus
 from clustergen.host.spec.finding_codes import CODES
 from clustergen.host.spec.slurm_state import NodeView
 from clustergen.model.loader import Site
 from clustergen.model.lowering.gpus import declared_gpus, gres_entries
+from clustergen.validation.exceptions import InForce, exceptions_in_force
 
 # Slurm's flags that keep new jobs off a node, the gravest first, each with sinfo's word for it.
 _OUT = {

@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from clustergen import hostlist
-from clustergen.fleet.upkeep import ago
 from clustergen.reports.status import Gpus, NodeOut, Status
+from clustergen.validation.upkeep import ago
 
 WIDTH, HEIGHT = 100, 24
 _GPU_TYPES, _EXCEPTIONS = 5, 2  # the lines that each gets on one screen

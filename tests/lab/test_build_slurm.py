@@ -5,7 +5,7 @@ import urllib.request
 
 import pytest
 
-from clustergen.lab.mirror import mirror_of
+from clustergen.sysroot.mirror import mirror_of
 from tests.support.labs import cli, lab_for
 from tests.support.sites import write_model
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from clustergen.lab.mirror import mirror_of, over_http
+from clustergen.lab.package_cache import over_http
+from clustergen.sysroot.mirror import mirror_of
 from tests.support.changes import steps
 from tests.support.labs import eventually, lab_for
 from tests.support.sites import write_model

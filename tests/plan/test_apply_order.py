@@ -14,10 +14,10 @@ from clustergen.deploy.lock import Lock
 from clustergen.deploy.record import Run
 from clustergen.findings import error, warning
 from clustergen.fleet.survey import Heard
-from clustergen.fleet.validate import Verdict
 from clustergen.host.spec.applied import Origin
 from clustergen.host.spec.node_spec import HOLD_REASON
 from clustergen.planning.planner import make_plan
+from clustergen.validation.validate import Verdict
 from tests.plan.case_files import inputs
 
 ORIGIN = Origin("ann@desk")

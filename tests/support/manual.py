@@ -15,7 +15,8 @@ import shlex
 import subprocess
 import sys
 
-from clustergen.lab.mirror import mirror_of, over_http
+from clustergen.lab.package_cache import over_http
+from clustergen.sysroot.mirror import mirror_of
 
 _STEP = re.compile(
     r"(?ms)^(?P<skipped><!-- The lab has this model already. -->\n)?```(?P<language>yaml|console)\n(?P<block>.*?)^```"

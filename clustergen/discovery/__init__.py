@@ -1,0 +1,1 @@
+"""Turns what the hosts have into a model."""

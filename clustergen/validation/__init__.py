@@ -1,0 +1,1 @@
+"""Compares the hosts with the model: their hardware, cables, services and backups."""
