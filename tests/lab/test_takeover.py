@@ -56,6 +56,10 @@ def processes(lab):
 
 
 def test_the_first_plan_shows_each_protection_and_they_need_consent(lab):
+    def user_reaches_the_controller():
+        return cli("lab", "ssh", lab.folder, "head", "--user", "user1", "--", "true").status == 0
+
+    assert user_reaches_the_controller()
     before, refused = processes(lab), lab.apply(expect=1)
     assert refused.codes == {"access-at-risk"} and refused.json["changes"] == []
     said = " ".join(finding["message"] for finding in refused.findings)
@@ -63,6 +67,7 @@ def test_the_first_plan_shows_each_protection_and_they_need_consent(lab):
         assert field in said
     assert lab.apply("--accept-access-loss").findings == []
     assert processes(lab) == before and lab.clustergen("plan").json["steps"] == []
+    assert not user_reaches_the_controller()
 
 
 def test_the_releases_backup_restores(lab):

@@ -452,3 +452,8 @@ def test_what_was_set_with_sacctmgr_counts_for_a_pending_job(values, asks, is_st
     if asks.get("qos") == "small":
         before = before._replace(entries={**entries, ("account", "science", ""): {}})
     assert bool(list(stranded.steps([waiting], before, after))) == is_stranded
+
+
+def test_a_checkout_of_unknown_age_undoes_a_field_that_it_lacks():
+    records = [Applied(1, "Friday", BOB, {"qos": ("", "1")})]
+    assert list(stale.undone(Checkout(Origin("new", "new:/site"), {}, frozenset()), records))

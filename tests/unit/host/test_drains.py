@@ -152,6 +152,33 @@ def test_an_old_slip_does_not_drain_a_whole_group_at_an_upgrade(tmp_path):
     assert not list(declarations.slips_of_groups(desired, {"g1": bad, "g2": good}))
 
 
+def lacking(path):
+    return HardwareFacts(Nvml(), mounts={path: Mount(False)})
+
+
+@pytest.mark.parametrize(
+    ("change", "nodes", "is_refused"),
+    [
+        ("{}", ["g1", "g2"], True),
+        ("{}", ["g1"], False),
+        ("slurm: {health_check: report}", ["g1", "g2"], False),
+        ("health: {report_only: [mount-missing]}", ["g1", "g2"], False),
+        ("mounts: {/data: 'nas:/data'}", ["g1", "g2"], False),
+        ("home: {server: head, path: /data}", ["g1", "g2"], False),
+    ],
+)
+def test_only_a_slip_that_would_drain_several_nodes_is_refused(change, nodes, is_refused, tmp_path):
+    base = write_model(tmp_path, "nodes: {gpu: {gpus: [], mounts: /data}}").read_text()
+    desired = desired_state(open_site(write_model(tmp_path, change, base)))
+    refused = declarations.slips_of_groups(desired, dict.fromkeys(nodes, lacking("/data")))
+    assert ["mount-missing" in one.message for one in refused] == [True] * 2 * is_refused
+
+
+def test_a_mount_that_was_missing_before_is_the_nodes_own_fault():
+    old = NodeSpec(mounts=("/data",))
+    assert not list(declarations.contradictions("g1", old, old, lacking("/data")))
+
+
 def test_a_finding_with_a_place_still_names_its_nodes():
     finding = found("mount-missing", "so")._replace(place=Place("cluster.yaml", 7), nodes=("g1",))
     assert str(finding).startswith("cluster.yaml:7: g1: error[mount-missing]")
