@@ -348,6 +348,7 @@ firewall: {enabled: true, networks: 10.1.0.0/16}
 FITNESS = """
 health:
   drain_for: all
+  report_only: [port-slow]
   stray_processes: true
   deep: {schedule: Sun 03:00, tests: nccl, programs: {nccl: /opt/n}, tolerance: 5, dcgm_level: 1,
          burn_time: 5m, mpi: pmi2, partition: fit}
@@ -367,6 +368,7 @@ SERVICES = f"""
 login: l1
 directory:
   {{url: [ldaps://a.example, "ldap://b.example:3389"], base: "dc=example,dc=org", ldap_schema: ad,
+   id_mapping: false,
    bind_dn: "cn=slurm,dc=example,dc=org", password_env: LDAP_PASSWORD}}
 login_limits: {{cpus: 2, memory: 8G}}
 rest_api: {{enabled: true, host: l1, listen: "::1", port: 6821}}
