@@ -25,7 +25,7 @@ ONLY_ON_DEBIAN = (
     "test_virtual_machines.py",
 )
 # With these too, CI would take over 45 minutes.
-NO_ROOM_IN_CI = ("test_collection.py", "test_takeover.py", "TestH100Pair")
+NO_ROOM_IN_CI = ("test_collection.py", "test_takeover.py", "TestH100Pair", "TestOn2605")
 
 
 @pytest.hookimpl(tryfirst=True)
