@@ -56,7 +56,8 @@ def too_large(path: Path, limit: int, fix: str) -> Refused:
 def read_pieces(path: Path, limit: int, fix: str) -> Iterator[str]:
     """A program's saved output, in pieces of whole lines, so that its size costs no memory.
 
-    A crash leaves a run of NULs in a log, which counts as the end of a line.
+    A crash leaves a run of NULs in a log, which counts as the end of a line. A web page or a mail
+    leaves no-break spaces in what is copied from it.
     """
     try:
         with path.open("rb") as raw:
@@ -67,7 +68,7 @@ def read_pieces(path: Path, limit: int, fix: str) -> Iterator[str]:
             while text := stream.read(_PIECE):
                 if (size := size + len(text)) > limit:  # a pipe has no size to ask for
                     raise too_large(path, limit, fix)
-                text = re.sub("\x00+", "\n", text).replace("\ufeff", "")
+                text = re.sub("\x00+", "\n", text).replace("\ufeff", "").replace("\xa0", " ")
                 lines, end, rest = (rest[-_PIECE:] + text).rpartition("\n")
                 yield lines + end
             yield rest

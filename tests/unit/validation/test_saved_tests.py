@@ -27,6 +27,12 @@ def test_real_output_passes_however_it_was_saved(name, encoding, corpus, cli, tm
     assert cut.only("deep-not-run")["file"].endswith("out2") and cut.status == 1
 
 
+def test_output_that_was_pasted_from_a_web_page_reads_the_same(cli, tmp_path):
+    text = (CASES / "dcgm-pass-with-error/output.txt").read_text()
+    pasted = captured(cli, tmp_path, text.replace(" ", "\N{NO-BREAK SPACE}"))
+    assert pasted.findings == captured(cli, tmp_path, text).findings
+
+
 def test_nodes_are_compared_only_where_they_ran_alike(corpus, cli, tmp_path):
     text = (corpus / "burn-in/nccl_allreduce.log").read_text()
     slow = "[1700000000.123456] [g2:7:0] UCX WARN odd\n" + text.replace("235.26", "120.00")
