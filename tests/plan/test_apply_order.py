@@ -481,6 +481,7 @@ def test_a_warning_of_the_plan_outlasts_the_rehearsal(world):
     [
         "{after: {exceptions: {g2: {reason: fan, down: true}}}}",
         "{options: {rotate_key: jwt}, before: {rest_api: true}}",
+        "{observed: {hosts: {g1: {stale: [slurm_base]}}}}",
     ],
 )
 def test_the_probes_are_stale_once_a_node_or_a_key_has_changed(case, world):

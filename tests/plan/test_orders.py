@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from clustergen.host.spec import job_risks
 from clustergen.host.spec.associations import Associations, Change, Entry
 from clustergen.host.spec.observed import HostState, Observation, Receipt
 from clustergen.model.loader import open_site
@@ -200,3 +201,21 @@ def test_each_pending_job_is_checked_for_what_it_asks(queue, change, numbers, tm
     jobs = [job(n, account="low", qos="normal")._replace(**asks) for n, asks in enumerate(queue, 1)]
     found = [name for _, drain in stranded.steps(jobs, *policies) for name in drain.risks[0].names]
     assert found == numbers
+
+
+def test_new_host_code_checks_the_mounts_of_nodes_before_it_can_drain_them(plan):
+    stale = "observed: {hosts: {g1: {stale: [slurm_base]}}}"
+    assert plan(f"{{{stale}}}").redeclared_nodes == ()
+    assert plan(f"{{before: {{nodes: {{gpu: {{mounts: /data}}}}}}, {stale}}}").redeclared_nodes == (
+        "g1",
+    )
+
+
+def test_a_node_whose_gres_alone_changes_is_rehearsed(plan):
+    made = plan("{after: {nodes: {gpu: {conf: {Gres: 'gpu:a100:4,bandwidth:4'}}}}}")
+    assert made.rehearsed_nodes == ("g1", "g2")
+
+
+def test_a_job_that_may_use_either_of_two_reservations_is_at_risk_by_each():
+    waiting = job(1)._replace(reservation="course,exam")
+    assert job_risks.at_risk([job_risks.Risk(job_risks.IN_RESERVATION, ("exam",))], [waiting])
