@@ -306,5 +306,5 @@ def test_taking_the_schedule_and_the_prolog_out_again(lab):
     lab.apply()
     assert "deep" not in lab.sh("systemctl list-timers --all")
     assert "clustergen-prolog" not in lab.sh("scontrol show config")
-    with lab.broken("g3", "port-down"):
-        assert "port-down" in health_check(lab, "g3")[0] and lab.node("g3") == "idle"
+    with lab.broken("g3", "port-down"):  # which drains with no option set
+        assert "port-down" in health_check(lab, "g3")[0] and lab.node("g3") == "drained"
