@@ -21,6 +21,12 @@ def forget():
         function.cache_clear()
 
 
+def grow(path, addition, monkeypatch):
+    files = host_bundle.sources() if path.startswith("clustergen/") else collection.files()
+    monkeypatch.setitem(files, path, files[path] + addition.encode())
+    forget()
+
+
 @pytest.fixture
 def due_after(monkeypatch):
     """The roles whose digests change when some text is added to a shipped file."""
@@ -28,9 +34,7 @@ def due_after(monkeypatch):
     before = desired_state(site).digests
 
     def due(path, addition):
-        files = host_bundle.sources() if path.startswith("clustergen/") else collection.files()
-        monkeypatch.setitem(files, path, files[path] + addition.encode())
-        forget()
+        grow(path, addition, monkeypatch)
         return {role for role, now in desired_state(site).digests.items() if now != before[role]}
 
     yield due
@@ -86,9 +90,7 @@ def restarted_after(path, addition, monkeypatch):
     """The roles that a plan restarts on the full-service cluster, once a shipped file has grown."""
     site = open_site(INVENTORIES / "full-service")
     seen = converged(desired_state(site))
-    files = host_bundle.sources() if path.startswith("clustergen/") else collection.files()
-    monkeypatch.setitem(files, path, files[path] + addition.encode())
-    forget()
+    grow(path, addition, monkeypatch)
     due = planned_roles.by_receipts(desired_state(site), seen)
     assert due
     return {role for (_, role), work in due.items() if work.action == RESTART}

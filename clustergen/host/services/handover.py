@@ -22,6 +22,7 @@ from pathlib import Path
 
 from clustergen.findings import Json
 from clustergen.host.core.programs import run
+from clustergen.host.slurm import daemons
 from clustergen.host.slurm.saved_state import HANDOVER, as_its_owner
 
 _RESTARTING, _RESTARTED = "restarting", "restarted"
@@ -73,8 +74,7 @@ def _is_a_backup_in_charge(folder: Path) -> bool:
 
 def make_way(answer: Path, request: list[str]) -> None:
     _write(answer, *request, _RESTARTING)
-    is_running = run("systemctl", "is-active", "slurmctld").ok
-    if not (is_running and _is_a_backup_in_charge(answer.parent)):
+    if not (daemons.is_active("slurmctld") and _is_a_backup_in_charge(answer.parent)):
         run("systemctl", "try-restart", "slurmctld", timeout=_RESTART_SECONDS)
         _write(answer, *request, _RESTARTED)
         return

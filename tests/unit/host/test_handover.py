@@ -4,7 +4,6 @@ import struct
 
 import pytest
 
-from clustergen.host.core.programs import Result
 from clustergen.host.services import handover
 
 
@@ -24,17 +23,14 @@ def test_a_backup_that_was_in_charge_is_silent_until_the_primary_is_up(
     def beat(place):
         (tmp_path / "heartbeat").write_bytes(struct.pack(">QQ", 1800000000, place))
 
-    def systemctl(_, verb, unit, **options):
-        events.extend([verb] * (verb != "is-active"))
-        return Result(0 if is_running else 3, "", "")
-
     def let_the_primary_start(seconds):
         assert answer.read_text().split() == ["request", "restarted"]
         events.append("the primary starts")
         beat(0)
 
     beat(in_charge)
-    monkeypatch.setattr(handover, "run", systemctl)
+    monkeypatch.setattr(handover, "run", lambda _, verb, unit, timeout: events.append(verb))
+    monkeypatch.setattr(handover.daemons, "is_active", lambda unit: is_running)
     monkeypatch.setattr(handover.time, "sleep", let_the_primary_start)
     handover.make_way(answer, ["request"])
     assert events == expected
