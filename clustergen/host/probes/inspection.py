@@ -27,7 +27,7 @@ def probe(
     if controller and member.has_slurm:
         from clustergen.host.slurm import reservations, scontrol
 
-        views = scontrol.nodes(timeout=timeout)
+        views = scontrol.settled_nodes(timeout=timeout)
         reply["nodes"] = views and {name: view._asdict() for name, view in views.items()}
         reply["answering"] = scontrol.answering(timeout) if views and len(peers) > 1 else []
         reply["settings"] = views and scontrol.settings(timeout)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import time
 
 from clustergen.host.core.programs import output, run
 from clustergen.host.spec.slurm_state import Job, NodeView, Reservation
@@ -35,6 +36,19 @@ def nodes(*names: str, timeout: float = 20) -> dict[str, NodeView] | None:
     """None if the controller does not answer."""
     result = run("scontrol", "--all", "show", "node", *names, timeout=timeout)
     return parse_nodes(result.out) if result.ok else None
+
+
+def settled_nodes(timeout: float) -> dict[str, NodeView] | None:
+    """A slurmctld that has just started shows a node as UNKNOWN until it has asked the node."""
+    deadline = time.monotonic() + min(timeout, 10)
+    while views := nodes(timeout=timeout):
+        unasked = any(
+            "UNKNOWN" in v.flags and "NOT_RESPONDING" not in v.flags for v in views.values()
+        )
+        if not unasked or time.monotonic() > deadline:
+            break
+        time.sleep(0.25)
+    return views
 
 
 def settings(timeout: float = 20) -> dict[str, str]:

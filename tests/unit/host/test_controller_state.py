@@ -73,6 +73,20 @@ def test_a_drain_stays_ours_only_where_slurm_replaced_its_reason(
     assert drain_reasons.nodes()["g1"].reason == taken_as
 
 
+@pytest.mark.parametrize(
+    ("states", "judged"),
+    [
+        (["UNKNOWN+DRAIN", "UNKNOWN+DRAIN", "IDLE+DRAIN"], "IDLE+DRAIN"),
+        (["UNKNOWN", "UNKNOWN+NOT_RESPONDING", "IDLE"], "UNKNOWN+NOT_RESPONDING"),
+        (["UNKNOWN"] * 9 + ["IDLE"], "UNKNOWN"),
+    ],
+)
+def test_a_node_is_not_judged_before_a_new_slurmctld_has_asked_it(states, judged, monkeypatch):
+    views = ({"g1": NodeView(state, "", 1, 1, "")} for state in states)
+    monkeypatch.setattr(scontrol, "nodes", lambda timeout: next(views))
+    assert scontrol.settled_nodes(1)["g1"].state == judged
+
+
 def test_a_service_that_is_only_turned_on_comes_back_from_the_record(
     applied, tmp_path, monkeypatch
 ):
