@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import against_the_release, at_scale, gpu_use, in_the_lab, offline
+from benchmarks import at_scale, gpu_use, in_the_lab, offline
 from clustergen.lab import requirements
 
 OFFLINE = {"render": offline.render, "import": offline.import_, "inputs": offline.large_inputs}
@@ -14,7 +14,6 @@ IN_THE_LAB = {
     "apply": in_the_lab.apply,
     "hosts": at_scale.hosts,
     "report": gpu_use.report,
-    "release": against_the_release.apply,
 }
 PARTS = OFFLINE | IN_THE_LAB
 

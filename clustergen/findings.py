@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -9,6 +10,27 @@ from typing import Any, NamedTuple
 from clustergen import hostlist
 
 Json = dict[str, Any]  # only at the edge: what is about to be printed, or was just read
+
+
+class Word(str, enum.Enum):
+    """An enum that prints as its value. The hosts' Python 3.9 has no StrEnum."""
+
+    __str__ = str.__str__
+
+
+class Severity(Word):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+class Cause(enum.Enum):
+    """What a decision needs to know of a finding, where its code is too general. Never printed."""
+
+    SLURM_STOPS = enum.auto()
+    SLURM_RUNS_ON = enum.auto()
+    NO_PYTHON = enum.auto()
+    UNKNOWN_HOST_KEY = enum.auto()
+    DRAINED_BY_APPLY = enum.auto()
 
 
 class Place(NamedTuple):
@@ -20,13 +42,14 @@ class Place(NamedTuple):
 
 
 class Finding(NamedTuple):
-    severity: str
+    severity: Severity
     code: str
     message: str
     fix: str
     place: Place | None = None
     nodes: tuple[str, ...] = ()
     device: str | None = None
+    cause: Cause | None = None
 
     def __str__(self) -> str:
         nodes = hostlist.fold(self.nodes)
@@ -36,7 +59,7 @@ class Finding(NamedTuple):
 
     def to_json(self) -> dict[str, object]:
         fields: dict[str, object] = {
-            "severity": self.severity,
+            "severity": str(self.severity),
             "code": self.code,
             "message": self.message,
             "fix": self.fix,
@@ -50,24 +73,24 @@ class Finding(NamedTuple):
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Finding:
         place = Place(data["file"], data.get("line")) if "file" in data else None
-        text = (data[key] for key in ("severity", "code", "message", "fix"))
-        return cls._make([*text, place, tuple(data.get("nodes", ())), data.get("device")])
+        about = (place, tuple(data.get("nodes", ())), data.get("device"))
+        return cls(Severity(data["severity"]), data["code"], data["message"], data["fix"], *about)
 
 
 def error(
     code: str, message: str, fix: str, place: Place | None = None, nodes: Iterable[str] = ()
 ) -> Finding:
-    return Finding("error", code, message, fix, place, tuple(nodes))
+    return Finding(Severity.ERROR, code, message, fix, place, tuple(nodes))
 
 
 def warning(
     code: str, message: str, fix: str, place: Place | None = None, nodes: Iterable[str] = ()
 ) -> Finding:
-    return Finding("warning", code, message, fix, place, tuple(nodes))
+    return Finding(Severity.WARNING, code, message, fix, place, tuple(nodes))
 
 
 def has_errors(findings: Iterable[Finding]) -> bool:
-    return any(finding.severity == "error" for finding in findings)
+    return any(finding.severity == Severity.ERROR for finding in findings)
 
 
 def in_order(findings: Iterable[Finding], root: Place | None) -> list[Finding]:
@@ -112,6 +135,18 @@ class Refused(Exception):
     def __init__(self, *findings: Finding) -> None:
         super().__init__("\n".join(map(str, findings)))
         self.findings = list(findings)
+
+    @classmethod
+    def of(
+        cls,
+        code: str,
+        message: str,
+        fix: str,
+        place: Place | None = None,
+        nodes: Iterable[str] = (),
+    ) -> Refused:
+        """For one error."""
+        return cls(error(code, message, fix, place, nodes))
 
 
 class BadUsage(Refused):

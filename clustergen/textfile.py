@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -11,16 +12,17 @@ from clustergen.findings import BadUsage, Finding, Place, Refused, error, first_
 
 MAX_BYTES = 8 * 2**20
 _PIECE = 2**20  # characters
+_LINE_END = r"\r\r\n|\r\n|\r"
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-# Decoding UTF-8 with surrogateescape keeps each byte that is not UTF-8 as one of these.
-_ESCAPED = re.compile("[\udc80-\udcff]+")
-_BEYOND_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
+
+def _windows_1252(problem: UnicodeError) -> tuple[str, int]:
+    assert isinstance(problem, UnicodeDecodeError)
+    return problem.object[problem.start : problem.end].decode("cp1252", "replace"), problem.end
+
+
+# What is not UTF-8 is Windows-1252. Libraries that guess misread short files in both.
+OR_WINDOWS_1252 = "clustergen-or-windows-1252"
+codecs.register_error(OR_WINDOWS_1252, _windows_1252)
 
 
 def read_text(
@@ -50,7 +52,7 @@ def _unreadable(path: Path, problem: Exception, named_at: Place | None = None) -
 
 def too_large(path: Path, limit: int, fix: str) -> Refused:
     message = f"the file is over the limit of {limit // 2**20:,} MiB"
-    return Refused(error("too-large", message, fix, Place(str(path))))
+    return Refused.of("too-large", message, fix, Place(str(path)))
 
 
 def read_pieces(path: Path, limit: int, fix: str) -> Iterator[str]:
@@ -63,7 +65,9 @@ def read_pieces(path: Path, limit: int, fix: str) -> Iterator[str]:
         with path.open("rb") as raw:
             if os.fstat(raw.fileno()).st_size > limit:
                 raise too_large(path, limit, fix)
-            stream = io.TextIOWrapper(raw, codec_of(raw.peek(200))[0], errors="replace")
+            start = raw.peek(4)[:4]  # it is all NULs in a log that was truncated while in use
+            encoding = json.detect_encoding(start if any(start) else b"")
+            stream = io.TextIOWrapper(raw, encoding, errors="replace")
             rest, size = "", 0
             while text := stream.read(_PIECE):
                 if (size := size + len(text)) > limit:  # a pipe has no size to ask for
@@ -80,27 +84,24 @@ def as_text(data: bytes, path: Path, findings: list[Finding] | None = None) -> s
     if len(data) > MAX_BYTES:
         fix = "check that it is the right file; fold names into hostlists, or split it"
         raise too_large(path, MAX_BYTES, fix)
-    text = (
-        data.decode(*codec_of(data))
-        .replace("\r\r\n", "\n")
-        .replace("\r\n", "\n")
-        .replace("\r", "\n")
-    )
+    text = re.sub(_LINE_END, "\n", data.decode(json.detect_encoding(data), OR_WINDOWS_1252))
     if findings is not None:
-        findings.extend(_mixed_encodings(text, path))
-    text = _unescape(text).lstrip("\ufeff").replace("\n\ufeff", "\n").rstrip("\x1a\x00")
+        findings.extend(_mixed_encodings(data, path))
+    text = text.lstrip("\ufeff").replace("\n\ufeff", "\n").rstrip("\x1a\x00")
     if "\x00" in text:
         line = text.count("\n", 0, text.index("\x00")) + 1
         place = Place(str(path), line)
-        raise Refused(error("not-text", "this is not a text file", "save it as UTF-8 text", place))
+        raise Refused.of("not-text", "this is not a text file", "save it as UTF-8 text", place)
     return text
 
 
-def _mixed_encodings(text: str, path: Path) -> Iterator[Finding]:
-    if not (_ESCAPED.search(text) and (valid := _BEYOND_ASCII.search(text))):
+def _mixed_encodings(data: bytes, path: Path) -> Iterator[Finding]:
+    if data.isascii() or b"\0" in data:
         return
-    lines = [n for n, line in enumerate(text.split("\n"), 1) if _ESCAPED.search(line)]
-    utf8_line = text.count("\n", 0, valid.start()) + 1
+    as_utf8 = dict(enumerate((line.decode(errors="ignore") for line in data.splitlines()), 1))
+    lines = [n for n, line in enumerate(data.splitlines(), 1) if line != as_utf8[n].encode()]
+    if not (lines and (utf8_line := next((n for n in as_utf8 if not as_utf8[n].isascii()), 0))):
+        return
     message = (
         f"this line has bytes that are not UTF-8, though line {utf8_line} has UTF-8 text; "
         "those bytes are read as Windows-1252"
@@ -108,25 +109,3 @@ def _mixed_encodings(text: str, path: Path) -> Iterator[Finding]:
     where = f"line{'s' if len(lines) > 1 else ''} {first_few(lines, 10)}"
     fix = f"retype the special characters on {where}, and save the file as UTF-8"
     yield warning("mixed-encoding", message, fix, Place(str(path), lines[0]))
-
-
-def codec_of(data: bytes) -> tuple[str, str]:
-    """The encoding and error handler with which text is turned back into the same bytes."""
-    marked = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    head = data[:200]
-    if marked:
-        return marked, "replace"
-    if head.count(0) > len(head) // 4 and bytes(4) not in head:  # a crash leaves NULs in a row
-        return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be", "replace"
-    return "utf-8", "surrogateescape"
-
-
-def _unescape(text: str) -> str:
-    return _ESCAPED.sub(
-        lambda run: run[0].encode("utf-8", "surrogateescape").decode("cp1252", "replace"), text
-    )
-
-
-def decode(data: bytes) -> str:
-    """Whatever is valid UTF-8 is read as that, and only the other bytes as Windows-1252."""
-    return _unescape(data.decode(*codec_of(data))).removeprefix("\ufeff")

@@ -89,7 +89,7 @@ def _raised(tree: ast.AST) -> Iterator[tuple[str, set[str], str, str]]:
         arguments = call.args
         if name.endswith("Mistake") and len(arguments) == 3:
             severities, arguments = {"error"}, [arguments[2], *arguments[:2]]
-        severities |= {"error"} if name == "self.refuse" else set()
+        severities |= {"error"} if name in ("self.refuse", "Refused.of", "BadUsage.of") else set()
         if severities and len(arguments) > 2 and isinstance(arguments[0], ast.Constant):
             message, fix = (_words(one, tree, call.lineno) for one in arguments[1:3])
             yield str(arguments[0].value), severities, message, fix
@@ -103,6 +103,9 @@ def other_codes() -> dict[str, list[object]]:
     for path in sorted(Path(catalog.__file__).parent.rglob("*.py")):
         for code, *rest in _raised(ast.parse(path.read_text())):
             found.setdefault(code, []).append(tuple(rest))
+    found["bad-secret"] = [
+        ({"error"}, "the secret of … is empty, or has several lines", "give it alone, on one line")
+    ]
     for rule in rules.table()["rule"]:
         severity = "warning" if rule.get("effect") == "warning" else "error"
         problem = re.sub(r"\{setting\}|KEY", "…", rule["problem"])

@@ -16,7 +16,12 @@ plugin_routing:
     logrotate_info: {action_plugin: clustergen.slurm.host_code}
     mail_relay_info: {action_plugin: clustergen.slurm.host_code}
     munge_key: {action_plugin: clustergen.slurm.host_code}
-    nvidia_driver: {action_plugin: clustergen.slurm.host_code}
+    nvidia_driver:
+      tombstone:
+        removal_version: 0.2.0
+        warning_text: Use the role clustergen.slurm.nvidia_driver, and put nvidia_driver_ before each option.
+    nvidia_driver_info: {action_plugin: clustergen.slurm.host_code}
+    nvidia_kernel_modules: {action_plugin: clustergen.slurm.host_code}
     package_sources: {action_plugin: clustergen.slurm.host_code}
     pam_slurm_adopt: {action_plugin: clustergen.slurm.host_code}
     slurm_accounts: {action_plugin: clustergen.slurm.host_code}

@@ -3,7 +3,8 @@
 # There each due_ group has all the hosts that a play can be for. Under `apply`, only those in need.
 #
 # When a play with the tag `revertible` fails, `apply` runs revert.yml, unless a play with the tag
-# `point_of_no_return` has run before.
+# `point_of_no_return` has run before. If all due plays have a tag that starts with `routine_`,
+# `apply` carries them out over SSH, without Ansible.
 - name: Check every host before changing any
   hosts: due_preflight
   gather_facts: false
@@ -57,6 +58,7 @@
   hosts: due_to_remember
   gather_facts: false
   any_errors_fatal: true
+  tags: [routine_remember]
   tasks:
     - name: Remember slurmdbd.conf, MariaDB's settings and the daemons' units
       clustergen.slurm.slurm_daemon_files:
@@ -66,7 +68,7 @@
   hosts: due_slurm_config
   gather_facts: false
   any_errors_fatal: true
-  tags: [revertible]
+  tags: [revertible, routine_write]
   tasks:
     - name: Write the files, and keep the previous ones until slurmctld runs on the new
       ansible.builtin.import_role:
@@ -254,7 +256,7 @@
   hosts: due_early_accounts
   gather_facts: false
   any_errors_fatal: true
-  tags: [revertible]
+  tags: [revertible, routine_early_accounts]
   vars:
     slurm_accounts_before_slurmctld: true
   roles: [clustergen.slurm.slurm_accounts]
@@ -329,16 +331,15 @@
   gather_facts: false
   any_errors_fatal: true
   serial: 1  # the primary first
-  tags: [revertible]
+  tags: [revertible, routine_controller]
   vars:
-    slurmctld_allowed: >-
-      {{ 'restart' if 'due_slurmctld_restart' in group_names else 'reconfigure' if __slurmctld_reconfigure else 'keep' }}
+    slurmctld_allowed: "{{ __slurmctld_allowed[inventory_hostname] | default('restart') }}"
   roles: [clustergen.slurm.slurmctld]
 
 - name: Keep the new files
   hosts: due_slurm_config
   gather_facts: false
-  tags: [point_of_no_return]
+  tags: [point_of_no_return, routine_commit]
   vars:
     __slurm_config_slurmd_stamp: "{{ __slurmd_stamp if 'due_reloaded' in group_names else '' }}"
   tasks:
@@ -356,6 +357,7 @@
 - name: Complete the accounts
   hosts: due_slurm_accounts
   gather_facts: false
+  tags: [routine_accounts]
   roles: [clustergen.slurm.slurm_accounts]
 
 - name: Upgrade Slurm on the compute nodes
@@ -491,6 +493,7 @@
 - name: Wait for the nodes
   hosts: due_nodes
   gather_facts: false
+  tags: [routine_nodes]
   tasks:
     - name: Drain the nodes that are marked down, and wait for the others to register
       clustergen.slurm.slurm_nodes:
@@ -498,8 +501,8 @@
         resume: "{{ __clustergen_planned is not defined }}"  # apply validates a node before it resumes it
         awaited: "{{ __slurmctld_awaited }}"
         not_awaited: >-
-          {{ groups.due_nvidia_driver | map('extract', hostvars) | selectattr('__nvidia_driver_result', 'defined')
-          | selectattr('__nvidia_driver_result', 'failed') | map(attribute='inventory_hostname') }}
+          {{ groups.due_nvidia_driver | map('extract', hostvars) | selectattr('__nvidia_driver', 'defined')
+          | rejectattr('__nvidia_driver_receipt', 'defined') | map(attribute='inventory_hostname') }}
 
 - name: Keep the reservations
   hosts: due_slurm_reservations

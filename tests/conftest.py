@@ -1,3 +1,4 @@
+import gc
 import os
 import ssl
 import subprocess
@@ -7,10 +8,11 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
-from tests.support.sites import Runner  # noqa: E402
+from tests.support.sites import Runner, call_command  # noqa: E402
 
 # ssh starts the lab's proxy with it, and bash may read ~/.bashrc for each connection.
 os.environ["SHELL"] = "/bin/sh"
+gc.set_threshold(200_000)  # as the command line does
 
 BOOT_NO_HOST = ("test_hardware_faults.py", "test_node_fitness.py")
 # These are about Debian's own packages, or run an earlier release of clustergen.
@@ -62,8 +64,8 @@ def corpus():
 
 
 @pytest.fixture
-def cli():
-    return Runner()
+def cli(request):
+    return Runner() if request.node.get_closest_marker("lab") else call_command
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from clustergen.build.source import Source
-from clustergen.findings import Refused, error
+from clustergen.findings import Refused
 from clustergen.sysroot import bootstrap
 from clustergen.sysroot.cache import CACHE
 from clustergen.sysroot.mirror import apt_options
@@ -44,7 +44,7 @@ def missing_plugins(contents: str) -> list[str]:
 
 
 def _failed(message: str, log: Path) -> Refused:
-    return Refused(error("build-failed", message, f"read {log} for the cause"))
+    return Refused.of("build-failed", message, f"read {log} for the cause")
 
 
 def _step(root: Path, step: str, log: IO[str]) -> Iterator[str]:

@@ -11,8 +11,10 @@ from clustergen.build import clean_root
 from clustergen.build import source as sources
 from clustergen.build.clean_root import Watcher
 from clustergen.build.source import Source
-from clustergen.findings import Place, Refused, error
+from clustergen.findings import Place, Refused
 from clustergen.fleet.remote import Connection, Reply, ask
+from clustergen.host.system import distribution
+from clustergen.host.wire import call
 from clustergen.model import slurm_build
 from clustergen.model.cluster import Cluster
 from clustergen.model.slurm_build import RECORD, Build
@@ -31,30 +33,31 @@ class Outcome(NamedTuple):
 def system_of_the_hosts(cluster: Cluster) -> System:
     """The primary controller stands for all. Preflight names a host that differs."""
     head = cluster.controllers.names[0]
-    outcome = ask(Connection.to(cluster), "system", {head: {}}, 60)[head]
+    outcome = ask(Connection.to(cluster), {head: call(distribution.platform)}, 60)[head]
     if not isinstance(outcome, Reply):
         raise Refused(outcome._replace(fix="name the hosts' system with --system"))
-    if outcome.data["machine"] != os.uname().machine:
-        message = f"it is {outcome.data['machine']}, and this machine is {os.uname().machine}"
+    system, machine = outcome.answer
+    if machine != os.uname().machine:
+        message = f"it is {machine}, and this machine is {os.uname().machine}"
         fix = "run build-slurm on a machine of the hosts' architecture"
-        raise Refused(error("slurm-build", message, fix, nodes=[head]))
-    return SYSTEMS[outcome.data["system"]]
+        raise Refused.of("slurm-build", message, fix, nodes=[head])
+    return SYSTEMS[system]
 
 
 def require_root() -> None:
     if os.geteuid():
         message = "a clean root to build in can only be made by root"
-        raise Refused(error("slurm-build", message, "run it with sudo"))
+        raise Refused.of("slurm-build", message, "run it with sudo")
 
 
 def _check_source(source: Source, system: System, release: str | None) -> None:
     place = Place(str(source.path))
     if release and not source.version.startswith(release):
         message = f"this is Slurm {source.version}, and the model is for {release}"
-        raise Refused(error("slurm-source", message, "make slurm.version and it agree", place))
+        raise Refused.of("slurm-source", message, "make slurm.version and it agree", place)
     if system.family != EL and not source.has_debian_packaging:
         message = f"Slurm {source.version} has no packaging for {system.title}"
-        raise Refused(error("slurm-source", message, f"use {_FIRST_WITH_DEBS} or later", place))
+        raise Refused.of("slurm-source", message, f"use {_FIRST_WITH_DEBS} or later", place)
 
 
 def _earlier_files(output: Path) -> list[str]:
@@ -66,7 +69,7 @@ def _earlier_files(output: Path) -> list[str]:
     there = [str(path.relative_to(output)) for path in output.rglob("*") if not path.is_dir()]
     if foreign := [name for name in there if name not in ours and not Path(name).match(".*")]:
         message = f"it holds {foreign[0]}, and apply would copy that to every host"
-        raise Refused(error("would-overwrite", message, "choose a new folder", Place(str(output))))
+        raise Refused.of("would-overwrite", message, "choose a new folder", Place(str(output)))
     return [name for name in there if name in ours]
 
 

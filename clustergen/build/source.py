@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from clustergen.findings import Place, Refused, error
+from clustergen.findings import Place, Refused
 from clustergen.rendering.saving import save
 from clustergen.sysroot.cache import CACHE
 
@@ -42,11 +42,11 @@ def read(path: Path) -> Source:
     except (tarfile.TarError, EOFError, OSError) as problem:
         cause = getattr(problem, "strerror", None) or "it is no tarball, or is cut off"
         message = f"cannot read Slurm's source: {cause}"
-        raise Refused(error("slurm-source", message, fix, Place(str(path)))) from None
+        raise Refused.of("slurm-source", message, fix, Place(str(path))) from None
     version = re.search(rb"(?m)^\s*Version:\s*(\d\d\.\d\d\.\d+)", meta)
     if not version or "slurm.spec" not in names:
         message = "this is not Slurm's source: its top folder has no META and slurm.spec"
-        raise Refused(error("slurm-source", message, fix, Place(str(path))))
+        raise Refused.of("slurm-source", message, fix, Place(str(path)))
     c_files = len({Path(n).name for n in names if n.startswith("src/") and n.endswith(".c")})
     return Source(path, version[1].decode(), sha256_of(path), "debian/rules" in names, c_files)
 
@@ -58,7 +58,7 @@ def _download(name: str) -> bytes:
             return bytes(response.read())
     except (OSError, ValueError, http.client.HTTPException) as problem:
         message = f"cannot fetch {url}: {getattr(problem, 'reason', problem)}"
-        raise Refused(error("slurm-source", message, _BY_HAND)) from None
+        raise Refused.of("slurm-source", message, _BY_HAND) from None
 
 
 def newest(checksums: str, release: str) -> tuple[str, str]:
@@ -69,7 +69,7 @@ def newest(checksums: str, release: str) -> tuple[str, str]:
     found = re.findall(line, checksums)
     if not found:
         message = f"SchedMD's list of checksums has no version of Slurm {release}"
-        raise Refused(error("slurm-source", message, _BY_HAND))
+        raise Refused.of("slurm-source", message, _BY_HAND)
     checksum, name, *_ = max(found, key=lambda one: (int(one[2]), int(one[3] or 1)))
     return name, checksum
 
@@ -82,7 +82,7 @@ def fetch(release: str, say: Callable[[str], None]) -> Path:
         content = _download(name)
         if hashlib.sha256(content).hexdigest() != checksum:
             message = f"{name} does not have the checksum that SchedMD lists, and was not used"
-            raise Refused(error("slurm-source", message, f"try again, or {_BY_HAND}"))
+            raise Refused.of("slurm-source", message, f"try again, or {_BY_HAND}")
         CACHE.mkdir(parents=True, exist_ok=True)
         save(path, content)
     return path

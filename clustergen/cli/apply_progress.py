@@ -10,8 +10,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from clustergen import hostlist
 from clustergen.cli.plan_text import described
 from clustergen.cli.results import say
-from clustergen.deploy.events import Play, Task
-from clustergen.findings import BadUsage, Finding, Refused, error, fold_nodes
+from clustergen.deploy.events import Play, Status, Task
+from clustergen.findings import BadUsage, Finding, Refused, fold_nodes
 from clustergen.model.cluster import Cluster
 from clustergen.planning.plan import Plan
 
@@ -62,17 +62,11 @@ class Terminal:
         for finding in fold_nodes([*self.of_the_model, *plan.silent, *plan.findings]):
             say(str(finding))
         if not self.yes and not sys.stdin.isatty():
-            raise BadUsage(
-                error(
-                    "bad-usage",
-                    "there is no terminal on which to ask for confirmation",
-                    "pass --yes",
-                )
+            raise BadUsage.of(
+                "bad-usage", "there is no terminal on which to ask for confirmation", "pass --yes"
             )
         if not self.yes and not typer.confirm("Apply this?", err=True):
-            raise Refused(
-                error("declined", "nothing was changed", "apply again when you are ready")
-            )
+            raise Refused.of("declined", "nothing was changed", "apply again when you are ready")
         return not self.yes
 
     def tell(self, text: str) -> None:
@@ -97,7 +91,7 @@ class Terminal:
     def task_ends(self, task: Task) -> None:
         self.ended += 1
         self.bar.update(self.line, completed=self.ended)
-        if task.status != "ok":
+        if task.status != Status.OK:
             self.hosts.setdefault(task.status, []).append(task.host)
 
     def playbook_ends(self) -> None:

@@ -1,9 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from clustergen.cli.options import AsJson, ClusterPath
+from clustergen.cli.options import AsJson, ClusterPath, option
 from clustergen.cli.results import counted, finish
 
 
@@ -11,12 +9,7 @@ def backup(
     cluster: ClusterPath = Path(),
     output: Annotated[
         Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="DIR",
-            help="Also copy the backup into this folder of this machine.",
-        ),
+        option("DIR", "Also copy the backup into this folder of this machine.", "--output", "-o"),
     ] = None,
     as_json: AsJson = False,
 ) -> None:

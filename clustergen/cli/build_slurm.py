@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from clustergen.cli.options import SYSTEM_NAMES, AsJson
+from clustergen.cli.options import SYSTEM_NAMES, AsJson, option
 from clustergen.cli.results import finish, progress_bar, say
 
 
@@ -21,24 +21,21 @@ def _in_tenths() -> Callable[[int, int], None]:
 
 
 def build_slurm(
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="Where to put the repository.")
-    ],
+    output: Annotated[Path, option("DIR", "Where to put the repository.", "--output", "-o")],
     cluster: Annotated[
         Path | None,
         typer.Argument(metavar="[CLUSTER]", readable=False, help="A cluster.yaml, or its folder."),
     ] = None,
     source: Annotated[
         Path | None,
-        typer.Option(
-            metavar="TARBALL",
+        option(
+            "TARBALL",
+            "Default: download the latest version of the model's release.",
             readable=False,
-            help="Default: download the latest version of the model's release.",
         ),
     ] = None,
     system: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help=f"{SYSTEM_NAMES} Default: ask the controller."),
+        str | None, option("NAME", f"{SYSTEM_NAMES} Default: ask the controller.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:

@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
-from clustergen.cli.options import AsJson, Timeout
+from clustergen.cli.options import AsJson, Timeout, flag, option
 from clustergen.cli.results import finish, progress_bar, say
-from clustergen.findings import BadUsage, error, has_errors
+from clustergen.findings import BadUsage, has_errors
 
 
 def discover(
@@ -14,29 +14,24 @@ def discover(
     ] = None,
     cluster: Annotated[
         Path | None,
-        typer.Option(
-            metavar="CLUSTER",
-            help="The cluster.yaml whose ssh settings to use. Default: ./cluster.yaml, "
-            "if it exists.",
+        option(
+            "CLUSTER",
+            "The cluster.yaml whose ssh settings to use. Default: ./cluster.yaml, if it exists.",
         ),
     ] = None,
     topology: Annotated[
         bool,
-        typer.Option(
-            "--topology", help="Print the InfiniBand switches or NVLink domains, not node groups."
-        ),
+        flag("--topology", "Print the InfiniBand switches or NVLink domains, not node groups."),
     ] = False,
     fabric: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE",
+        option(
+            "FILE",
+            "Print the switches of a saved `ibnetdiscover`; no host is asked.",
             readable=False,
-            help="Print the switches of a saved `ibnetdiscover`; no host is asked.",
         ),
     ] = None,
-    add: Annotated[
-        bool, typer.Option("--add", help="Also add the result to cluster.yaml.")
-    ] = False,
+    add: Annotated[bool, flag("--add", "Also add the result to cluster.yaml.")] = False,
     timeout: Timeout = 20,
     as_json: AsJson = False,
 ) -> None:
@@ -50,15 +45,15 @@ def discover(
 
     path = model_file(cluster or Path())
     if add and not cluster and not path.exists():
-        raise BadUsage(
-            error("bad-usage", "there is no cluster.yaml to add to", "name it with --cluster")
+        raise BadUsage.of(
+            "bad-usage", "there is no cluster.yaml to add to", "name it with --cluster"
         )
     model = add_hosts.read_model(path) if cluster or path.exists() else None
     shapes = topology or fabric is not None
     if shapes and add and model and (model.topology.kinds or model.topologies):
         fix = "remove it first; or leave --add out, and compare the two"
-        raise BadUsage(
-            error("bad-usage", "the model has a topology already", fix, model.place("topology"))
+        raise BadUsage.of(
+            "bad-usage", "the model has a topology already", fix, model.place("topology")
         )
     with progress_bar("probing") as progress:
         if shapes:

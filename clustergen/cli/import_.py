@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
-from clustergen.cli.options import AsJson, SlurmVersion
+from clustergen.cli.options import AsJson, SlurmVersion, flag, option
 from clustergen.cli.results import finish
-from clustergen.findings import BadUsage, Place, Refused, error
+from clustergen.findings import BadUsage, Place, Refused
 
 
 def import_(
@@ -15,21 +15,15 @@ def import_(
             metavar="SLURM_CONF", readable=False, help="With the other files beside it."
         ),
     ],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="The cluster.yaml to write.")
-    ],
+    output: Annotated[Path, option("FILE", "The cluster.yaml to write.", "--output", "-o")],
     slurm_version: SlurmVersion = None,
     accounts: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DUMP", help="Take the accounts from this file, written by `sacctmgr dump`."
-        ),
+        Path | None, option("DUMP", "Take the accounts from this file, written by `sacctmgr dump`.")
     ] = None,
     live_accounts: Annotated[
-        bool,
-        typer.Option("--live-accounts", help="Take the accounts from sacctmgr on this machine."),
+        bool, flag("--live-accounts", "Take the accounts from sacctmgr on this machine.")
     ] = False,
-    force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
+    force: Annotated[bool, flag("--force", "Replace FILE if it exists.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Convert an existing cluster's Slurm files into an equivalent cluster.yaml.
@@ -40,22 +34,16 @@ def import_(
     from clustergen.rendering.saving import save
 
     if accounts and live_accounts:
-        raise BadUsage(
-            error(
-                "bad-usage",
-                "--accounts and --live-accounts were both given",
-                "use only one of them",
-            )
+        raise BadUsage.of(
+            "bad-usage", "--accounts and --live-accounts were both given", "use only one of them"
         )
     output = output / "cluster.yaml" if output.is_dir() else output
     if output.exists() and not force:
-        raise Refused(
-            error(
-                "would-overwrite",
-                "this file exists",
-                "choose another, or pass --force",
-                Place(str(output)),
-            )
+        raise Refused.of(
+            "would-overwrite",
+            "this file exists",
+            "choose another, or pass --force",
+            Place(str(output)),
         )
     source = slurm_conf / "slurm.conf" if slurm_conf.is_dir() else slurm_conf
     imported = convert(source, slurm_version, accounts, live_accounts)

@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
-from clustergen.cli.options import AsJson
+from clustergen.cli.options import AsJson, flag
 from clustergen.cli.results import finish
-from clustergen.findings import Finding, Place, Refused, error
+from clustergen.findings import Finding, Place, Refused
 
 
 def init(
@@ -13,10 +13,7 @@ def init(
         Path, typer.Argument(metavar="[DIR]", help="The folder in which to write cluster.yaml.")
     ] = Path(),
     local: Annotated[
-        bool,
-        typer.Option(
-            "--local", help="Probe this machine, and describe it as a cluster of one host."
-        ),
+        bool, flag("--local", "Probe this machine, and describe it as a cluster of one host.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -30,7 +27,7 @@ def init(
     path = folder / "cluster.yaml"
     if path.exists():
         message = "this folder already has a cluster.yaml"
-        raise Refused(error("would-overwrite", message, "choose another folder", Place(str(path))))
+        raise Refused.of("would-overwrite", message, "choose another folder", Place(str(path)))
     findings: list[Finding] = []
     if local:
         from clustergen.discovery.add_hosts import discover_this_machine

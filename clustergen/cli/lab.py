@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from clustergen import hostlist
-from clustergen.cli.options import SYSTEM_NAMES, AsJson
+from clustergen.cli.options import SYSTEM_NAMES, AsJson, flag, option
 from clustergen.cli.results import exiting, finish, say
-from clustergen.findings import BadUsage, error
+from clustergen.findings import BadUsage
 
 app = typer.Typer(
     help="Rehearse on this machine: bare hosts for a model, with simulated GPUs.\n\n"
@@ -17,9 +17,7 @@ app = typer.Typer(
 )
 _Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The lab's folder.")]
 _Host = Annotated[str, typer.Argument(metavar="HOST", help="A host of the lab.")]
-_Force = Annotated[
-    bool, typer.Option("--force", help="Stop no service first, as in a crash or a power cut.")
-]
+_Force = Annotated[bool, flag("--force", "Stop no service first, as in a crash or a power cut.")]
 
 
 @app.command()
@@ -28,9 +26,7 @@ def up(
     cluster: Annotated[
         Path, typer.Argument(metavar="CLUSTER", help="A cluster.yaml, or its folder.")
     ],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="The lab's folder.")
-    ],
+    output: Annotated[Path, option("DIR", "The lab's folder.", "--output", "-o")],
     max_hosts: Annotated[
         int | None,
         typer.Option(
@@ -40,28 +36,19 @@ def up(
         ),
     ] = None,
     slurm_version: Annotated[
-        str | None,
-        typer.Option(
-            metavar="RELEASE", help="Use this Slurm release in place of the one in cluster.yaml."
-        ),
+        str | None, option("RELEASE", "Use this Slurm release in place of the one in cluster.yaml.")
     ] = None,
     system: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help=f"{SYSTEM_NAMES} Default: a Debian with that Slurm."),
+        str | None, option("NAME", f"{SYSTEM_NAMES} Default: a Debian with that Slurm.")
     ] = None,
     packages: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Install Slurm from this output folder of `build-slurm`."),
+        Path | None, option("DIR", "Install Slurm from this output folder of `build-slurm`.")
     ] = None,
     preinstall: Annotated[
         bool,
-        typer.Option(
-            "--preinstall", help="Boot hosts that already have Slurm's packages, which is faster."
-        ),
+        flag("--preinstall", "Boot hosts that already have Slurm's packages, which is faster."),
     ] = False,
-    until_exit_of: Annotated[
-        int, typer.Option(metavar="PID", help="End the lab when this process ends.")
-    ] = 0,
+    until_exit_of: Annotated[int, option("PID", "End the lab when this process ends.")] = 0,
     as_json: AsJson = False,
 ) -> None:
     """Boot bare hosts for a model, and write DIR/cluster.yaml for them.
@@ -76,12 +63,10 @@ def up(
     from clustergen.sysroot import systems
 
     if slurm_version not in (None, *RELEASES):
-        raise BadUsage(
-            error(
-                "unknown-release",
-                f"{slurm_version} is not a supported release",
-                f"use one of {', '.join(RELEASES)}",
-            )
+        raise BadUsage.of(
+            "unknown-release",
+            f"{slurm_version} is not a supported release",
+            f"use one of {', '.join(RELEASES)}",
         )
     chosen = systems.named(system) if system else None
     options = control.Options(max_hosts, slurm_version, preinstall, until_exit_of, chosen, packages)
@@ -121,9 +106,7 @@ def break_(
     fault: Annotated[
         str, typer.Argument(metavar="[FAULT]", help="The code that validate should report.")
     ] = "gpu-lost",
-    gpu: Annotated[
-        int, typer.Option(metavar="MINOR", help="Which GPU gets the fault: the N of /dev/nvidiaN.")
-    ] = 0,
+    gpu: Annotated[int, option("MINOR", "Which GPU gets the fault: the N of /dev/nvidiaN.")] = 0,
     as_json: AsJson = False,
 ) -> None:
     """Give a host's simulated hardware a fault.

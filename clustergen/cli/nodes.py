@@ -6,14 +6,12 @@ from typing import Annotated
 import typer
 
 from clustergen import hostlist
-from clustergen.cli.options import AsJson, Timeout, seconds_of
+from clustergen.cli.options import AsJson, Timeout, flag, option, seconds_of
 from clustergen.cli.results import finish, say
-from clustergen.findings import BadUsage, error
+from clustergen.findings import BadUsage
 
 _Hosts = Annotated[str, typer.Argument(metavar="HOSTLIST", help="Nodes, or node groups.")]
-_Cluster = Annotated[
-    Path, typer.Option(metavar="CLUSTER", readable=False, help="A cluster.yaml, or its folder.")
-]
+_Cluster = Annotated[Path, option("CLUSTER", "A cluster.yaml, or its folder.", readable=False)]
 
 
 def _reason(text: str) -> str:
@@ -22,29 +20,25 @@ def _reason(text: str) -> str:
     try:
         reason = line(text)
     except Mistake as mistake:
-        raise BadUsage(error("bad-usage", f"--reason {mistake.problem}", mistake.fix)) from None
+        raise BadUsage.of("bad-usage", f"--reason {mistake.problem}", mistake.fix) from None
     if not reason or reason.startswith("clustergen") or reason == "Not responding":
         message = (
             "--reason is empty, or looks like a reason that clustergen or Slurm clears by itself"
         )
-        raise BadUsage(
-            error(
-                "bad-usage",
-                message,
-                "give a reason that does not start with 'clustergen' and is not 'Not responding'",
-            )
+        raise BadUsage.of(
+            "bad-usage",
+            message,
+            "give a reason that does not start with 'clustergen' and is not 'Not responding'",
         )
     return reason
 
 
 def drain(
     hosts: _Hosts,
-    reason: Annotated[
-        str, typer.Option(metavar="TEXT", help="The reason, which `status` and sinfo show.")
-    ],
+    reason: Annotated[str, option("TEXT", "The reason, which `status` and sinfo show.")],
     cluster: _Cluster = Path(),
     wait: Annotated[
-        bool, typer.Option("--wait", help="Wait until the running jobs on these nodes have ended.")
+        bool, flag("--wait", "Wait until the running jobs on these nodes have ended.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -54,10 +48,10 @@ def drain(
     """
     from clustergen.host.spec.job_risks import described
     from clustergen.model.loader import open_site
-    from clustergen.operations import node_service
+    from clustergen.operations import drain_and_resume
 
     why = _reason(reason)
-    done = node_service.drain(open_site(cluster), hosts, why, wait, say)
+    done = drain_and_resume.drain(open_site(cluster), hosts, why, wait, say)
     rest = f"jobs {described(done.jobs)} run on" if done.jobs else "no job runs there"
     summary = f"drained {hostlist.fold(done.nodes)}; {rest}" if done.nodes else "drained no node"
     jobs = [{"id": job.id, "user": job.user, "ends": job.ends or None} for job in done.jobs]
@@ -69,9 +63,9 @@ def resume(
     cluster: _Cluster = Path(),
     forget_faults: Annotated[
         bool,
-        typer.Option(
+        flag(
             "--forget-faults",
-            help="First clear the node's record of faults, and do not repeat a failed deep test.",
+            "First clear the node's record of faults, and do not repeat a failed deep test.",
         ),
     ] = False,
     timeout: Timeout = 20,
@@ -82,9 +76,9 @@ def resume(
     Example: clustergen resume gpu03
     """
     from clustergen.model.loader import open_site
-    from clustergen.operations import node_service
+    from clustergen.operations import drain_and_resume
 
-    done = node_service.resume(open_site(cluster), hosts, forget_faults, timeout, say)
+    done = drain_and_resume.resume(open_site(cluster), hosts, forget_faults, timeout, say)
     nothing = "resumed no node" if done.findings else "none of these nodes is drained or down"
     summary = f"resumed {hostlist.fold(done.nodes)}" if done.nodes else nothing
     finish(done.findings, as_json, summary, nodes=done.nodes)
@@ -94,21 +88,15 @@ def reboot(
     hosts: _Hosts,
     cluster: _Cluster = Path(),
     reason: Annotated[
-        str, typer.Option(metavar="TEXT", help="The reason, which `status` and sinfo show.")
+        str, option("TEXT", "The reason, which `status` and sinfo show.")
     ] = "an admin asked for it",
     batch: Annotated[
-        int,
-        typer.Option(min=1, metavar="NODES", help="How many nodes may be out of service at once."),
+        int, option("NODES", "How many nodes may be out of service at once.", min=1)
     ] = 1,
     deadline: Annotated[
-        str,
-        typer.Option(
-            metavar="TIME", help="How long to wait for a node's jobs before skipping that node."
-        ),
+        str, option("TIME", "How long to wait for a node's jobs before skipping that node.")
     ] = "unlimited",
-    boot_time: Annotated[
-        str, typer.Option(metavar="TIME", help="How long a node may take to come back.")
-    ] = "30m",
+    boot_time: Annotated[str, option("TIME", "How long a node may take to come back.")] = "30m",
     timeout: Timeout = 20,
     as_json: AsJson = False,
 ) -> None:

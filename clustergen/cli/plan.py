@@ -2,12 +2,19 @@ import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from clustergen.cli.options import AsJson, ClusterOrConf, Nodes, Only, Prune, SlurmVersion
+from clustergen.cli.options import (
+    AsJson,
+    ClusterOrConf,
+    Nodes,
+    Only,
+    Prune,
+    SlurmVersion,
+    flag,
+    option,
+)
 from clustergen.cli.plan_text import as_data, described
 from clustergen.cli.results import counted, finish
-from clustergen.findings import BadUsage, error, fold_nodes, has_errors
+from clustergen.findings import BadUsage, fold_nodes, has_errors
 
 if TYPE_CHECKING:
     from clustergen.model.loader import Site
@@ -21,7 +28,7 @@ def options_of(site: "Site", nodes: str | None, only: str | None, prune: bool) -
     parts = frozenset(PARTS if only is None else only.lower().replace(",", " ").split())
     if not parts or parts - PARTS:
         message = f"--only {only} names no known part"
-        raise BadUsage(error("bad-usage", message, f"use {', '.join(sorted(PARTS))}"))
+        raise BadUsage.of("bad-usage", message, f"use {', '.join(sorted(PARTS))}")
     return Options(None if nodes is None else frozenset(chosen_hosts(site, nodes)), parts, prune)
 
 
@@ -53,21 +60,19 @@ def plan(
     cluster: ClusterOrConf = Path(),
     old: Annotated[
         Path | None,
-        typer.Option(
+        option(
+            "OLD",
+            "Compare with this cluster.yaml or slurm.conf, and contact no host.",
             "--from",
-            metavar="OLD",
             readable=False,
-            help="Compare with this cluster.yaml or slurm.conf, and contact no host.",
         ),
     ] = None,
     nodes: Nodes = None,
     only: Only = None,
     prune: Prune = False,
-    diff: Annotated[
-        bool, typer.Option("--diff", help="Also show how each file would change.")
-    ] = False,
+    diff: Annotated[bool, flag("--diff", "Also show how each file would change.")] = False,
     exit_code: Annotated[
-        bool, typer.Option("--exit-code", help="Exit with 3 if anything would change.")
+        bool, flag("--exit-code", "Exit with 3 if anything would change.")
     ] = False,
     slurm_version: SlurmVersion = None,
     as_json: AsJson = False,
@@ -83,12 +88,10 @@ def plan(
             "a plan of a slurm.conf needs --from, and --from cannot be combined with --nodes, "
             "--only or --prune"
         )
-        raise BadUsage(
-            error(
-                "bad-usage",
-                message,
-                "name a cluster.yaml for a live plan, or use --from without those options",
-            )
+        raise BadUsage.of(
+            "bad-usage",
+            message,
+            "name a cluster.yaml for a live plan, or use --from without those options",
         )
     site = open_either(cluster, slurm_version if slurm_conf_at(cluster) else None)
     if old:

@@ -18,7 +18,7 @@ def as_data(plan: "Plan") -> Json:
         grouped.setdefault((role, action), []).append(host)
     return {
         "steps": [step._asdict() for step in plan.steps],
-        "controller": plan.controller.activation or None,
+        "controller": plan.controller.activation,
         "actions": [
             {"role": role, "action": action, "hosts": hosts}
             for (role, action), hosts in grouped.items()

@@ -1,22 +1,17 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from clustergen.cli.options import AsJson, ClusterPath
+from clustergen.cli.options import AsJson, ClusterPath, flag, option
 from clustergen.cli.results import finish
 
 
 def render(
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write into.")
-    ],
+    output: Annotated[Path, option("DIR", "The folder to write into.", "--output", "-o")],
     cluster: ClusterPath = Path(),
     force: Annotated[
         bool,
-        typer.Option(
-            "--force",
-            help="Also overwrite files that render did not write, or that were edited since.",
+        flag(
+            "--force", "Also overwrite files that render did not write, or that were edited since."
         ),
     ] = False,
     as_json: AsJson = False,

@@ -3,41 +3,28 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from clustergen.cli.options import AsJson, ClusterPath, seconds_of
+from clustergen.cli.options import AsJson, ClusterPath, flag, option, seconds_of
 from clustergen.cli.results import counted, finish, say
-from clustergen.findings import BadUsage, error
+from clustergen.findings import BadUsage
 
 _Table = enum.StrEnum("_Table", "accounts users types days idle low_memory many_cpus jobs shares")
 
 
 def report(
     cluster: ClusterPath = Path(),
-    since: Annotated[
-        str, typer.Option(metavar="TIME", help="How far back the report goes.")
-    ] = "7d",
+    since: Annotated[str, option("TIME", "How far back the report goes.")] = "7d",
     table: Annotated[
-        _Table | None,
-        typer.Option(metavar="NAME", help=f"Show only this table: {', '.join(_Table)}."),
+        _Table | None, option("NAME", f"Show only this table: {', '.join(_Table)}.")
     ] = None,
     top: Annotated[
-        int,
-        typer.Option(
-            min=1,
-            metavar="ROWS",
-            help="How many rows of each table to show, in text and in --html.",
-        ),
+        int, option("ROWS", "How many rows of each table to show, in text and in --html.", min=1)
     ] = 15,
     csv: Annotated[
         bool,
-        typer.Option(
-            "--csv", help="Print all rows of one table as CSV: jobs, unless --table names another."
-        ),
+        flag("--csv", "Print all rows of one table as CSV: jobs, unless --table names another."),
     ] = False,
     html: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write the report as one self-contained HTML page."),
+        Path | None, option("FILE", "Write the report as one self-contained HTML page.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -52,8 +39,8 @@ def report(
     from clustergen.reports.tables import tables
 
     if csv and as_json:
-        raise BadUsage(
-            error("bad-usage", "--csv and --json cannot be combined", "use only one of them")
+        raise BadUsage.of(
+            "bad-usage", "--csv and --json cannot be combined", "use only one of them"
         )
     seconds = int(min(seconds_of("--since", since), 20 * 365 * 86400))
     usage = collect(open_site(cluster), seconds)

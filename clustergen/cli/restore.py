@@ -1,10 +1,16 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from clustergen.cli.apply import carry_out
-from clustergen.cli.options import AcceptAccessLoss, AcceptUndo, AsJson, ClusterPath, Yes
+from clustergen.cli.options import (
+    AcceptAccessLoss,
+    AcceptUndo,
+    AsJson,
+    ClusterPath,
+    Yes,
+    flag,
+    option,
+)
 from clustergen.cli.results import finish
 
 
@@ -12,32 +18,27 @@ def restore(
     cluster: ClusterPath = Path(),
     at: Annotated[
         str | None,
-        typer.Option(
-            metavar="TIME", help="The time of the backup, as --list shows it. Default: the newest."
-        ),
+        option("TIME", "The time of the backup, as --list shows it. Default: the newest."),
     ] = None,
     folder: Annotated[
         Path | None,
-        typer.Option(
+        option(
+            "DIR",
+            "Read the backup from this folder of this machine. Default: backup.dir on the hosts.",
             "--from",
-            metavar="DIR",
-            help="Read the backup from this folder of this machine. "
-            "Default: backup.dir on the hosts.",
         ),
     ] = None,
     identity: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE", help="The private key for an encrypted backup. Default: your SSH key."
-        ),
+        option("FILE", "The private key for an encrypted backup. Default: your SSH key."),
     ] = None,
-    list_: Annotated[bool, typer.Option("--list", help="Only list the backups.")] = False,
+    list_: Annotated[bool, flag("--list", "Only list the backups.")] = False,
     yes: Yes = False,
     accept_job_loss: Annotated[
         bool,
-        typer.Option(
+        flag(
             "--accept-job-loss",
-            help="Restore even though the backup replaces the present queue and records.",
+            "Restore even though the backup replaces the present queue and records.",
         ),
     ] = False,
     accept_access_loss: AcceptAccessLoss = False,

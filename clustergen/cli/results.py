@@ -10,7 +10,7 @@ from typing import NoReturn, ParamSpec
 
 import typer
 
-from clustergen.findings import BadUsage, Finding, Place, Refused, error, has_errors
+from clustergen.findings import BadUsage, Finding, Place, Refused, Severity, has_errors
 
 _Arguments = ParamSpec("_Arguments")
 
@@ -29,7 +29,7 @@ def _print(findings: Sequence[Finding], as_json: bool, summary: str, **more: obj
         return
     for finding in findings:
         print(finding)
-    errors = sum(finding.severity == "error" for finding in findings)
+    errors = sum(finding.severity == Severity.ERROR for finding in findings)
     tally = f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}"
     print(f"{summary}: {tally}" if summary and findings else summary or tally)
 
@@ -49,9 +49,9 @@ def _as_refusal(problem: Exception) -> Refused:
 
         place = Place(str(problem.filename)) if problem.filename else None
         fix = f"{fix_for(problem)}, then run the command again"
-        return Refused(error("system-error", problem.strerror or str(problem), fix, place))
+        return Refused.of("system-error", problem.strerror or str(problem), fix, place)
     message = f"clustergen failed: {type(problem).__name__}: {problem}"
-    return Refused(error("internal-error", message, "report it; CLUSTERGEN_DEBUG=1 shows where"))
+    return Refused.of("internal-error", message, "report it; CLUSTERGEN_DEBUG=1 shows where")
 
 
 def exiting(command: Callable[_Arguments, None]) -> Callable[_Arguments, None]:

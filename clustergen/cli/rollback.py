@@ -3,8 +3,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from clustergen.cli.apply import carry_out, consent_of
 from clustergen.cli.options import (
     AcceptAccessLoss,
@@ -16,9 +14,11 @@ from clustergen.cli.options import (
     Drain,
     Reboot,
     Yes,
+    flag,
+    option,
 )
 from clustergen.cli.results import finish, say
-from clustergen.findings import Json, Place, Refused, error, first_few
+from clustergen.findings import Json, Place, Refused, first_few
 
 _STEPS_SHOWN = 4
 
@@ -39,19 +39,17 @@ def rollback(
     cluster: ClusterPath = Path(),
     to: Annotated[
         int | None,
-        typer.Option(
-            min=1,
-            metavar="NUMBER",
-            help="A number from --list. Default: the last model that was fully applied and "
+        option(
+            "NUMBER",
+            "A number from --list. Default: the last model that was fully applied and "
             "differs from the newest.",
+            min=1,
         ),
     ] = None,
-    list_: Annotated[bool, typer.Option("--list", help="Only list the applied models.")] = False,
+    list_: Annotated[bool, flag("--list", "Only list the applied models.")] = False,
     save: Annotated[
         Path | None,
-        typer.Option(
-            metavar="DIR", help="Write the earlier model into this new folder, and change nothing."
-        ),
+        option("DIR", "Write the earlier model into this new folder, and change nothing."),
     ] = None,
     yes: Yes = False,
     drain: Drain = False,
@@ -79,10 +77,8 @@ def rollback(
         lines = [line for record in records for line in _listed(record)]
         finish([], as_json, "\n".join(lines) or "nothing was applied yet", records=records)
     if save and save.exists() and any(save.iterdir()):
-        raise Refused(
-            error(
-                "would-overwrite", "this folder is not empty", "choose a new one", Place(str(save))
-            )
+        raise Refused.of(
+            "would-overwrite", "this folder is not empty", "choose a new one", Place(str(save))
         )
     others = {"reboot": reboot, "record_loss": accept_record_loss}
     consent = consent_of(accept_job_loss, accept_access_loss, drain, deadline, **others)

@@ -1,23 +1,18 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from clustergen.cli.options import AsJson, ClusterOrConf, SlurmVersion, SshConfig
+from clustergen.cli.options import AsJson, ClusterOrConf, SlurmVersion, SshConfig, flag, option
 from clustergen.cli.results import finish
-from clustergen.findings import fold_nodes
+from clustergen.findings import Severity, fold_nodes
 
 
 def status(
     cluster: ClusterOrConf = Path(),
     nodes: Annotated[
-        str | None,
-        typer.Option(
-            metavar="HOSTLIST", help="Show only these nodes or node groups, with every detail."
-        ),
+        str | None, option("HOSTLIST", "Show only these nodes or node groups, with every detail.")
     ] = None,
     whole: Annotated[
-        bool, typer.Option("--all", help="Show everything, even if it takes more than a screen.")
+        bool, flag("--all", "Show everything, even if it takes more than a screen.")
     ] = False,
     slurm_version: SlurmVersion = None,
     ssh_config: SshConfig = None,
@@ -40,7 +35,7 @@ def status(
     # A node that is out has its own entry, and waiting for its SSH would only cost time.
     away = {*summary.silent_controllers, *(one.node for one in summary.out)}
     kept = upkeep.examine(site, set(site.cluster.all_hosts) - away)
-    faults = [finding._replace(severity="warning") for finding in kept.findings]
+    faults = [finding._replace(severity=Severity.WARNING) for finding in kept.findings]
     summary = summary._replace(faults=faults, backup_ages=kept.backup_ages)
     if as_json:
         findings = fold_nodes(summary.findings(site.cluster.controllers.names[0]))

@@ -1,11 +1,17 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from clustergen.cli.options import AsJson, ClusterOrConf, SlurmVersion, SshConfig, Timeout
+from clustergen.cli.options import (
+    AsJson,
+    ClusterOrConf,
+    SlurmVersion,
+    SshConfig,
+    Timeout,
+    flag,
+    option,
+)
 from clustergen.cli.results import counted, finish, progress_bar, say
-from clustergen.findings import BadUsage, error
+from clustergen.findings import BadUsage
 
 
 def _captures(arguments: list[str]) -> dict[str, list[Path]]:
@@ -13,7 +19,7 @@ def _captures(arguments: list[str]) -> dict[str, list[Path]]:
     for node, _, file in (argument.partition("=") for argument in arguments):
         if not (node and file):
             fix = "write it like --capture gpu01=gpu01.xml"
-            raise BadUsage(error("bad-usage", "--capture takes NODE=FILE", fix))
+            raise BadUsage.of("bad-usage", "--capture takes NODE=FILE", fix)
         files.setdefault(node, []).append(Path(file).expanduser())
     return files
 
@@ -21,51 +27,36 @@ def _captures(arguments: list[str]) -> dict[str, list[Path]]:
 def validate(
     cluster: ClusterOrConf = Path(),
     nodes: Annotated[
-        str | None, typer.Option(metavar="HOSTLIST", help="Check only these hosts or node groups.")
+        str | None, option("HOSTLIST", "Check only these hosts or node groups.")
     ] = None,
-    local: Annotated[
-        bool, typer.Option("--local", help="Check only this machine, without SSH.")
-    ] = False,
+    local: Annotated[bool, flag("--local", "Check only this machine, without SSH.")] = False,
     as_node: Annotated[
         str | None,
-        typer.Option(
-            "--as",
-            metavar="NODE",
-            help="With --local, compare this machine with this node's declaration.",
-        ),
+        option("NODE", "With --local, compare this machine with this node's declaration.", "--as"),
     ] = None,
     capture: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NODE=FILE",
-            help="Check a saved `nvidia-smi -q -x`, kernel log, or output of `dcgmi diag -j`, "
+        option(
+            "NODE=FILE",
+            "Check a saved `nvidia-smi -q -x`, kernel log, or output of `dcgmi diag -j`, "
             "nccl-tests, nvbandwidth or gpu-burn. The option can be repeated.",
         ),
     ] = None,
     jobs: Annotated[
-        bool,
-        typer.Option(
-            "--jobs", help="Also submit test jobs, to check GPU confinement and QOS limits."
-        ),
+        bool, flag("--jobs", "Also submit test jobs, to check GPU confinement and QOS limits.")
     ] = False,
     deep: Annotated[
         bool,
-        typer.Option(
-            "--deep",
-            help="Also run dcgmi, NCCL, copy and burn tests on idle nodes. A failure drains.",
+        flag(
+            "--deep", "Also run dcgmi, NCCL, copy and burn tests on idle nodes. A failure drains."
         ),
     ] = False,
     drain: Annotated[
-        bool,
-        typer.Option("--drain", help="Drain faulty nodes now, as their next health check would."),
+        bool, flag("--drain", "Drain faulty nodes now, as their next health check would.")
     ] = False,
     fabric: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE",
-            readable=False,
-            help="Compare only the topology, with a saved `ibnetdiscover`.",
-        ),
+        option("FILE", "Compare only the topology, with a saved `ibnetdiscover`.", readable=False),
     ] = None,
     timeout: Timeout = 20,
     slurm_version: SlurmVersion = None,
@@ -87,7 +78,7 @@ def validate(
             "--local, --capture and --fabric cannot be combined with each other, "
             "or with options that need SSH; --as needs --local"
         )
-        raise BadUsage(error("bad-usage", message, "run them as separate commands"))
+        raise BadUsage.of("bad-usage", message, "run them as separate commands")
     site, more = open_either(cluster, slurm_version, ssh_config), {}
     if capture:
         verdict = work.validate_captures(site, _captures(capture))

@@ -15,7 +15,6 @@ from clustergen.deploy import (
     draining,
     history,
     key_rotation,
-    orders,
     outcome,
     retirement,
     routine,
@@ -23,26 +22,36 @@ from clustergen.deploy import (
 )
 from clustergen.deploy.admin import Admin
 from clustergen.deploy.draining import Cleared, Drainer
-from clustergen.deploy.events import Play, Task
+from clustergen.deploy.events import Play, Status, Task
 from clustergen.deploy.live import observed_plan, plan_and_probe
 from clustergen.deploy.lock import Lock, locked
-from clustergen.deploy.orders import Clearance
 from clustergen.deploy.outcome import Attempt, Next
 from clustergen.deploy.playbook import run_playbook
+from clustergen.deploy.playbook_inputs import (
+    MARKS,
+    Arguments,
+    Permissions,
+    arguments_of,
+    for_a_batch,
+    for_the_change,
+)
 from clustergen.deploy.record import Run
 from clustergen.deploy.rehearsal import rehearse
-from clustergen.findings import Finding, Refused, has_errors, warning
+from clustergen.findings import Finding, Refused, Severity, has_errors, warning
 from clustergen.fleet.controller import through_failover
 from clustergen.fleet.remote import Connection, Reply
-from clustergen.fleet.survey import Heard, requests_for
-from clustergen.host.spec.applied import Origin
+from clustergen.fleet.survey import EarlierAnswers, requests_for
+from clustergen.host.probes.inspection import Report
+from clustergen.host.spec.applied import Ending, Origin
 from clustergen.model.loader import Site
 from clustergen.planning.changes import emptying
 from clustergen.planning.consent import Consent, beyond, objections
 from clustergen.planning.plan import KeySwitch, Options, Plan
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.folder import write_desired
-from clustergen.rendering.inventory import Orders
+from clustergen.rendering.inventory import PlaybookInputs
+from clustergen.services import home_server
+from clustergen.steps import Action
 from clustergen.validation.validate import Verdict, questions, validate
 
 
@@ -53,8 +62,8 @@ class Outcome(NamedTuple):
     has_standing_faults: bool = False  # they are among the findings, as warnings
 
 
-def _has_plays(playbook_inputs: Orders) -> bool:
-    return any(hosts for name, hosts in playbook_inputs.due.items() if name not in orders.MARKS)
+def _has_plays(arguments: Arguments) -> bool:
+    return any(hosts for name, hosts in arguments.due.items() if name not in MARKS)
 
 
 @dataclasses.dataclass
@@ -66,7 +75,7 @@ class _Work:
     admin: Admin
     lock: Lock
     origin: Origin
-    heard: Heard  # while the plan was made
+    earlier: EarlierAnswers  # while the plan was made
     changes: list[Task] = dataclasses.field(default_factory=list)
     findings: list[Finding] = dataclasses.field(default_factory=list)
     standing_faults: list[Finding] = dataclasses.field(default_factory=list)
@@ -78,16 +87,17 @@ class _Work:
 
     @property
     def silent(self) -> list[Finding]:
-        return [*self.heard.silent, *self.left_out.values()]
+        return [*self.earlier.silent, *self.left_out.values()]
 
-    def _play(self, name: str, playbook_inputs: Orders) -> Run:
+    def _play(self, name: str, playbook_inputs: PlaybookInputs) -> Run:
         with tempfile.TemporaryDirectory(prefix="clustergen-") as folder:
-            write_desired(self.desired, Path(folder), orders=playbook_inputs)
+            write_desired(self.desired, Path(folder), inputs=playbook_inputs)
             return run_playbook(Path(folder), name, self.lock.descriptor, self.admin)
 
-    def _run(self, playbook_inputs: Orders) -> Run:
-        if not _has_plays(playbook_inputs):
+    def _run(self, arguments: Arguments) -> Run:
+        if not _has_plays(arguments):
             return Run([], [])
+        playbook_inputs = for_the_change(self.plan, arguments)
         plays = routine.plays_of(self.plan, playbook_inputs)
         if plays is None:
             return self._play("site.yml", playbook_inputs)
@@ -98,13 +108,13 @@ class _Work:
             host for host in written if host not in controllers and self.options.includes(host)
         )
         probes = requests_for(hosts, questions(self.site))
-        return routine.run_plays(self.desired, playbook_inputs, plays, probes, self.admin)
+        return routine.run_plays(self.desired, arguments, plays, probes, self.admin)
 
-    def _record(self, word: str | None) -> None:
-        if word:
-            history.record(self.site, self.origin, word, [s.text for s in self.approved.steps])
+    def _record(self, ending: Ending | None) -> None:
+        if ending:
+            history.record(self.site, self.origin, ending, [s.text for s in self.approved.steps])
 
-    def _revert(self, playbook_inputs: Orders) -> list[Finding]:
+    def _revert(self, playbook_inputs: PlaybookInputs) -> list[Finding]:
         self.admin.tell("the change has failed; bringing Slurm's previous files back")
         findings = self._play("revert.yml", playbook_inputs).findings
         if has_errors(findings):
@@ -118,10 +128,10 @@ class _Work:
         validated: str | None,
         nodes: Sequence[str],
         partitions: Sequence[str] = (),
-        probes: Mapping[str, Reply] = {},
+        probes: Mapping[str, Reply[Report]] = {},
     ) -> Verdict:
         """Validates, and of `nodes` returns to service only those that are as declared."""
-        verdict = validate(self.site, validated, heard=Heard(probes, self.silent))
+        verdict = validate(self.site, validated, earlier=EarlierAnswers(probes, self.silent))
         sound = outcome.sound(nodes, verdict.findings)
         released = draining.release(self.site.cluster, sound, partitions)
         return verdict._replace(findings=outcome.after_resuming(verdict.findings, sound, released))
@@ -135,7 +145,7 @@ class _Work:
             self.lock.require()
         except Refused as refusal:
             return refusal.findings
-        run = self._play("site.yml", orders.for_a_batch(batch, Clearance(self.consent)))
+        run = self._play("site.yml", for_a_batch(batch, Permissions(self.consent)))
         self.changes += run.changes
         if has_errors(run.findings):
             return run.findings
@@ -152,7 +162,7 @@ class _Work:
             del remaining_batches[0]
         return remaining_batches
 
-    def _validate(self, nodes: Sequence[str], probes: Mapping[str, Reply]) -> list[Finding]:
+    def _validate(self, nodes: Sequence[str], probes: Mapping[str, Reply[Report]]) -> list[Finding]:
         chosen = None if self.options.hosts is None else ",".join(sorted(self.options.hosts))
         verdict = self._resume(chosen, nodes, self.plan.reopened_partitions, probes)
         own, self.standing_faults = outcome.standing_faults(
@@ -171,7 +181,7 @@ class _Work:
         """After any wait, for the admin or for jobs."""
         fresh = observed_plan(self.desired, self.options, self.silent)
         problems = (*fresh.findings, *beyond(self.plan, fresh, self.consent))
-        if errors := [finding for finding in problems if finding.severity == "error"]:
+        if errors := [finding for finding in problems if finding.severity == Severity.ERROR]:
             raise Refused(*errors)
 
     def _switch_key(self, switch: KeySwitch) -> list[Finding]:
@@ -185,7 +195,7 @@ class _Work:
         findings = key_rotation.switch_to_it(self.site.cluster, switch)
         if not findings:
             hosts, name = (self.desired.primary, *switch.hosts), f"Replace the {switch.name} key"
-            self.changes += (Task(Play(name), name, host, "changed") for host in hosts)
+            self.changes += (Task(Play(name), name, host, Status.CHANGED) for host in hosts)
         return findings
 
     def _plan_without(self, failed: Mapping[str, Finding]) -> list[Finding]:
@@ -196,18 +206,17 @@ class _Work:
         fresh = observed_plan(self.desired, options, self.silent)
         self.plan = dataclasses.replace(fresh, needing_packages=self.plan.needing_packages)
         problems = (*fresh.findings, *objections(fresh, self.consent))
-        return [finding for finding in problems if finding.severity == "error"]
+        return [finding for finding in problems if finding.severity == Severity.ERROR]
 
     def _change(self, cleared: Cleared) -> tuple[Next, Run]:
         """A few nodes that fail are left behind, as if they had been silent from the start."""
-        needed = {*self.site.cluster.service_hosts, *self.desired.groups["slurm_home_server"]}
+        needed = {*self.site.cluster.service_hosts, *self.desired.groups[home_server.SERVICE.group]}
         nodes = [node for node in self.desired.groups["slurm_compute"] if node not in needed]
         while True:
-            clearance = Clearance(self.consent, cleared.spared)
-            playbook_inputs = orders.for_the_change(self.plan, self.desired, clearance)
-            run = self._run(playbook_inputs)
+            permissions = Permissions(self.consent, cleared.spared)
+            arguments = arguments_of(self.plan, self.desired, permissions)
+            run, due = self._run(arguments), arguments.due
             self.changes += run.changes
-            due = playbook_inputs.due
             has_previous_files = bool(due["slurm_config"] or due["to_remember"])
             attempt = Attempt(
                 run.findings, run.calls_for_a_revert, has_previous_files, self.left_out
@@ -222,7 +231,7 @@ class _Work:
                 break
         self.findings += run.findings
         if step is Next.REVERT:
-            self.findings += (findings := self._revert(playbook_inputs))
+            self.findings += (findings := self._revert(for_the_change(self.plan, arguments)))
             self._record(outcome.recorded_as(self.plan, step, has_errors(findings), False))
         return step, run
 
@@ -230,28 +239,28 @@ class _Work:
         plan, cleared = self.plan, self._drain()
         if was_asked or cleared.waited:
             self._check_the_plan_again()
-        playbook_inputs = orders.for_the_change(plan, self.desired, Clearance(self.consent))
+        arguments = arguments_of(plan, self.desired, Permissions(self.consent))
         # A change of accounts touches nothing that the probes saw.
         probes_are_current = not (
             was_asked
             or any(plan.drain)
             or plan.key_switch
-            or playbook_inputs.due["nodes"]
+            or arguments.due["nodes"]
             or any(role != "slurm_accounts" for _, role in plan.actions)
         )
-        probes = self.heard.probes if probes_are_current else {}
+        probes = self.earlier.probes if probes_are_current else {}
         other_work = plan.driver_batches or plan.key_switch or plan.former_hosts
-        if not (_has_plays(playbook_inputs) or other_work):
+        if not (_has_plays(arguments) or other_work):
             self.findings += self._validate(plan.resumed_nodes, probes)
             return
         if plan.controller.exists:
             self.lock.require()
             if plan.saved_database:
                 backup.save_database(self.site, *plan.saved_database)
-            self._record("begun")
+            self._record(Ending.BEGUN)
         if plan.key_switch and (failures := self._switch_key(plan.key_switch)):
             self.findings += failures
-            self._record("failed")
+            self._record(Ending.FAILED)
             return
         step, run = self._change(cleared)
         if step is Next.STOP:
@@ -259,7 +268,7 @@ class _Work:
         elif step is Next.GO_ON:
             self._finish(run.probes or probes)
 
-    def _finish(self, probes: Mapping[str, Reply]) -> None:
+    def _finish(self, probes: Mapping[str, Reply[Report]]) -> None:
         plan = self.approved
         self.findings += retirement.remove_keys(self.desired, plan.former_hosts, self.changes)
         remaining_batches = self._roll_the_driver()
@@ -269,7 +278,7 @@ class _Work:
         self.findings += self.left_out.values() if failed else findings
         if plan.key_switch and self.site.cluster.has_backups:  # the others hold the old key
             problems = backup.back_up(self.site, None)[1]
-            self.findings += (problem._replace(severity="warning") for problem in problems)
+            self.findings += (problem._replace(severity=Severity.WARNING) for problem in problems)
 
 
 def apply(site: Site, options: Options, consent: Consent, admin: Admin, origin: Origin) -> Outcome:
@@ -277,10 +286,15 @@ def apply(site: Site, options: Options, consent: Consent, admin: Admin, origin: 
     cluster, connection = site.cluster, Connection.to(site.cluster)
     desired = secrets.desired_with_secrets(site)
     with locked(connection, desired.primary, origin.who) as lock:
-        plan, heard = plan_and_probe(desired, options)
-        roles = {role for _, role in plan.actions}
-        findings = [*plan.findings, *secrets.lacking(cluster, roles), *objections(plan, consent)]
-        work, was_asked = _Work(desired, options, plan, consent, admin, lock, origin, heard), False
+        plan, earlier = plan_and_probe(desired, options)
+        roles = {
+            role for (_, role), action in plan.actions.items() if action is not Action.WITHDRAW
+        }
+        findings = [*plan.findings, *secrets.lacking(site, roles), *objections(plan, consent)]
+        work, was_asked = (
+            _Work(desired, options, plan, consent, admin, lock, origin, earlier),
+            False,
+        )
         if plan.steps and not has_errors(findings):
             if plan.controller.exists:
                 lock.require()

@@ -1,21 +1,22 @@
 """`backup`: has the hosts make their backups now, and fetches them."""
 
 import base64
-import json
 import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from clustergen.findings import Finding, Json, Refused, error
+from clustergen.findings import Finding, Refused
 from clustergen.fleet.controller import through_failover
-from clustergen.fleet.remote import Connection, Reply, ask, session
-from clustergen.host.services.backups import DATABASE, STATE
+from clustergen.fleet.remote import Connection, answers_in, ask, ask_one, failures_in, session
+from clustergen.host.agents import backup_copies, backups, second_copy
+from clustergen.host.agents.backups import BackupKind
+from clustergen.host.wire import call
 from clustergen.model.loader import Site
 from clustergen.rendering.roles.table import host_groups
 from clustergen.rendering.saving import writing
-from clustergen.validation import site_services
+from clustergen.services import backup_sender
 
 _SECONDS = 12 * 3600
 
@@ -28,27 +29,22 @@ class Made(NamedTuple):
 
 def fetch(site: Site, made: Made, folder: Path, recipients: Sequence[str]) -> Made:
     """The file is its owner's alone, and has its name only once it is whole."""
-    request = {"path": made.path, "recipients": recipients}
-    connection, reply = Connection.to(site.cluster), Json()
+    request = call(backup_copies.send, made.path, recipients)
+    connection, piece = Connection.to(site.cluster), backup_copies.Piece("")
     with (
         writing(folder),
         tempfile.TemporaryDirectory(prefix=".fetching-", dir=folder) as scratch,
-        session(connection, made.host, "send-backup", request, subprocess.DEVNULL) as process,
+        session(connection, made.host, request, subprocess.DEVNULL) as (_, pieces),
     ):
         draft = Path(scratch, "draft")
         draft.touch(0o600)
         with draft.open("wb") as stream:
-            for line in process.stdout or ():
-                if line.endswith(b'"]\n'):  # a login script may print before the first
-                    stream.write(base64.b64decode(line[line.rindex(b'["') + 2 : -3]))
-                elif b'{"' in line and line.endswith(b"}\n"):
-                    reply = json.loads(line[line.index(b'{"') :])
-        if "findings" in reply:
-            raise Refused(*map(Finding.from_json, reply["findings"]))
-        if reply.get("size") != draft.stat().st_size:
+            for piece in pieces:
+                stream.write(base64.b64decode(piece.text))
+        if piece.size != draft.stat().st_size:
             message = f"{made.path} was made, and did not arrive whole"
-            raise Refused(error("backup-failed", message, "try again", nodes=[made.host]))
-        return made._replace(fetched=str(draft.replace(folder / Path(reply["name"]).name)))
+            raise Refused.of("backup-failed", message, "try again", nodes=[made.host])
+        return made._replace(fetched=str(draft.replace(folder / Path(piece.name).name)))
 
 
 def back_up(site: Site, folder: Path | None) -> tuple[list[Made], list[Finding]]:
@@ -59,24 +55,18 @@ def back_up(site: Site, folder: Path | None) -> tuple[list[Made], list[Finding]]
     site = through_failover(site)
     backup, connection = site.cluster.backup, Connection.to(site.cluster)
     groups = host_groups(site)
-    kinds = {site.cluster.acting_controller: [STATE]}
+    kinds = {site.cluster.acting_controller: [BackupKind.STATE]}
     for host in groups["slurm_mariadb"]:
-        kinds.setdefault(host, []).append(DATABASE)
-    outcomes = ask(connection, "backup-now", {h: {"kinds": k} for h, k in kinds.items()}, _SECONDS)
-    replies = {host: one.data for host, one in outcomes.items() if isinstance(one, Reply)}
-    made = [Made(host, path) for host, reply in replies.items() for path in reply["files"]]
-    failures = list(outcomes.values())
+        kinds.setdefault(host, []).append(BackupKind.DATABASE)
+    outcomes = ask(connection, {h: call(backups.make_now, kinds[h]) for h in kinds}, _SECONDS)
+    files, findings = answers_in(outcomes), failures_in(outcomes)
+    made = [Made(host, path) for host in files for path in files[host]]
     if backup.copy_to:
-        request = {"to": backup.copy_to, "recipients": backup.encrypt_to}
-        failures += ask(
-            connection, "copy-backups", dict.fromkeys(replies, request), _SECONDS
-        ).values()
-    if senders := [host for host in groups["slurm_backup_senders"] if host in replies]:
-        request = site_services.arguments(site, groups, "backup_sender")
-        failures += ask(
-            connection, "second-copy", dict.fromkeys(senders, request), _SECONDS
-        ).values()
-    findings = [one for one in failures if isinstance(one, Finding)]
+        request = call(backup_copies.copy, backup.copy_to, backup.encrypt_to)
+        findings += failures_in(ask(connection, dict.fromkeys(files, request), _SECONDS))
+    if senders := [host for host in groups[backup_sender.SERVICE.group] if host in files]:
+        request = call(second_copy.send, *backup_sender.settings(site, groups))
+        findings += failures_in(ask(connection, dict.fromkeys(senders, request), _SECONDS))
     return [
         fetch(site, one, folder, backup.encrypt_to) if folder else one for one in made
     ], findings
@@ -85,7 +75,5 @@ def back_up(site: Site, folder: Path | None) -> tuple[list[Made], list[Finding]]
 def save_database(site: Site, host: str, database: str) -> None:
     """Raises Refused if it fails, and the change that would lose records then does not begin."""
     cluster = site.cluster
-    request = {"cluster": cluster.name, "database": database, "folder": cluster.backup.dir}
-    outcome = ask(Connection.to(cluster), "save-database", {host: request}, _SECONDS)[host]
-    if isinstance(outcome, Finding):
-        raise Refused(outcome)
+    request = call(backups.save_database, cluster.name, database, cluster.backup.dir)
+    ask_one(Connection.to(cluster), host, request, _SECONDS)

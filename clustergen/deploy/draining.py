@@ -5,18 +5,21 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from clustergen.deploy.admin import Admin
-from clustergen.findings import Finding, Json, Refused, error
+from clustergen.findings import Finding, Refused, Severity
 from clustergen.fleet.remote import ask_primary
+from clustergen.host.slurm import drains, scontrol
 from clustergen.host.spec import job_risks
+from clustergen.host.spec.job_risks import Relation
 from clustergen.host.spec.slurm_state import Job
+from clustergen.host.wire import call
 from clustergen.model.cluster import Cluster
 from clustergen.planning.changes import emptying
 from clustergen.planning.consent import Consent, harm_to
+from clustergen.planning.in_service import still_busy
 from clustergen.planning.plan import Drain
-from clustergen.planning.service import still_busy
 
 _LONGEST_PAUSE = 30
-_ABLE_TO_START = (job_risks.STRANDED, job_risks.OF_MEMBER)  # until the change is made
+_ABLE_TO_START = (Relation.STRANDED, Relation.OF_MEMBER)  # until the change is made
 
 
 class Cleared(NamedTuple):
@@ -28,12 +31,7 @@ def release(cluster: Cluster, nodes: Sequence[str], partitions: Sequence[str] = 
     """Returns the nodes that are back in service."""
     if not (nodes or partitions):
         return []
-    request = {"nodes": nodes, "partitions": partitions}
-    return list(ask_primary(cluster, "resume", request)["released"])
-
-
-def _jobs(reply: Json) -> list[Job]:
-    return [Job(**job) for job in reply["jobs"]]
+    return ask_primary(cluster, call(drains.resume, nodes, partitions))
 
 
 class Drainer:
@@ -57,11 +55,11 @@ class Drainer:
         time.sleep(max(min(self.pause, self.deadline - time.monotonic()), 0))
 
     def _hold(self, drain: Drain, why: str, cleared: str | None = None) -> list[Job]:
-        request = {"nodes": drain.nodes, "partitions": drain.partitions, "why": why}
-        reply = ask_primary(self.cluster, "drain", {**request, "cleared": cleared})
-        self.nodes += reply["nodes"]
-        self.partitions += reply["partitions"]
-        return _jobs(reply)
+        request = call(drains.drain, drain.nodes, drain.partitions, why, cleared)
+        drained = ask_primary(self.cluster, request)
+        self.nodes += drained.nodes
+        self.partitions += drained.partitions
+        return drained.jobs
 
     def undo(self) -> None:
         """Drains of earlier runs stay: their nodes have not been validated."""
@@ -78,11 +76,11 @@ class Drainer:
                 self.undo()
                 message = harm_to(stuck or jobs, drain.risks)
                 fix = "move or cancel them, or pass --accept-job-loss"
-                raise Refused(error("jobs-at-risk", message, fix))
+                raise Refused.of("jobs-at-risk", message, fix)
             if self.is_late:
                 message = f"the deadline has passed, and jobs remain: {job_risks.described(jobs)}"
                 fix = "apply again later; the drains stay until this or the old model is applied"
-                raise Refused(error("jobs-at-risk", message, fix))
+                raise Refused.of("jobs-at-risk", message, fix)
             self._wait_for(jobs)
         return queue
 
@@ -90,7 +88,7 @@ class Drainer:
         """`target` is noted on the controller as a change that costs no job."""
         queued = tuple(risk for risk in drain.risks if risk.relation in _ABLE_TO_START)
         if drain.partitions:
-            queued += (job_risks.Risk(job_risks.IN_PARTITION, drain.partitions),)
+            queued += (job_risks.Risk(Relation.IN_PARTITION, drain.partitions),)
         if queued:  # these pending jobs need the nodes, so the nodes are drained afterwards
             self._empty(Drain((), drain.partitions, queued), why, lambda job: job.priority > 0)
         # A pending job that asks for a drained node by name would never start.
@@ -103,9 +101,11 @@ class Drainer:
     def await_idle(self, nodes: Sequence[str]) -> Iterator[Finding]:
         """For nodes that are marked down. Their jobs are safe until someone cuts the power."""
         risks = emptying(nodes).risks
-        while jobs := job_risks.at_risk(risks, _jobs(ask_primary(self.cluster, "queue", {}))):
+        while jobs := job_risks.at_risk(risks, ask_primary(self.cluster, call(scontrol.jobs))):
             if self.is_late:
-                severity = "warning" if self.consent.drain_seconds is None else "error"
+                severity = (
+                    Severity.WARNING if self.consent.drain_seconds is None else Severity.ERROR
+                )
                 yield from (f._replace(severity=severity) for f in still_busy(nodes, jobs))
                 return
             self._wait_for(jobs)

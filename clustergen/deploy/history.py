@@ -7,10 +7,12 @@ import socket
 from collections.abc import Sequence
 from pathlib import Path
 
-from clustergen.findings import Json, Refused, error
+from clustergen.findings import Json, Refused
 from clustergen.fleet.remote import ask_primary
 from clustergen.host.core.programs import run
-from clustergen.host.spec.applied import Origin, field_digests
+from clustergen.host.slurm import applied_models
+from clustergen.host.spec.applied import Ending, Origin, field_digests
+from clustergen.host.wire import call
 from clustergen.model.checks.services import certificates
 from clustergen.model.cluster import Cluster
 from clustergen.model.dump import as_data, to_yaml
@@ -60,14 +62,13 @@ def checkout_of(cluster: Cluster) -> Checkout:
     return Checkout(origin, field_digests(as_data(cluster), _scripts(cluster)), frozenset(commits))
 
 
-def record(site: Site, origin: Origin, outcome: str, steps: Sequence[str]) -> None:
-    cluster = site.cluster
-    request = {"origin": origin, "model": as_data(cluster), "scripts": _scripts(cluster)}
-    ask_primary(cluster, "record-model", {**request, "outcome": outcome, "steps": steps})
+def record(site: Site, origin: Origin, ending: Ending, steps: Sequence[str]) -> None:
+    model, scripts = as_data(site.cluster), _scripts(site.cluster)
+    ask_primary(site.cluster, call(applied_models.record, origin, model, scripts, ending, steps))
 
 
 def applied(cluster: Cluster, number: int | None = None) -> Json:
-    return ask_primary(cluster, "applied-models", {"number": number})
+    return ask_primary(cluster, call(applied_models.applied, number))
 
 
 def restore(cluster: Cluster, number: int | None, folder: Path) -> Json:
@@ -76,7 +77,7 @@ def restore(cluster: Cluster, number: int | None, folder: Path) -> Json:
     if chosen is None:
         lacking = f"record {number}" if number else "other model that was applied whole"
         message = f"the controller has no {lacking}"
-        raise Refused(error("no-such-record", message, "see `clustergen rollback --list`"))
+        raise Refused.of("no-such-record", message, "see `clustergen rollback --list`")
     model = {**json.loads(chosen["model"]), "ssh": as_data(cluster).get("ssh", {})}
     names = [name for name in chosen["scripts"] if name in type(cluster.files).model_fields]
     model["files"] = {name: name for name in names}

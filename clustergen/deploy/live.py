@@ -3,14 +3,17 @@
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 
-from clustergen.deploy.observe import Questions, observe
+from clustergen.deploy.observe import ExtraQuestions, observe
 from clustergen.deploy.port_check import blocked_ports
 from clustergen.deploy.retirement import connection_with
 from clustergen.deploy.service_check import unmet_needs
-from clustergen.findings import Finding, Json, fold_nodes, has_errors, warning
-from clustergen.fleet.remote import Connection, Reply, ask
-from clustergen.fleet.survey import Heard, requests_for, survey
+from clustergen.findings import Finding, fold_nodes, has_errors, warning
+from clustergen.fleet.remote import Connection, Reply, answers_in, ask
+from clustergen.fleet.survey import EarlierAnswers, requests_for, survey
+from clustergen.host.probes.inspection import Report
+from clustergen.host.probes.preflight import Checked, examine
 from clustergen.host.spec.observed import Observation
+from clustergen.host.wire import Call, call
 from clustergen.model.cluster import paired
 from clustergen.model.loader import Site
 from clustergen.model.lowering.associations import associations_of
@@ -28,18 +31,18 @@ _PREFLIGHT_SECONDS = 900  # it may fetch package lists
 
 
 def _observe(
-    desired: Desired, silent: Sequence[Finding] = (), probes: Mapping[str, Json] = {}
-) -> tuple[Observation, Heard]:
+    desired: Desired, silent: Sequence[Finding] = (), probes: Mapping[str, Call[Report]] = {}
+) -> tuple[Observation, EarlierAnswers]:
     """The hosts in `silent` are not waited for a second time."""
     cluster, config = desired.site.cluster, desired.site.config
     unix = {group for partition in config.partitions for group in partition.items("AllowGroups")}
     wanted = associations_of(cluster) if config.has_database else None
     files = desired.digests["slurm_config"]
-    asked = Questions(desired.primary, wanted, sorted(unix), desired.drivers, probes, files)
+    asked = ExtraQuestions(desired.primary, wanted, sorted(unix), desired.drivers, probes, files)
     away = {host for finding in silent for host in finding.nodes}
     hosts = (host for host in desired.groups["slurm_managed"] if host not in away)
-    seen, heard = observe(Connection.to(cluster), hosts, asked)
-    return seen._replace(silent=[*silent, *seen.silent]), heard
+    seen, earlier = observe(Connection.to(cluster), hosts, asked)
+    return seen._replace(silent=[*silent, *seen.silent]), earlier
 
 
 def _plan(desired: Desired, seen: Observation, options: Options) -> Plan:
@@ -51,7 +54,9 @@ def _plan(desired: Desired, seen: Observation, options: Options) -> Plan:
         addresses = {**former_hosts(desired, seen), **addresses}
     if not addresses:
         return plan
-    leaving, _ = observe(connection_with(desired.site.cluster, addresses), addresses, Questions())
+    leaving, _ = observe(
+        connection_with(desired.site.cluster, addresses), addresses, ExtraQuestions()
+    )
     plan = make_plan(desired, seen._replace(hosts={**seen.hosts, **leaving.hosts}), options)
     away = tuple(host for finding in leaving.silent for host in finding.nodes)
     findings = []
@@ -67,7 +72,7 @@ def _plan(desired: Desired, seen: Observation, options: Options) -> Plan:
 def reboot_plan(desired: Desired, nodes: Sequence[str]) -> Plan:
     """Only these nodes and the controller are asked."""
     hosts = dict.fromkeys((desired.primary, *nodes))
-    seen, _ = observe(Connection.to(desired.site.cluster), hosts, Questions(desired.primary))
+    seen, _ = observe(Connection.to(desired.site.cluster), hosts, ExtraQuestions(desired.primary))
     return make_plan(desired, seen, Options(rebooted=tuple(nodes)))
 
 
@@ -88,24 +93,25 @@ def _clocks(site: Site, plan: Plan, seen: Observation) -> Iterator[Finding]:
             )
 
 
-def _preflight(desired: Desired, plan: Plan) -> dict[str, Reply | Finding]:
-    cluster, needs = desired.site.cluster, preflight.needs(desired.site)._asdict()
+def _preflight(desired: Desired, plan: Plan) -> dict[str, Reply[Checked] | Finding]:
+    cluster, needs = desired.site.cluster, preflight.needs(desired.site)
     connection, names = Connection.to(cluster), paired(cluster.hostnames)
-    wanted = {host: desired.drivers[host]._asdict() for host in plan.hosts("nvidia_driver")}
+    drivers = {host: desired.drivers[host] for host in plan.hosts("nvidia_driver")}
     relevant = {"slurm_autodetect", *(kind.group for kind in ROLES.values())}
     members = {name: set(desired.groups[name]) for name in sorted(relevant)}
     requests = {
-        host: {
-            "needs": needs,
-            "hostname": names.get(host, host),
-            "groups": [name for name, hosts in members.items() if host in hosts],
-            "driver": wanted.get(host),
-            "upgrading": True,
-        }
+        host: call(
+            examine,
+            needs,
+            names.get(host, host),
+            [name for name, hosts in members.items() if host in hosts],
+            drivers.get(host),
+            upgrading=True,
+        )
         for host in plan.checked
         if host not in plan.without_python
     }
-    return ask(connection, "preflight", requests, _PREFLIGHT_SECONDS, findings_are_answers=True)
+    return ask(connection, requests, _PREFLIGHT_SECONDS)
 
 
 def _wrong_declarations(desired: Desired, plan: Plan, seen: Observation) -> Iterator[Finding]:
@@ -123,13 +129,9 @@ def _wrong_declarations(desired: Desired, plan: Plan, seen: Observation) -> Iter
     yield from dict.fromkeys(findings)
 
 
-def _findings(outcomes: Mapping[str, Reply | Finding]) -> Iterator[Finding]:
+def _findings(outcomes: Mapping[str, Reply[Checked] | Finding]) -> Iterator[Finding]:
     for host, outcome in outcomes.items():
-        found = (
-            map(Finding.from_json, outcome.data["findings"])
-            if isinstance(outcome, Reply)
-            else [outcome]
-        )
+        found = outcome.answer.findings if isinstance(outcome, Reply) else [outcome]
         yield from (finding._replace(nodes=(host,)) for finding in found)
 
 
@@ -137,11 +139,11 @@ def plan_live(desired: Desired, options: Options) -> Plan:
     return _checked_plan(desired, _observe(desired)[0], options)
 
 
-def plan_and_probe(desired: Desired, options: Options) -> tuple[Plan, Heard]:
+def plan_and_probe(desired: Desired, options: Options) -> tuple[Plan, EarlierAnswers]:
     """A host whose files are current also answers for `validate`, in the same login."""
     hosts = (host for host in desired.groups["slurm_managed"] if options.includes(host))
-    seen, heard = _observe(desired, probes=requests_for(hosts, questions(desired.site)))
-    return _checked_plan(desired, seen, options), heard
+    seen, earlier = _observe(desired, probes=requests_for(hosts, questions(desired.site)))
+    return _checked_plan(desired, seen, options), earlier
 
 
 def _checked_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
@@ -153,9 +155,9 @@ def _checked_plan(desired: Desired, seen: Observation, options: Options) -> Plan
     blocked = [*blocked_ports(desired, plan, seen), *unmet_needs(desired, plan, seen)]
     blocked += _wrong_declarations(desired, plan, seen)
     problems = fold_nodes([*_clocks(desired.site, plan, seen), *_findings(outcomes), *blocked])
-    replies = {host: one.data for host, one in outcomes.items() if isinstance(one, Reply)}
+    checked = answers_in(outcomes)
     return dataclasses.replace(
         plan,
         findings=(*plan.findings, *problems),
-        needing_packages=tuple(h for h, reply in replies.items() if reply.get("missing_packages")),
+        needing_packages=tuple(host for host in checked if checked[host].missing_packages),
     )

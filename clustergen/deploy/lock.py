@@ -1,17 +1,18 @@
 """Holds the controller's lock through an SSH session, which ends when this process does."""
 
 import contextlib
-import json
 import os
 import subprocess
 import threading
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from clustergen.findings import Finding, Json, Refused, error
+from clustergen.findings import Refused
 from clustergen.fleet import remote
 from clustergen.fleet.remote import Connection
+from clustergen.host.core import apply_lock
 from clustergen.host.core.apply_lock import SILENCE_SECONDS
+from clustergen.host.wire import call
 
 
 def _beat(pipe: int, done: threading.Event) -> None:
@@ -28,7 +29,7 @@ class Lock(NamedTuple):
         if not self.is_held():
             message = "this command does not hold the controller's lock, so it changes no more"
             fix = "check the SSH connection to the controller, and run the command again"
-            raise Refused(error("apply-locked", message, fix))
+            raise Refused.of("apply-locked", message, fix)
 
 
 @contextlib.contextmanager
@@ -37,17 +38,15 @@ def locked(connection: Connection, controller: str, who: str) -> Iterator[Lock]:
 
     The plan reports the first, and the second has nothing to lose.
     """
-    with remote.session(connection, controller, "lock", {"who": who}, subprocess.DEVNULL) as holder:
-        assert holder.stdin and holder.stdout
-        replies = (json.loads(text[text.index(b'{"') :]) for text in holder.stdout if b'{"' in text)
-        reply: Json = next(replies, {})
-        if "findings" in reply:
-            raise Refused(*map(Finding.from_json, reply["findings"]))
+    request = call(apply_lock.keep, who)
+    with remote.session(connection, controller, request, subprocess.DEVNULL) as (holder, said):
+        assert holder.stdin
+        is_locked = next(said, False)
         done = threading.Event()
         beating = threading.Thread(target=_beat, args=(holder.stdin.fileno(), done), daemon=True)
         beating.start()
         try:
-            yield Lock(holder.stdin.fileno(), lambda: "locked" in reply and holder.poll() is None)
+            yield Lock(holder.stdin.fileno(), lambda: is_locked and holder.poll() is None)
         finally:
             done.set()
             beating.join()

@@ -4,8 +4,8 @@ import enum
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from clustergen.findings import Finding, fold_nodes, has_errors
-from clustergen.host.spec.node_spec import DOWN_REASON, HOLD_REASON
+from clustergen.findings import Cause, Finding, Severity, fold_nodes, has_errors
+from clustergen.host.spec.applied import Ending
 from clustergen.planning.plan import Plan
 
 # These say that the plan no longer fits the cluster, and not that a node is broken.
@@ -31,13 +31,13 @@ class Attempt(NamedTuple):
 
 def failed_hosts(findings: Sequence[Finding]) -> dict[str, Finding]:
     """Each with its first error."""
-    errors = (finding for finding in reversed(findings) if finding.severity == "error")
+    errors = (finding for finding in reversed(findings) if finding.severity == Severity.ERROR)
     return {host: error._replace(nodes=(host,)) for error in errors for host in error.nodes}
 
 
 def _only_a_few_nodes_failed(attempt: Attempt, nodes: Collection[str]) -> bool:
     """If most of them fail, the change is at fault."""
-    errors = [finding for finding in attempt.findings if finding.severity == "error"]
+    errors = [finding for finding in attempt.findings if finding.severity == Severity.ERROR]
     if any(not error.nodes or error.code in _ABOUT_THE_PLAN for error in errors):
         return False
     failed = failed_hosts(errors).keys() - attempt.left_out
@@ -59,18 +59,20 @@ def after(plan: Plan, attempt: Attempt, nodes: Collection[str]) -> Next:
     return Next.REVERT if can_revert and attempt.failed_while_revertible else Next.STOP
 
 
-def recorded_as(plan: Plan, step: Next, failed: bool, is_whole: bool) -> str | None:
+def recorded_as(plan: Plan, step: Next, failed: bool, is_whole: bool) -> Ending | None:
     """The history's word for it. A first apply that fails has no cluster to keep a record."""
     if step is Next.REVERT:
-        return "failed" if failed else "reverted"
+        return Ending.FAILED if failed else Ending.REVERTED
     if step is not Next.GO_ON:
-        return "failed" if plan.controller.exists else None
-    return "failed" if failed else "done" if is_whole else "partial"
+        return Ending.FAILED if plan.controller.exists else None
+    return Ending.FAILED if failed else Ending.DONE if is_whole else Ending.PARTIAL
 
 
 def faults_in(batch: Collection[str], findings: Sequence[Finding]) -> list[Finding]:
     """What ends the roll of a driver after this batch."""
-    return [f for f in findings if f.severity == "error" and not set(batch).isdisjoint(f.nodes)]
+    return [
+        f for f in findings if f.severity == Severity.ERROR and not set(batch).isdisjoint(f.nodes)
+    ]
 
 
 def to_resume(plan: Plan, remaining_batches: Sequence[Sequence[str]]) -> list[str]:
@@ -79,14 +81,11 @@ def to_resume(plan: Plan, remaining_batches: Sequence[Sequence[str]]) -> list[st
     return [node for node in plan.resumed_nodes if node not in waiting]
 
 
-def _is_our_drain(finding: Finding) -> bool:
-    ours = HOLD_REASON in finding.message or DOWN_REASON in finding.message
-    return ours and finding.code in ("node-drained", "node-unavailable")
-
-
 def sound(nodes: Sequence[str], validated: Sequence[Finding]) -> list[str]:
     """Those that have no error, but for the drain of the change itself."""
-    faulty = failed_hosts([finding for finding in validated if not _is_our_drain(finding)])
+    faulty = failed_hosts(
+        [finding for finding in validated if finding.cause is not Cause.DRAINED_BY_APPLY]
+    )
     return [node for node in nodes if node not in faulty]
 
 
@@ -96,7 +95,7 @@ def after_resuming(
     """The findings of `validate`, without the drains that have been lifted since."""
     findings = []
     for finding in validated:
-        if _is_our_drain(finding):
+        if finding.cause is Cause.DRAINED_BY_APPLY:
             if nodes := tuple(node for node in finding.nodes if node not in sound):
                 fix = "fix what keeps it out, and apply again"
                 findings.append(finding._replace(nodes=nodes, fix=fix))
@@ -120,10 +119,10 @@ def standing_faults(
     for finding in findings:
         old = tuple(node for node in finding.nodes if (finding.code, node) in faulty)
         old = finding.nodes if finding.code == "backup-stale" else old
-        if finding.severity != "error" or not old:
+        if finding.severity != Severity.ERROR or not old:
             own.append(finding)
             continue
-        standing.append(finding._replace(severity="warning", nodes=old))
+        standing.append(finding._replace(severity=Severity.WARNING, nodes=old))
         if new := tuple(node for node in finding.nodes if node not in old):
             own.append(finding._replace(nodes=new))
     return own, standing

@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from clustergen.deploy.admin import Admin
-from clustergen.deploy.events import Play, Task
+from clustergen.deploy.events import Play, Status, Task
 from clustergen.deploy.record import Record, Run
-from clustergen.findings import error, has_errors
+from clustergen.findings import Finding, error, has_errors
 
 
 @contextlib.contextmanager
@@ -47,7 +47,8 @@ def _follow(lines: Iterable[str], record: Record) -> None:
         elif kind == "task":
             record.task_begins(play, event["name"])
         else:
-            record.task_ends(Task(play, **event))
+            about = (event["name"], event["host"], Status(event["status"]), event["output"])
+            record.task_ends(Task(play, *about, list(map(Finding.from_json, event["findings"]))))
 
 
 def run_playbook(folder: Path, name: str, lock: int, admin: Admin) -> Run:

@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 from clustergen import hostlist
 from clustergen.findings import Finding, error, warning
-from clustergen.fleet.remote import Connection, Reply, ask
-from clustergen.host.probes.connections import NOTHING_LISTENS, OPEN
+from clustergen.fleet.remote import Connection, answers_in, ask, failures_in
+from clustergen.host.probes import connections
 from clustergen.host.spec.observed import Observation
+from clustergen.host.wire import call
+from clustergen.model.cluster import reachable_names
 from clustergen.model.lowering import ports
 from clustergen.model.lowering.ports import SLURMCTLD, SLURMD, SLURMDBD, SRUN
-from clustergen.planning.plan import INSTALL, Plan
+from clustergen.planning.plan import Plan
 from clustergen.rendering.desired import Desired
-from clustergen.rendering.host_files import reachable_names
+from clustergen.services import firewall
+from clustergen.steps import Action
 
 _ANY_PORT = 60_001  # stands for those that srun takes without SrunPortRange
 _SECONDS = 120
@@ -51,10 +54,10 @@ def ways(desired: Desired, changing: Collection[str]) -> list[Way]:
 
 def _changing(plan: Plan, seen: Observation) -> set[str]:
     """The hosts that are new, and all if a port is."""
-    if any("Port" in step.text for step in plan.steps):
+    if any(step.moves_a_port for step in plan.steps):
         return set(seen.hosts)
     new = ("slurm_base", SLURMD, SLURMCTLD, SLURMDBD)
-    return {host for role in new for host in plan.hosts(role, [INSTALL])}
+    return {host for role in new for host in plan.hosts(role, [Action.INSTALL])}
 
 
 def _findings(blocked: dict[Way, str], has_range: bool) -> Iterator[Finding]:
@@ -78,22 +81,28 @@ def blocked_ports(desired: Desired, plan: Plan, seen: Observation) -> list[Findi
     changing = () if cluster.firewall.is_on else _changing(plan, seen)
     for way in ways(desired, changing) if changing else ():
         source, target = seen.hosts.get(way.source), seen.hosts.get(way.target)
-        if source and source.clock is not None and target and "firewall" not in target.receipts:
+        if (
+            source
+            and source.clock is not None
+            and target
+            and firewall.SERVICE.name not in target.receipts
+        ):
             by_source.setdefault(way.source, []).append(way)
     if not by_source:
         return []
     names = reachable_names(cluster)
     requests = {
-        host: {"targets": [(names[way.target], way.port) for way in own]}
+        host: call(connections.obstacles, [(names[way.target], way.port) for way in own])
         for host, own in by_source.items()
     }
-    outcomes = ask(Connection.to(cluster), "connect", requests, _SECONDS)
+    outcomes = ask(Connection.to(cluster), requests, _SECONDS)
     blocked = {
         way: cause
-        for host, reply in outcomes.items()
-        if isinstance(reply, Reply)
-        for way, cause in zip(by_source[host], reply.data["outcomes"], strict=True)
-        if cause not in (None, OPEN, NOTHING_LISTENS)
+        for host, causes in answers_in(outcomes).items()
+        for way, cause in zip(by_source[host], causes, strict=True)
+        if cause
     }
-    unknown = [one for one in outcomes.values() if isinstance(one, Finding)]
-    return [*_findings(blocked, "SrunPortRange" in desired.site.config.settings), *unknown]
+    return [
+        *_findings(blocked, "SrunPortRange" in desired.site.config.settings),
+        *failures_in(outcomes),
+    ]

@@ -4,16 +4,19 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from clustergen.deploy.admin import Admin
-from clustergen.deploy.events import Play, Task, calls_for_a_revert, findings_of
+from clustergen.deploy.events import Play, Status, Task, calls_for_a_revert, findings_of
 from clustergen.findings import Finding, has_errors
 from clustergen.fleet.remote import Reply
+from clustergen.host.probes.inspection import Report
 
 
 class Run(NamedTuple):
     changes: list[Task]
     findings: list[Finding]
     calls_for_a_revert: bool = False
-    probes: Mapping[str, Reply] = {}  # of the hosts that were probed after their last change
+    probes: Mapping[
+        str, Reply[Report]
+    ] = {}  # of the hosts that were probed after their last change
 
 
 class Record:
@@ -32,7 +35,7 @@ class Record:
         self.admin.task_ends(task)
         findings = findings_of(task)
         self.findings += findings
-        if task.status == "changed":
+        if task.status == Status.CHANGED:
             self.changes.append(task)
         if has_errors(findings):
             self.failed.append(task.play)

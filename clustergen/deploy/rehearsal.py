@@ -4,26 +4,24 @@ import copy
 import re
 from collections.abc import Collection, Iterator, Mapping
 
-from clustergen.findings import Finding, Json, fold_nodes
+from clustergen.findings import Finding, fold_nodes
 from clustergen.fleet.remote import Connection, Reply, ask
+from clustergen.host.slurm import rehearsal
 from clustergen.host.slurm.rehearsal import SCRATCH
+from clustergen.host.wire import call
 from clustergen.planning.changes import declared_hardware
-from clustergen.planning.plan import INSTALL, UPGRADE, WITHDRAW, Plan
+from clustergen.planning.plan import Plan
 from clustergen.rendering.desired import Desired
+from clustergen.rendering.roles.table import ROLES
 from clustergen.rendering.slurm_files import SLURM_FILES
 from clustergen.slurm import writer
 from clustergen.slurm.config import NodeLine, Setting, Settings, SlurmConfig
+from clustergen.steps import Action
 
 # Cut off from its network, slurmctld would wait for these; or it would act outside the rehearsal.
 _OUTSIDE = re.compile(
     r"SlurmctldHost|SlurmctldAddr|AccountingStor|JobComp|SlurmSchedLog|PriorityWeightTRES|SlurmctldPrimaryO|BurstBuffer"
 )
-# A role that is new brings the plugin, the key or the file that these need.
-_BROUGHT_BY = {
-    "open_mpi": ("MpiDefault",),
-    "auth_jwt": ("AuthAltTypes", "AuthAltParameters"),
-    "private_tmp": ("JobContainerType", "NamespaceType"),
-}
 _NEEDS_DATABASE = ("QOS", "AllowQos", "DenyQos", "TRESBillingWeights")
 
 
@@ -89,8 +87,12 @@ def _nodes_files(config: SlurmConfig, files: Mapping[str, str]) -> dict[str, str
 def rehearse(desired: Desired, plan: Plan, connection: Connection) -> list[Finding]:
     # Before an upgrade, the only Slurm at hand is of the wrong release. Before a change of
     # AuthType, the new kind has no key yet.
-    is_upgrade = UPGRADE in plan.actions.values()
-    changes_auth = plan.actions.get((desired.primary, "auth_slurm")) in (INSTALL, WITHDRAW)
+    is_upgrade = Action.UPGRADE in plan.actions.values()
+    changes_auth = any(
+        plan.actions.get((desired.primary, role)) in (Action.INSTALL, Action.WITHDRAW)
+        for role, spec in ROLES.items()
+        if spec.key == "slurm"
+    )
     if is_upgrade or changes_auth or not (plan.controller.exists and plan.controller.activation):
         return []
     config, files = desired.site.config, desired.files
@@ -100,29 +102,21 @@ def rehearse(desired: Desired, plan: Plan, connection: Connection) -> list[Findi
         for n, t in files.items()
         if (n in SLURM_FILES and n != "slurm.conf") or re.fullmatch(r"scripts/.*lua", n)
     }
-    unready = [
-        key for role, keys in _BROUGHT_BY.items() if plan.hosts(role, [INSTALL]) for key in keys
-    ]
+    new = (spec for role, spec in ROLES.items() if plan.hosts(role, [Action.INSTALL]))
+    unready = [key for spec in new for key in spec.slurm_keys]
     own = {**shared, "slurm.conf": "\n".join(_controllers_conf(config, unready)) + "\n"}
     user = config.settings.text("SlurmUser", "root")
-    rounds: list[dict[str, Json]] = [
-        {desired.primary: {"files": own, "user": user, "node": None}},
-        {},
-    ]
+    on_nodes = {}
     for node in plan.rehearsed_nodes if config.gres else ():
         expected = hardware[node]
         # MIG instances, the links around a dead card and the NVML plugin come only with the change.
         if not (expected.autodetect or expected.dead_gpus or expected.foreign_gpus):
             devices = [expected.device_file(card) for card in expected.cards if expected.by_minor]
-            about = {"node": node, "gpus": len(expected.cards), "devices": devices}
-            rounds[1][node] = {"files": _nodes_files(config, files), "user": None, "node": about}
+            about = (node, len(expected.cards), devices)
+            on_nodes[node] = call(rehearsal.on_a_node, _nodes_files(config, files), *about)
     findings = []
-    for requests in filter(None, rounds):
-        for host, outcome in ask(connection, "rehearse", requests, 200).items():
-            found = (
-                map(Finding.from_json, outcome.data["findings"])
-                if isinstance(outcome, Reply)
-                else [outcome]
-            )
+    for requests in ({desired.primary: call(rehearsal.on_the_controller, own, user)}, on_nodes):
+        for host, outcome in ask(connection, requests, 200).items():
+            found = outcome.answer if isinstance(outcome, Reply) else [outcome]
             findings += [finding._replace(nodes=(host,)) for finding in found]
     return fold_nodes(findings)

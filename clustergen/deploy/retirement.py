@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from clustergen.deploy.events import Play, Task
+from clustergen.deploy.events import Play, Status, Task
 from clustergen.findings import Finding
 from clustergen.fleet.remote import Connection, Reply, ask
+from clustergen.host.changes import retirement
+from clustergen.host.wire import call
 from clustergen.model.cluster import Cluster
 from clustergen.planning.retirement import keeps_the_key
 from clustergen.rendering.desired import Desired
@@ -26,10 +28,11 @@ def remove_keys(
     if not former:
         return
     connection = connection_with(desired.site.cluster, dict(former))
-    for host, reply in ask(connection, "retire", {host: {} for host, _ in former}, 600).items():
+    requests = {host: call(retirement.remove_secrets) for host, _ in former}
+    for host, reply in ask(connection, requests, 600).items():
         if not isinstance(reply, Reply):
             yield keeps_the_key(desired, (host,), f"its removal failed: {reply.message}")
             continue
-        changes.append(Task(Play(_TASK), _TASK, host, "changed"))
-        if folder := reply.data["backups"]:
+        changes.append(Task(Play(_TASK), _TASK, host, Status.CHANGED))
+        if folder := reply.answer:
             yield keeps_the_key(desired, (host,), f"the backups in {folder} stay")

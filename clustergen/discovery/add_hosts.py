@@ -6,7 +6,7 @@ from pathlib import Path
 from clustergen import hostlist
 from clustergen.discovery import topology
 from clustergen.discovery.discover import Discovery, discover
-from clustergen.findings import BadUsage, Json, Refused, error, has_errors, warning
+from clustergen.findings import BadUsage, Json, Refused, has_errors, warning
 from clustergen.fleet.remote import Connection, Progress
 from clustergen.fleet.survey import Questions, survey
 from clustergen.host.hardware.probe import probe
@@ -29,11 +29,11 @@ def read_model(path: Path, content: bytes | None = None) -> Cluster:
 
 def _host_names(hosts: str | None) -> list[str]:
     if hosts is None:
-        raise BadUsage(error("bad-usage", "HOSTLIST is missing", "write it like 'gpu[01-08]'"))
+        raise BadUsage.of("bad-usage", "HOSTLIST is missing", "write it like 'gpu[01-08]'")
     try:
         return list(dict.fromkeys(Hostlist.parse(hosts).names))
     except Mistake as mistake:
-        raise BadUsage(error("bad-hostlist", f"HOSTLIST {mistake.problem}", mistake.fix)) from None
+        raise BadUsage.of("bad-hostlist", f"HOSTLIST {mistake.problem}", mistake.fix) from None
 
 
 def _connection(model: Cluster | None) -> Connection:

@@ -45,13 +45,11 @@ def from_file(path: Path, hosts: Sequence[str] | None, model: Cluster | None) ->
     named = list(dict.fromkeys(adapters.values()))
     if not named:
         fix = "use `discover --topology HOSTLIST`, which asks each host for its adapters"
-        raise Refused(
-            error(
-                "not-discovered",
-                "no adapter has a host's name in its description",
-                fix,
-                Place(str(path)),
-            )
+        raise Refused.of(
+            "not-discovered",
+            "no adapter has a host's name in its description",
+            fix,
+            Place(str(path)),
         )
     nodes = {host for group in model.nodes for host in model.hosts_of(group).names} if model else ()
     known = [host for host in named if host in nodes]

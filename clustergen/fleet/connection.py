@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clustergen import host_bundle
-from clustergen.findings import Refused, error
+from clustergen.findings import Refused
 from clustergen.host.system.host_code import HOME
 from clustergen.model.cluster import Cluster, paired
 from clustergen.model.site import Ssh
@@ -52,7 +52,7 @@ def _this_machine(cluster: Cluster) -> str | None:
     if paired(cluster.hostnames).get(host, host) not in (own, own.partition(".")[0]):
         message = f"the model is for {host} itself, and this machine is {own}"
         fix = f"run this on {host}, or remove ssh.local"
-        raise Refused(error("host-name", message, fix, cluster.place("ssh", "local")))
+        raise Refused.of("host-name", message, fix, cluster.place("ssh", "local"))
     return host
 
 
@@ -67,18 +67,16 @@ class Connection(NamedTuple):
         for field in ("config", "key"):
             if (path := getattr(cluster.ssh, field)) and not path.expanduser().exists():
                 place = cluster.place("ssh", field)
-                raise Refused(
-                    error("unreadable-file", f"{path} does not exist", "correct the path", place)
+                raise Refused.of(
+                    "unreadable-file", f"{path} does not exist", "correct the path", place
                 )
         return cls(cluster.ssh, paired(cluster.addresses), _this_machine(cluster))
 
 
-def command_line(
-    connection: Connection, command: str, request: str = "-", local: bool = False
-) -> str:
+def command_line(connection: Connection, request: str = "-", local: bool = False) -> str:
     installed = HOME / host_bundle.digest()
     python = "/usr/bin/python3" if local else "python3"  # not that of the admin's venv
-    words = [python, "-ISB", "-c", _BOOTSTRAP, str(installed), command, request]
+    words = [python, "-ISB", "-c", _BOOTSTRAP, str(installed), "call", request]
     sudo = os.geteuid() != 0 if local else connection.ssh.uses_sudo
     return shlex.join(["sudo", "-n", *words] if sudo else words)
 
@@ -99,7 +97,7 @@ def answer_to(line: bytes) -> bytes | None:
 @contextlib.contextmanager
 def config_file(connection: Connection) -> Iterator[Path]:
     if not connection.local and not shutil.which("ssh"):
-        raise Refused(error("missing-program", "ssh is not installed", "install openssh-client"))
+        raise Refused.of("missing-program", "ssh is not installed", "install openssh-client")
     with tempfile.TemporaryDirectory(prefix="clustergen-") as folder:
         Path(folder, "ssh_config").write_text(ssh_config(connection.ssh, connection.addresses))
         yield Path(folder, "ssh_config")

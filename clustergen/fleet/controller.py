@@ -1,8 +1,11 @@
 """Finds a controller that can speak for the cluster, even while the primary is down."""
 
 from clustergen.findings import Refused
-from clustergen.fleet.remote import Connection, Reply, ask
+from clustergen.fleet.remote import Connection, Reply, answers_in, ask
+from clustergen.host.agents import reboots
+from clustergen.host.slurm import node_states, scontrol
 from clustergen.host.spec.cluster_status import ClusterStatus
+from clustergen.host.wire import call
 from clustergen.model.cluster import Cluster
 from clustergen.model.loader import Site
 
@@ -13,9 +16,9 @@ def in_charge(cluster: Cluster) -> tuple[str, ClusterStatus]:
     """The first host on which Slurm's commands answer, and what they say."""
     connection, failures = Connection.to(cluster), []
     for host in cluster.controllers.names:
-        outcome = ask(connection, "status", {host: {"timeout": _SECONDS}}, 4 * _SECONDS)[host]
+        outcome = ask(connection, {host: call(node_states.status, _SECONDS)}, 4 * _SECONDS)[host]
         if isinstance(outcome, Reply):
-            return host, ClusterStatus.from_json(outcome.data)
+            return host, outcome.answer
         failures.append(outcome)
     raise Refused(*failures)
 
@@ -26,10 +29,11 @@ def through_failover(site: Site) -> Site:
     if not cluster.slurm.full_failover:
         return site
     (primary, *backups), connection = cluster.controllers.names, Connection.to(cluster)
-    outcome = ask(connection, "boot-id", {primary: {}}, _SECONDS)[primary]
+    outcome = ask(connection, {primary: call(reboots.boot_id)}, _SECONDS)[primary]
     if isinstance(outcome, Reply) or outcome.code != "host-unreachable":
         return site
-    for host, reply in ask(connection, "in-charge", {h: {} for h in backups}, 2 * _SECONDS).items():
-        if isinstance(reply, Reply) and reply.data["in_charge"]:
+    requests = dict.fromkeys(backups, call(scontrol.is_in_charge))
+    for host, is_in_charge in answers_in(ask(connection, requests, 2 * _SECONDS)).items():
+        if is_in_charge:
             return site._replace(cluster=cluster.with_acting_controller(host))
     return site

@@ -2,12 +2,11 @@
 
 import contextlib
 import itertools
-import json
 import os
 import shlex
 import subprocess
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from pathlib import Path
@@ -16,7 +15,7 @@ from typing import IO, Any
 from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
 from ClusterShell.Task import task_self
 
-from clustergen.findings import Finding, Json, Refused
+from clustergen.findings import Finding, Refused
 from clustergen.fleet import gateways
 from clustergen.fleet.connection import (
     CONNECT_SECONDS,
@@ -26,10 +25,12 @@ from clustergen.fleet.connection import (
     command_line,
     config_file,
 )
-from clustergen.fleet.replies import Collector, Progress, Reply
+from clustergen.fleet.replies import Answer, Collector, Progress, Reply, message_in
+from clustergen.host import wire
+from clustergen.host.wire import Call
 from clustergen.model.cluster import Cluster
 
-__all__ = ["Connection", "Progress", "Reply", "ask", "ask_one", "ask_primary", "session"]
+__all__ = ["Connection", "Progress", "Reply"]
 
 # While a session lasts, other questions to its host share its SSH connection: the host and socket.
 _SHARED: ContextVar[tuple[str, Path] | None] = ContextVar("shared_connection", default=None)
@@ -72,7 +73,6 @@ def _share(config: Path, host: str, socket: Path, *settings: str) -> None:
 def _ask_directly(
     connection: Connection,
     config: Path,
-    command: str,
     requests: Mapping[str, bytes],
     timeout: float,
     on_end: Callable[[], None],
@@ -82,7 +82,7 @@ def _ask_directly(
     task.set_info("fanout", connection.ssh.fanout)
     task.set_info("connect_timeout", max(min(CONNECT_SECONDS, int(timeout)), 1))
     task.set_info("ssh_options", f"-F {shlex.quote(str(config))}")
-    lines = {local: command_line(connection, command, local=local) for local in (True, False)}
+    lines = {local: command_line(connection, local=local) for local in (True, False)}
     for host in requests:
         local, node = host == connection.local, NodeSet(host, resolver=RESOLVER_NOGROUP)
         where = {"key": host} if local else {"nodes": node, "tree": False}
@@ -92,23 +92,23 @@ def _ask_directly(
     return dialogue
 
 
-def _grouped(requests: Mapping[str, Json]) -> dict[bytes, list[str]]:
+def _grouped(requests: Mapping[str, Call[object]]) -> dict[bytes, list[str]]:
     """The hosts by the text of their request, which can be large and is kept once."""
     groups: dict[bytes, list[str]] = {}
     for host, request in requests.items():
-        groups.setdefault(json.dumps(request).encode(), []).append(host)
+        groups.setdefault(wire.dumps(request).encode(), []).append(host)
     return groups
 
 
 def ask(
     connection: Connection,
-    command: str,
-    requests: Mapping[str, Json],
+    requests: Mapping[str, Call[Answer]],
     timeout: float,
     progress: Progress | None = None,
-    findings_are_answers: bool = False,
-) -> dict[str, Reply | Finding]:
-    """Runs a command of the bundle on each host. One that fails gives a finding, not an answer."""
+) -> dict[str, Reply[Answer] | Finding]:
+    """Runs each host's call there. A host that fails gives a finding in the place of a reply."""
+    if not requests:
+        return {}
     groups, ended = _grouped(requests), itertools.count(1)
     texts = {host: text for text, hosts in groups.items() for host in hosts}
     batches = list(gateways.batches(connection.ssh, groups))
@@ -120,37 +120,47 @@ def ask(
     with config_file(connection) as config, ThreadPoolExecutor(len(batches) or 1) as pool:
         if shared := _SHARED.get():
             _share(config, *shared)
-        line, problems = command_line(connection, command), dict[str, str]()
+        line, problems = command_line(connection), dict[str, str]()
         runs = [
             pool.submit(gateways.run, connection, config, batch, line, timeout, on_end)
             for batch in batches
         ]
         handed_on = {host for batch in batches for host in batch.hosts}
         own = {host: texts[host] for host in requests if host not in handed_on}
-        heard = dict.fromkeys(own, _ask_directly(connection, config, command, own, timeout, on_end))
+        collectors = dict.fromkeys(own, _ask_directly(connection, config, own, timeout, on_end))
         for batch, run in zip(batches, runs, strict=True):
-            heard |= dict.fromkeys(batch.hosts, run.result())
+            collectors |= dict.fromkeys(batch.hosts, run.result())
             problems |= gateways.not_reached(batch, run.result())
         again = {host: texts[host] for host in problems}
-        heard |= dict.fromkeys(
-            again, _ask_directly(connection, config, command, again, timeout, on_end)
+        collectors |= dict.fromkeys(
+            again, _ask_directly(connection, config, again, timeout, on_end)
         )
-    outcomes = {host: heard[host].outcome(host, timeout, findings_are_answers) for host in requests}
+    outcomes = {host: collectors[host].outcome(host, timeout) for host in requests}
     for host, problem in problems.items():
         if isinstance(reply := outcomes[host], Reply):
             outcomes[host] = reply._replace(gateway_problem=problem)
     return outcomes
 
 
-def ask_one(connection: Connection, host: str, command: str, request: Json) -> Json:
-    outcome = ask(connection, command, {host: request}, 300)[host]
+def answers_in(outcomes: Mapping[str, Reply[Answer] | Finding]) -> dict[str, Answer]:
+    return {host: one.answer for host, one in outcomes.items() if isinstance(one, Reply)}
+
+
+def failures_in(outcomes: Mapping[str, Reply[Answer] | Finding]) -> list[Finding]:
+    return [one for one in outcomes.values() if isinstance(one, Finding)]
+
+
+def ask_one(
+    connection: Connection, host: str, request: Call[Answer], timeout: float = 300
+) -> Answer:
+    outcome = ask(connection, {host: request}, timeout)[host]
     if isinstance(outcome, Finding):
         raise Refused(outcome)
-    return outcome.data
+    return outcome.answer
 
 
-def ask_primary(cluster: Cluster, command: str, request: Json) -> Json:
-    return ask_one(Connection.to(cluster), cluster.acting_controller, command, request)
+def ask_primary(cluster: Cluster, request: Call[Answer]) -> Answer:
+    return ask_one(Connection.to(cluster), cluster.acting_controller, request)
 
 
 def _greet(process: "subprocess.Popen[bytes]") -> None:
@@ -169,13 +179,21 @@ def _greet(process: "subprocess.Popen[bytes]") -> None:
         stream.write(answer)
 
 
+def _items(lines: Iterable[bytes]) -> Iterator[Any]:
+    for message in map(message_in, lines):
+        if "refused" in message:
+            raise Refused(*message["refused"])
+        if "item" in message:
+            yield message["item"]
+
+
 @contextlib.contextmanager
 def session(
-    connection: Connection, host: str, command: str, request: Json, complaints: IO[bytes] | int
-) -> Iterator["subprocess.Popen[bytes]"]:
-    """A command that goes on running, or whose answer is read line by line."""
+    connection: Connection, host: str, request: Call[Iterator[Answer]], complaints: IO[bytes] | int
+) -> Iterator[tuple["subprocess.Popen[bytes]", Iterator[Answer]]]:
+    """A call that goes on running: its process, and the items that it yields."""
     local = host == connection.local
-    line = command_line(connection, command, json.dumps(request), local)
+    line = command_line(connection, wire.dumps(request), local)
     with config_file(connection) as config:
         socket = config.with_name("socket")
         if len(os.fsencode(socket)) <= _LONGEST_SOCKET_PATH:
@@ -195,7 +213,7 @@ def session(
             try:
                 _greet(process)
                 _SHARED.set((host, socket) if socket.exists() else None)
-                yield process
+                yield process, _items(process.stdout or ())
             finally:
                 _SHARED.reset(token)
                 with contextlib.suppress(PermissionError):

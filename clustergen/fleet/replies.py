@@ -1,18 +1,20 @@
 """What the hosts print, as a reply or a finding for each."""
 
-import json
+import re
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from ClusterShell.Event import EventHandler
 
-from clustergen.findings import Finding, Json
+from clustergen.findings import Cause, Finding, Json
 from clustergen.fleet.connection import answer_to
+from clustergen.host import wire
 from clustergen.host.spec.finding_codes import found
 
 Progress = Callable[[int, int], None]  # hosts done, and hosts in all
 
+Answer = TypeVar("Answer")
 SSH_FAILED = 255
 # What ssh adds once a jump host or a ProxyCommand has said why it failed.
 _AFTER_THE_CAUSE = (
@@ -24,17 +26,27 @@ _AFTER_THE_CAUSE = (
 )
 
 
-class Reply(NamedTuple):
-    data: Json
+class Reply(NamedTuple, Generic[Answer]):
+    answer: Answer
     received: float  # by this machine's clock
     gateway_problem: str = ""  # why the host had to be asked directly
+
+
+def message_in(line: bytes) -> Json:
+    """What host/rpc.py has printed on this line. A login script may print before it."""
+    text = line.decode(errors="replace")
+    try:
+        message: Json = wire.loads(text[text.index('{"') :])
+    except (ValueError, TypeError, KeyError):
+        return {}
+    return message if message.keys() & {"answer", "item", "refused"} else {}
 
 
 class Collector(EventHandler):  # type: ignore[misc]
     def __init__(self, on_end: Callable[[], None]) -> None:
         self.on_end = on_end
         self.greeted: set[str] = set()
-        self.replies: dict[str, Reply] = {}
+        self.replies: dict[str, Reply[Json]] = {}  # each has the last message of its host
         self.noise: dict[str, list[str]] = {}
         self.statuses: dict[str, int] = {}
         self.waited: dict[str, float] = {}  # for a host that was given up early, how long
@@ -46,13 +58,10 @@ class Collector(EventHandler):  # type: ignore[misc]
         if node not in self.greeted and (answer := answer_to(msg)):
             self.on_greeting(worker, node, answer)
             return
-        text = msg.decode(errors="replace").strip()
-        try:
-            data = json.loads(text[text.index('{"') :])
-        except ValueError:
-            self.noise.setdefault(node, []).append(text)
+        if message := message_in(msg):
+            self.replies[node] = Reply(message, time.time())
         else:
-            self.replies[node] = Reply(data, time.time())
+            self.noise.setdefault(node, []).append(msg.decode(errors="replace").strip())
 
     def ev_hup(self, worker: Any, node: str, rc: int) -> None:
         if node not in self.waited:
@@ -65,23 +74,25 @@ class Collector(EventHandler):  # type: ignore[misc]
         said = "; ".join((causes or lines)[-2:])[:300].replace(host, "the host")
         return "".join(letter if letter.isprintable() else "?" for letter in said)
 
-    def outcome(self, host: str, timeout: float, findings_are_answers: bool) -> Reply | Finding:
+    def outcome(self, host: str, timeout: float) -> Reply[Any] | Finding:
         status, said = self.statuses.get(host), self.last_words(host)
-        if status == 0 and host in self.replies:
-            return self.replies[host]
-        if host in self.replies and self.replies[host].data.get("findings"):
-            if findings_are_answers:
-                return self.replies[host]
-            return Finding.from_json(self.replies[host].data["findings"][0])._replace(nodes=(host,))
+        reply = self.replies.get(host, Reply(Json(), 0))
+        if status == 0 and "answer" in reply.answer:
+            return reply._replace(answer=reply.answer["answer"])
+        if "refused" in reply.answer:
+            refusal: Finding = reply.answer["refused"][0]
+            return refusal._replace(nodes=(host,))
         if status is None:
             seconds = self.waited.get(host, timeout)
             finding = found("host-unreachable", f"no answer in {seconds:g} s; its state is unknown")
         elif status == SSH_FAILED:
-            unknown_key = "key verification failed" in said
-            fix = "add its key to known_hosts, or set ssh.host_keys: accept-new"
-            message = f"ssh failed, so its state is unknown: {said}"
-            finding = found("host-unreachable", message, fix=fix if unknown_key else None)
+            finding = found("host-unreachable", f"ssh failed, so its state is unknown: {said}")
+            if "key verification failed" in said:
+                fix = "add its key to known_hosts, or set ssh.host_keys: accept-new"
+                finding = finding._replace(fix=fix, cause=Cause.UNKNOWN_HOST_KEY)
         else:
             message = f"the probe ended with status {status}, so its state is unknown: {said}"
             finding = found("probe-failed", message)
+            if re.search(r"python3: (command )?not found", said):
+                finding = finding._replace(cause=Cause.NO_PYTHON)
         return finding._replace(nodes=(host,))

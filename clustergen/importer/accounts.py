@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from clustergen.findings import Finding, Json, Place, Refused, error
-from clustergen.host.spec.associations import UNSET, Associations, Entry, Values, tres_values
+from clustergen.findings import Finding, Json, Place, Refused
+from clustergen.host.spec.associations import UNSET, Associations, Entry, Kind, Values, tres_values
 from clustergen.importer.tidy import dropped, rewritten
 from clustergen.model.lowering.associations import SCOPES
 from clustergen.model.values import DATABASE_NAME, UNIX_NAME, Duration, Mebibytes
@@ -53,8 +53,8 @@ def read_dump(path: Path) -> tuple[Associations, Places, list[Finding]]:
             continue
         if not line or line[1].lower() not in ("cluster", "parent", "account", "user", "qos"):
             message = "this line is not in the format of `sacctmgr dump`"
-            raise Refused(
-                error("bad-dump", message, "make one with `sacctmgr dump NAME file=FILE`", place)
+            raise Refused.of(
+                "bad-dump", message, "make one with `sacctmgr dump NAME file=FILE`", place
             )
         kind, name, values = line[1].lower(), line[2] or line[3] or line[4], _options(line[5] or "")
         if kind == "parent":
@@ -63,14 +63,14 @@ def read_dump(path: Path) -> tuple[Associations, Places, list[Finding]]:
             what = f"{name} in {parent} for partition {values['Partition']}"
             by_partition.append(("", what, _STAYS, place))
         elif kind == "cluster":  # the values of the account root
-            associations.entries.append(Entry("account", "root", "", values))
+            associations.entries.append(Entry(Kind.ACCOUNT, "root", "", values))
             places[associations.entries[-1].key] = place
         else:
             if "DefaultAccount" in values:
                 associations.default_accounts[name] = values.pop("DefaultAccount").lower()
             values |= {"Parent": parent} if kind == "account" else {}
             entry = Entry(
-                kind,
+                Kind(kind),
                 name if kind == "user" else name.lower(),
                 parent if kind == "user" else "",
                 values,
@@ -79,7 +79,7 @@ def read_dump(path: Path) -> tuple[Associations, Places, list[Finding]]:
             places[entry.key] = place
     if not (associations.entries or by_partition):
         fix = "make one with `sacctmgr dump NAME file=FILE`, or leave --accounts out"
-        raise Refused(error("bad-dump", "this dump is empty", fix, Place(str(path), 1)))
+        raise Refused.of("bad-dump", "this dump is empty", fix, Place(str(path), 1))
     return associations, places, [*notes, *_one_for_each_kind(by_partition)]
 
 
@@ -198,11 +198,11 @@ def _unnameable(entries: Sequence[Entry]) -> dict[tuple[str, str, str], str]:
     below: dict[str, list[Entry]] = {}
     for entry in entries:
         below.setdefault(entry.account or entry.values.get("Parent", ""), []).append(entry)
-    lost = [entry.name for entry in entries if entry.kind == "account" and entry.key in odd]
+    lost = [entry.name for entry in entries if entry.kind == Kind.ACCOUNT and entry.key in odd]
     for account in lost:
         for entry in (entry for entry in below.pop(account, ()) if entry.key not in odd):
             odd[entry.key] = f"a model cannot have the account {account[:64]}"
-            lost += [entry.name] if entry.kind == "account" else []
+            lost += [entry.name] if entry.kind == Kind.ACCOUNT else []
     return odd
 
 
@@ -249,7 +249,7 @@ def sections(associations: Associations, places: Places) -> tuple[Json, list[Fin
     members: dict[str, Json] = {}
     notes: list[Finding] = []
     as_read = {
-        entry.name: entry.values for entry in associations.entries if entry.kind == "account"
+        entry.name: entry.values for entry in associations.entries if entry.kind == Kind.ACCOUNT
     }
     odd, left_out = _unnameable(associations.entries), []
     for entry in associations.entries:
@@ -259,14 +259,14 @@ def sections(associations: Associations, places: Places) -> tuple[Json, list[Fin
             left_out.append(("", str(entry), f"{odd[entry.key]}, and {_STAYS}", place))
             continue
         odd_lists = _without_odd_qos(values)
-        if entry.kind == "qos":
+        if entry.kind == Kind.QOS:
             qos[entry.name] = _qos(values)
         elif (entry.kind, entry.name) == ("account", "root"):  # what every account inherits
             usual = ("Share", "Parent", "Description", "Organization")
             values = {k: v for k, v in values.items() if k not in usual and v != "normal"}
         elif "root" in (entry.name, entry.account):
             values = {} if entry.name == "root" else {"membership": ""}
-        elif entry.kind == "account":
+        elif entry.kind == Kind.ACCOUNT:
             inherited = _inherited_default_qos(as_read, entry.name)
             accounts[entry.name] = _account(entry.name, values, inherited, place, notes)
         else:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from clustergen.findings import Finding, Json, Place, Refused, error, in_order, warning
+from clustergen.findings import Finding, Json, Place, Refused, Severity, error, in_order, warning
 from clustergen.host.slurm import accounts as database
 from clustergen.importer import accounts, handwritten, model
 from clustergen.importer.tidy import dropped, rewritten, tidy
@@ -125,16 +125,15 @@ def convert(
     config, notes = handwritten.read(path, release)
     incomplete = [note for note in notes if note.code in handwritten.INCOMPLETE]
     # A topology.yaml that cannot be read would leave the model without it.
-    incomplete += [n for n in notes if n.code == "topology" and n.severity == "error"]
+    incomplete += [n for n in notes if n.code == "topology" and n.severity == Severity.ERROR]
     if incomplete := [*incomplete, *mistyped_hostlists(config)]:
         raise Refused(*incomplete)
     if not (config.settings or config.nodes or config.partitions):
         message = "there is no setting, node or partition in this file"
-        raise Refused(
-            error("cannot-import", message, "check that it is a slurm.conf", config.place)
-        )
+        raise Refused.of("cannot-import", message, "check that it is a slurm.conf", config.place)
     notes = [
-        dropped("this text", n.message, n.place) if n.severity == "error" else n for n in notes
+        dropped("this text", n.message, n.place) if n.severity == Severity.ERROR else n
+        for n in notes
     ]
     for key, stand_in, present in (
         ("ClusterName", "cluster", "ClusterName" in config.settings),
@@ -154,7 +153,7 @@ def convert(
         lowered, findings = examine(Cluster.model_validate(data))
     except ValidationError as problems:
         raise _unfit(problems, config) from None
-    errors = [finding for finding in findings if finding.severity == "error"]
+    errors = [finding for finding in findings if finding.severity == Severity.ERROR]
     if tolerated := sorted({finding.code for finding in errors if not stops_slurm(finding)}):
         data["slurm"]["tolerate"] = tolerated
     notes += _left_to_fix(list(filter(stops_slurm, errors)), config)

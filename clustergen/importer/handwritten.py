@@ -33,9 +33,7 @@ def known_release(text: str | None) -> str | None:
     try:
         return text and release(text)
     except Mistake as mistake:
-        raise BadUsage(
-            error(mistake.code, f"--slurm-version {mistake.problem}", mistake.fix)
-        ) from None
+        raise BadUsage.of(mistake.code, f"--slurm-version {mistake.problem}", mistake.fix) from None
 
 
 def read(path: Path, wanted_release: str | None) -> tuple[SlurmConfig, list[Finding]]:
@@ -108,5 +106,5 @@ def open_either(path: Path, wanted_release: str | None, ssh_config: Path | None 
         return open_handwritten(conf, wanted_release, ssh_config)
     if wanted_release or ssh_config:
         message = "--slurm-version and --ssh-config are for a slurm.conf"
-        raise BadUsage(error("bad-usage", message, "set slurm.version or ssh.config in the model"))
+        raise BadUsage.of("bad-usage", message, "set slurm.version or ssh.config in the model")
     return open_site(path)

@@ -20,12 +20,7 @@ from clustergen.model.lowering import lower
 from clustergen.model.lowering.settings import OUR_HEALTH_CHECK
 from clustergen.model.values import DATABASE_NAME, NAME
 from clustergen.slurm import gres, meaning
-from clustergen.slurm.config import (
-    Record,
-    Settings,
-    SlurmConfig,
-    controller_addresses,
-)
+from clustergen.slurm.config import Record, Settings, SlurmConfig, controller_addresses
 
 PASSWORD_VARIABLE = "SLURMDBD_PASSWORD"
 _FACTOR = f.whole(0, 65533)

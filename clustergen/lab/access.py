@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from clustergen.findings import BadUsage, Json, Place, Refused, error
+from clustergen.findings import BadUsage, Json, Place, Refused
 from clustergen.lab import registry
 from clustergen.rendering.saving import save, writing
 
@@ -20,7 +20,7 @@ def send(connection: socket.socket, folder: Path, request: Json) -> Json:
     reply: Json = json.loads(connection.makefile().readline() or "{}")
     if "error" in reply:
         fix = "fix the cause that is named here, and run the command again"
-        raise Refused(error("lab-failed", reply["error"], fix))
+        raise Refused.of("lab-failed", reply["error"], fix)
     return reply
 
 
@@ -31,7 +31,7 @@ def ask_init(folder: Path, request: Json) -> Json:
         except OSError as problem:
             message = f"no lab is up in this folder, or it is another user's ({problem.strerror})"
             fix = "start one with `clustergen lab up`, as root"
-            raise BadUsage(error("lab-not-up", message, fix, Place(str(folder)))) from None
+            raise BadUsage.of("lab-not-up", message, fix, Place(str(folder))) from None
 
 
 def _make_key(path: Path) -> None:
@@ -42,7 +42,7 @@ def _make_key(path: Path) -> None:
         if done.returncode:
             message = f"ssh-keygen ended with status {done.returncode}: {done.stderr.strip()}"
             fix = "check that the disk has space, and run `lab up` again"
-            raise Refused(error("lab-failed", message, fix, Place(str(path))))
+            raise Refused.of("lab-failed", message, fix, Place(str(path)))
         save(path.with_suffix(".pub"), Path(scratch, "key.pub").read_bytes())
         save(path, Path(scratch, "key").read_bytes(), 0o600)
 
@@ -82,8 +82,8 @@ def write_access(folder: Path, port: int) -> Json:
 
 def require_host(folder: Path, host: str) -> None:
     if host not in (known := ask_init(folder, {})["addresses"]):
-        raise BadUsage(
-            error("unknown-node", f"{host} is not in the lab", f"name one of {', '.join(known)}")
+        raise BadUsage.of(
+            "unknown-node", f"{host} is not in the lab", f"name one of {', '.join(known)}"
         )
 
 

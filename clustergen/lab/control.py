@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from clustergen.findings import BadUsage, Json, Place, Refused, did_you_mean, error
+from clustergen.findings import BadUsage, Json, Place, Refused, did_you_mean
 from clustergen.lab import access, cgroups, directory, image, registry, requirements
 from clustergen.lab.fit import SHARED, fit, system_for
 from clustergen.lab.hardware import machine_for
@@ -144,7 +144,7 @@ def _started(folder: Path, owner: int) -> Iterator[None]:
         if not said.readline():
             last = (folder / "lab.log").read_text().strip()[-800:]
             fix = "fix the cause that is named here, and run `lab up` again"
-            raise Refused(error("lab-failed", f"the lab did not start: {last}", fix))
+            raise Refused.of("lab-failed", f"the lab did not start: {last}", fix)
     with socket.socket(socket.AF_UNIX) as hold:
         access.send(hold, folder, {"hold": True})
         try:
@@ -159,8 +159,8 @@ def _claim_folder(folder: Path) -> None:
     for name in ("cluster.yaml", "ssh_config"):
         if (folder / name).exists() and not (folder / "keys/host_key").exists():
             message = "this file does not belong to a lab, and `lab up` would overwrite it"
-            raise Refused(
-                error("would-overwrite", message, "choose a new folder", Place(str(folder / name)))
+            raise Refused.of(
+                "would-overwrite", message, "choose a new folder", Place(str(folder / name))
             )
     folder.mkdir(parents=True, exist_ok=True)
 
@@ -197,7 +197,7 @@ def _choose(cluster: Cluster, options: Options, known: str | None) -> tuple[Syst
     if built and built.system != system.name:
         message = f"these packages are for {built.system}, and the lab is to be {system.name}"
         fix = f"run `clustergen build-slurm --system {system.name}`"
-        raise Refused(error("slurm-build", message, fix, Place(str(cluster.packages.folder))))
+        raise Refused.of("slurm-build", message, fix, Place(str(cluster.packages.folder)))
     return system, built.release if built else options.release or cluster.slurm.version
 
 
@@ -254,7 +254,7 @@ def down(folder: Path) -> bool:
     deadline = time.monotonic() + 120
     while registry.is_running(record):
         if time.monotonic() > deadline:
-            raise Refused(error("lab-failed", "the lab did not end", f"see {folder}/lab.log"))
+            raise Refused.of("lab-failed", "the lab did not end", f"see {folder}/lab.log")
         time.sleep(0.05)
     registry.sweep()
     return was_up
@@ -283,10 +283,10 @@ def simulate(folder: Path, host: str, fault: str | None, minor: int = 0) -> None
     known = ALL_FAULTS
     if fault is not None and fault not in known:
         fix = did_you_mean(fault, known, f"use one of {', '.join(known)}")
-        raise BadUsage(error("bad-value", f"{fault} is not a fault that the lab can simulate", fix))
+        raise BadUsage.of("bad-value", f"{fault} is not a fault that the lab can simulate", fix)
     words = ["break", fault, str(minor)] if fault else ["mend"]
     command = [*access.ssh_command(folder, host), "simulate", *words]
     done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     if done.returncode:
         cause = "this host has no simulated hardware" if done.returncode == 127 else done.stderr
-        raise Refused(error("lab-failed", cause.strip(), "name a compute node's GPU", nodes=[host]))
+        raise Refused.of("lab-failed", cause.strip(), "name a compute node's GPU", nodes=[host])

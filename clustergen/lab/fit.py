@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from clustergen import hostlist
-from clustergen.findings import Json, Refused, error
+from clustergen.findings import Json, Refused
 from clustergen.lab.image import SUITES
 from clustergen.model.cluster import Cluster, paired
 from clustergen.model.dump import as_data
@@ -152,7 +152,7 @@ def fit(
     if not (cluster.packages.folder or system.slurm):
         message = f"the Slurm of {system.title} is too old"
         fix = f"run `clustergen build-slurm --system {system.name} -o DIR`, and pass --packages DIR"
-        raise Refused(error("lab-unavailable", message, fix))
+        raise Refused.of("lab-unavailable", message, fix)
     data["slurm"]["version"] = release if cluster.packages.folder else system.slurm
     notes = [
         *_scale(cluster, data, most_hosts),

@@ -43,41 +43,37 @@ class Directory(v.Section):
         min_length=1, description="One or more. ldap:// uses STARTTLS; nothing goes without TLS."
     )
     base: _Dn = Field(description="Where users and groups are searched.")
-    ca_file: v.LocalPath | None = Field(
-        None, description="The authority of its certificate, in PEM. Default: the hosts' own."
+    ca_file: v.LocalPath | None = v.unset(
+        "The authority of its certificate, in PEM. Default: the hosts' own."
     )
-    bind_dn: _Dn | None = Field(
-        None, description="The DN as which SSSD searches. Default: anonymous."
+    bind_dn: _Dn | None = v.unset("The DN as which SSSD searches. Default: anonymous.")
+    password_file: v.LocalPath | None = v.unset(
+        "Holds bind_dn's password. Keep it outside the site's folder."
     )
-    password_file: v.LocalPath | None = Field(
-        None, description="Holds bind_dn's password. Keep it outside the site's folder."
+    password_env: v.Variable | None = v.unset(
+        "An environment variable that holds the secret, in place of the file."
     )
-    password_env: v.Variable | None = Field(
-        None, description="An environment variable that holds the secret, in place of the file."
+    ldap_schema: Annotated[str, *v.choice("rfc2307", "rfc2307bis", "ipa", "ad")] = v.optional(
+        "rfc2307", "As in sssd.conf. rfc2307bis lists a group's members by DN."
     )
-    ldap_schema: Annotated[str, *v.choice("rfc2307", "rfc2307bis", "ipa", "ad")] = Field(
-        "rfc2307", description="As in sssd.conf. rfc2307bis lists a group's members by DN."
+    id_mapping: v.Flag = v.optional(
+        True, "With the schema ad: UIDs come from the SIDs. false: from uidNumber."
     )
-    id_mapping: v.Flag = Field(
-        True, description="With the schema ad: UIDs come from the SIDs. false: from uidNumber."
-    )
-    login: Annotated[str, *v.choice("members", "everyone")] = Field(
+    login: Annotated[str, *v.choice("members", "everyone")] = v.optional(
         "members",
-        description="members: the accounts' users and groups and the admins can log in, and only "
+        "members: the accounts' users and groups and the admins can log in, and only "
         "the admins on a host that is not for logins or jobs.",
     )
 
 
 class RestApi(v.Switchable):
-    enabled: v.Flag = Field(True, description="`rest_api: false` says the same.")
-    host: v.Host | None = Field(
-        None, description="A controller or login host. Default: the first controller."
+    enabled: v.Flag = v.optional(True, "`rest_api: false` says the same.")
+    host: v.Host | None = v.unset("A controller or login host. Default: the first controller.")
+    listen: ListenAddress = v.optional(
+        "127.0.0.1", "Any other address sends tokens over the network in the clear."
     )
-    listen: ListenAddress = Field(
-        "127.0.0.1", description="Any other address sends tokens over the network in the clear."
-    )
-    port: Annotated[int, v.whole(1024, 65535)] = Field(
-        6820, description="The port on which slurmrestd listens for HTTP."
+    port: Annotated[int, v.whole(1024, 65535)] = v.optional(
+        6820, "The port on which slurmrestd listens for HTTP."
     )
 
     @property
@@ -92,10 +88,9 @@ class RestApi(v.Switchable):
 
 
 class LoginLimits(v.Section):
-    cpus: v.Positive | None = Field(None, description="For all of a user's processes together.")
-    memory: v.Size | None = Field(
-        None,
-        description="For all of a user's processes together. Beyond it, one of them is killed.",
+    cpus: v.Positive | None = v.unset("For all of a user's processes together.")
+    memory: v.Size | None = v.unset(
+        "For all of a user's processes together. Beyond it, one of them is killed."
     )
 
     @property

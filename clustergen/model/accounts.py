@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, PlainSerializer
+from pydantic import BeforeValidator, PlainSerializer
 
 from clustergen.model import values as v
 from clustergen.model.scheduling import Preempt
@@ -29,46 +29,42 @@ class Resources(v.Section):
             lambda value: {ANY_GPU: value} if isinstance(value, str | int) else value,
             json_schema_input_type=int | dict[str, int],
         ),
-    ] = Field(default_factory=dict, description="A count, or by type: {any: 8, h100: 2}.")
-    cpus: v.Whole | None = Field(None, description="CPUs.")
-    memory: v.Size | None = Field(None, description="Memory.")
-    nodes: v.Whole | None = Field(None, description="Nodes.")
+    ] = v.optional(dict, "A count, or by type: {any: 8, h100: 2}.")
+    cpus: v.Whole | None = v.unset("CPUs.")
+    memory: v.Size | None = v.unset("Memory.")
+    nodes: v.Whole | None = v.unset("Nodes.")
 
 
 class Limits(Resources):
     """What may be in use at one time."""
 
-    jobs: v.Whole | None = Field(None, description="Running jobs.")
-    submitted: v.Whole | None = Field(None, description="Running and pending jobs.")
+    jobs: v.Whole | None = v.unset("Running jobs.")
+    submitted: v.Whole | None = v.unset("Running and pending jobs.")
 
 
 class JobLimits(Resources):
     """What one job may ask for."""
 
-    time: v.Time | None = Field(None, description="Its time limit.")
+    time: v.Time | None = v.unset("Its time limit.")
 
 
 class Qos(v.Section):
-    priority: v.Whole | None = Field(None, description="Its factor in a job's priority.")
-    usage_factor: v.Weight | None = Field(None, description="Scales what its jobs cost.")
-    preempts: v.DatabaseNames = Field(
-        default_factory=list, description="The QOS whose jobs make way for its own."
-    )
-    preempt: Preempt | None = Field(
-        None, description="What happens to this QOS's jobs when they are preempted."
-    )
-    total: Limits | None = Field(None, description="For all its jobs together.")
-    per_account: Limits | None = Field(None, description="For each account.")
-    per_user: Limits | None = Field(None, description="For each user.")
-    per_job: JobLimits | None = Field(None, description="For each job.")
+    priority: v.Whole | None = v.unset("Its factor in a job's priority.")
+    usage_factor: v.Weight | None = v.unset("Scales what its jobs cost.")
+    preempts: v.DatabaseNames = v.optional(list, "The QOS whose jobs make way for its own.")
+    preempt: Preempt | None = v.unset("What happens to this QOS's jobs when they are preempted.")
+    total: Limits | None = v.unset("For all its jobs together.")
+    per_account: Limits | None = v.unset("For each account.")
+    per_user: Limits | None = v.unset("For each user.")
+    per_job: JobLimits | None = v.unset("For each job.")
 
 
 class Member(v.Section):
     """A user within one account."""
 
-    shares: Shares | None = Field(None, description="Default: 1.")
-    default: v.Flag = Field(False, description="This account is the user's default.")
-    limits: Limits | None = Field(None, description="Replaces the account's per_user.")
+    shares: Shares | None = v.unset("Default: 1.")
+    default: v.Flag = v.optional(False, "This account is the user's default.")
+    limits: Limits | None = v.unset("Replaces the account's per_user.")
 
 
 def _members(value: object) -> object:
@@ -79,19 +75,15 @@ def _members(value: object) -> object:
 
 
 class Account(v.Section):
-    parent: v.DatabaseName | None = Field(None, description="The account above this one.")
-    shares: Shares | None = Field(None, description="Among its siblings, or parent. Default: 1.")
-    description: v.Line | None = Field(None, description="Slurm stores it in lower case.")
+    parent: v.DatabaseName | None = v.unset("The account above this one.")
+    shares: Shares | None = v.unset("Among its siblings, or parent. Default: 1.")
+    description: v.Line | None = v.unset("Slurm stores it in lower case.")
     users: Annotated[
         dict[v.UnixName, Member],
         BeforeValidator(_members, json_schema_input_type=str | list[str] | dict[str, Member]),
-    ] = Field(default_factory=dict, description="A list of names, or a map with their settings.")
-    groups: v.UnixNames = Field(
-        default_factory=list, description="Unix groups whose members apply adds as users."
-    )
-    qos: v.DatabaseNames = Field(
-        default_factory=list, description="What it may use; the first is its default."
-    )
-    total: Limits | None = Field(None, description="For the account and all below it.")
-    per_user: Limits | None = Field(None, description="For each of its own users.")
-    per_job: JobLimits | None = Field(None, description="For each job, in it and below it.")
+    ] = v.optional(dict, "A list of names, or a map with their settings.")
+    groups: v.UnixNames = v.optional(list, "Unix groups whose members apply adds as users.")
+    qos: v.DatabaseNames = v.optional(list, "What it may use; the first is its default.")
+    total: Limits | None = v.unset("For the account and all below it.")
+    per_user: Limits | None = v.unset("For each of its own users.")
+    per_job: JobLimits | None = v.unset("For each job, in it and below it.")

@@ -1,15 +1,16 @@
 """Adds entries to a cluster.yaml by inserting lines, so that every other byte stays."""
 
 import codecs
+import json
 import textwrap
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from clustergen.findings import Json, Place, Refused, error
+from clustergen.findings import Json, Place, Refused
 from clustergen.model.dump import to_yaml
-from clustergen.textfile import codec_of, decode
+from clustergen.textfile import OR_WINDOWS_1252
 
 
 def _last_line(node: yaml.Node) -> int:
@@ -22,7 +23,9 @@ def _last_line(node: yaml.Node) -> int:
 
 def _with_section(text: str, key: str, entries: Json, path: Path) -> str:
     # Only its lines and columns matter here, so this copy is made readable as the loader does.
-    readable = decode(text.encode("utf-8", "surrogateescape")).replace("\xa0", " ")
+    readable = (
+        text.encode(errors="surrogateescape").decode(errors=OR_WINDOWS_1252).replace("\xa0", " ")
+    )
     root: Any = yaml.compose(readable, Loader=yaml.SafeLoader)
     lines = text.removesuffix("\n").split("\n")
     section = to_yaml({key: entries}).rstrip("\n")
@@ -31,7 +34,7 @@ def _with_section(text: str, key: str, entries: Json, path: Path) -> str:
     if getattr(body, "flow_style", False) or getattr(root, "flow_style", False):
         place = Place(str(path), body.start_mark.line + 1)
         fix = "write its entries on lines of their own, or paste in what `discover` prints"
-        raise Refused(error("cannot-amend", f"{key} is written with braces", fix, place))
+        raise Refused.of("cannot-amend", f"{key} is written with braces", fix, place)
     if not found:
         lines.insert(
             _last_line(root) + 1, textwrap.indent(f"\n{section}", " " * root.start_mark.column)
@@ -47,7 +50,8 @@ def _with_section(text: str, key: str, entries: Json, path: Path) -> str:
 def amended(path: Path, additions: Json) -> bytes:
     """The file with these entries under its top-level keys, in its own encoding and line ends."""
     data = path.read_bytes()
-    codec = codec_of(data)
+    # Without its BOM, the name of the encoding has the byte order in it.
+    codec = (json.detect_encoding(data.lstrip(b"\xef\xbb\xbf\xfe\xff")), "surrogateescape")
     text = data.decode(*codec)
     mark = codecs.BOM_UTF8.decode() if text.startswith("\ufeff") else ""
     line_end = next((end for end in ("\r\n", "\n", "\r") if end in text), "\n")

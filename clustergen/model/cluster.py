@@ -33,7 +33,7 @@ from clustergen.model.provisioning import (
 from clustergen.model.reservations import Reservation
 from clustergen.model.scheduling import NodeSet, Partition, Priority
 from clustergen.model.site import Accounting, Files, Slurm, Ssh
-from clustergen.model.source import Source, Step
+from clustergen.model.source import PathPart, Source
 from clustergen.model.topology import NamedTopology, Topology
 
 FORMAT = 1
@@ -56,103 +56,80 @@ _ClusterName = Annotated[
 class Cluster(v.Section):
     """A Slurm GPU cluster. Building one checks each value; `check` checks them together."""
 
-    format: Annotated[int, v.parsed(_format, "integer")] = Field(
-        FORMAT, description="The version of this file's format."
+    format: Annotated[int, v.parsed(_format, "integer")] = v.optional(
+        FORMAT, "The version of this file's format."
     )
     name: _ClusterName = Field(description="Slurm's ClusterName.")
     slurm: Slurm = Field(description="The release, and keys passed through to its files.")
     controllers: v.Hosts = Field(description="The first is the primary, the rest are backups.")
-    login: v.Hosts | None = Field(None, description="Hosts with Slurm's commands and no daemon.")
-    accounting: Annotated[Accounting, v.short_form(Accounting | bool)] = Field(
-        default_factory=Accounting, description="slurmdbd and its database, or false."
+    login: v.Hosts | None = v.unset("Hosts with Slurm's commands and no daemon.")
+    accounting: Annotated[Accounting, v.short_form(Accounting | bool)] = v.optional(
+        Accounting, "slurmdbd and its database, or false."
     )
-    addresses: dict[v.Hosts, v.Addresses] = Field(
-        default_factory=dict, description="Hostlist to addresses, paired in order. Default: DNS."
+    addresses: dict[v.Hosts, v.Addresses] = v.optional(
+        dict, "Hostlist to addresses, paired in order. Default: DNS."
     )
-    hostnames: dict[v.Hosts, v.Hosts] = Field(
-        default_factory=dict, description="What `hostname -s` says, where it is not Slurm's name."
+    hostnames: dict[v.Hosts, v.Hosts] = v.optional(
+        dict, "What `hostname -s` says, where it is not Slurm's name."
     )
-    ssh: Ssh = Field(default_factory=Ssh, description="How the hosts are reached.")
-    gpu_types: dict[v.Name, GpuType] = Field(
-        default_factory=dict, description="Types beyond the built-in ones, or in their place."
+    ssh: Ssh = v.optional(Ssh, "How the hosts are reached.")
+    gpu_types: dict[v.Name, GpuType] = v.optional(
+        dict, "Types beyond the built-in ones, or in their place."
     )
-    nodes: dict[v.Name, NodeGroup] = Field(
-        default_factory=dict, description="Groups of identical compute nodes, by name."
+    nodes: dict[v.Name, NodeGroup] = v.optional(dict, "Groups of identical compute nodes, by name.")
+    exceptions: dict[v.Host, HostException] = v.optional(
+        dict, "Hosts that differ from their group, by host name."
     )
-    exceptions: dict[v.Host, HostException] = Field(
-        default_factory=dict, description="Hosts that differ from their group, by host name."
+    dynamic_nodes: DynamicNodes | None = v.unset("Nodes that join by themselves.")
+    power_saving: PowerSaving = v.optional(PowerSaving, "Idle nodes are powered down.")
+    node_sets: dict[v.Name, NodeSet] = v.optional(
+        dict, "Slurm's NodeSet lines, for partitions to name."
     )
-    dynamic_nodes: DynamicNodes | None = Field(None, description="Nodes that join by themselves.")
-    power_saving: PowerSaving = Field(
-        default_factory=PowerSaving, description="Idle nodes are powered down."
+    partitions: dict[v.Name, Partition] = v.optional(dict, "The partitions, by name.")
+    priority: Priority = v.optional(Priority, "The order of pending jobs.")
+    qos: dict[v.DatabaseName, Qos] = v.optional(dict, "The QOS, by name.")
+    accounts: dict[v.DatabaseName, Account] = v.optional(dict, "Slurm's accounts, by name.")
+    topology: Topology = v.optional(Topology, "The network's shape.")
+    topologies: dict[v.Name, NamedTopology] = v.optional(
+        dict, "Several shapes in its place, for partitions to choose."
     )
-    node_sets: dict[v.Name, NodeSet] = Field(
-        default_factory=dict, description="Slurm's NodeSet lines, for partitions to name."
+    licenses: dict[v.Name, v.Positive] = v.optional(dict, "How many there are of each license.")
+    files: Files = v.optional(Files, "The site's own scripts.")
+    driver: DriverOrVersion = v.optional(Driver, "The NVIDIA driver of the GPU nodes.")
+    packages: Packages = v.optional(Packages, "Where the hosts get their packages.")
+    backup: Annotated[Backup, v.short_form(Backup | bool)] = v.optional(
+        Backup, "Backups of the database and of slurmctld's state. false turns them off."
     )
-    partitions: dict[v.Name, Partition] = Field(
-        default_factory=dict, description="The partitions, by name."
+    users: dict[v.UnixName, User] = v.optional(dict, "Local users, for a site with no directory.")
+    node_login: NodeLogin = v.optional(NodeLogin, "SSH to compute nodes.")
+    offboarding: Offboarding = v.optional(
+        Offboarding, "What a user or host loses on leaving the model."
     )
-    priority: Priority = Field(default_factory=Priority, description="The order of pending jobs.")
-    qos: dict[v.DatabaseName, Qos] = Field(default_factory=dict, description="The QOS, by name.")
-    accounts: dict[v.DatabaseName, Account] = Field(
-        default_factory=dict, description="Slurm's accounts, by name."
+    home: Home | None = v.unset("Homes over NFS.")
+    time: Time = v.optional(Time, "The hosts' clocks.")
+    firewall: Annotated[Firewall, v.short_form(Firewall | bool)] = v.optional(
+        Firewall, "Keeps other hosts from Slurm's ports, or true."
     )
-    topology: Topology = Field(default_factory=Topology, description="The network's shape.")
-    topologies: dict[v.Name, NamedTopology] = Field(
-        default_factory=dict, description="Several shapes in its place, for partitions to choose."
+    modules: dict[ModuleName, Module] = v.optional(dict, "Lmod's modulefiles, by name and version.")
+    directory: Directory | None = v.unset("Users and groups from LDAP, by SSSD.")
+    login_limits: LoginLimits = v.optional(LoginLimits, "What one user may take of a login host.")
+    rest_api: Annotated[RestApi, v.short_form(RestApi | bool)] | None = v.unset(
+        "slurmrestd, with JWT, or true."
     )
-    licenses: dict[v.Name, v.Positive] = Field(
-        default_factory=dict, description="How many there are of each license."
+    containers: Containers = v.optional(Containers, "Rootless containers in jobs.")
+    mpi: v.Flag = v.optional(False, "Open MPI, started by srun through PMIx.")
+    private_tmp: Annotated[PrivateTmp, v.short_form(PrivateTmp | bool)] | None = v.unset(
+        "Each job gets its own /tmp and /dev/shm, or true."
     )
-    files: Files = Field(default_factory=Files, description="The site's own scripts.")
-    driver: DriverOrVersion = Field(
-        default_factory=Driver, description="The NVIDIA driver of the GPU nodes."
+    mounts: dict[v.HostPath, MountOrSource] = v.optional(
+        dict, "Shared file systems that exist, by mount point."
     )
-    packages: Packages = Field(
-        default_factory=Packages, description="Where the hosts get their packages."
+    reservations: dict[v.Name, Reservation] = v.optional(
+        dict, "By name. Those made with scontrol are left alone."
     )
-    backup: Annotated[Backup, v.short_form(Backup | bool)] = Field(
-        default_factory=Backup,
-        description="Backups of the database and of slurmctld's state. false turns them off.",
-    )
-    users: dict[v.UnixName, User] = Field(
-        default_factory=dict, description="Local users, for a site with no directory."
-    )
-    node_login: NodeLogin = Field(default_factory=NodeLogin, description="SSH to compute nodes.")
-    offboarding: Offboarding = Field(
-        default_factory=Offboarding, description="What a user or host loses on leaving the model."
-    )
-    home: Home | None = Field(None, description="Homes over NFS.")
-    time: Time = Field(default_factory=Time, description="The hosts' clocks.")
-    firewall: Annotated[Firewall, v.short_form(Firewall | bool)] = Field(
-        default_factory=Firewall, description="Keeps other hosts from Slurm's ports, or true."
-    )
-    modules: dict[ModuleName, Module] = Field(
-        default_factory=dict, description="Lmod's modulefiles, by name and version."
-    )
-    directory: Directory | None = Field(None, description="Users and groups from LDAP, by SSSD.")
-    login_limits: LoginLimits = Field(
-        default_factory=LoginLimits, description="What one user may take of a login host."
-    )
-    rest_api: Annotated[RestApi, v.short_form(RestApi | bool)] | None = Field(
-        None, description="slurmrestd, with JWT, or true."
-    )
-    containers: Containers = Field(
-        default_factory=Containers, description="Rootless containers in jobs."
-    )
-    mpi: v.Flag = Field(False, description="Open MPI, started by srun through PMIx.")
-    private_tmp: Annotated[PrivateTmp, v.short_form(PrivateTmp | bool)] | None = Field(
-        None, description="Each job gets its own /tmp and /dev/shm, or true."
-    )
-    mounts: dict[v.HostPath, MountOrSource] = Field(
-        default_factory=dict, description="Shared file systems that exist, by mount point."
-    )
-    reservations: dict[v.Name, Reservation] = Field(
-        default_factory=dict, description="By name. Those made with scontrol are left alone."
-    )
-    health: Health = Field(default_factory=Health, description="What drains a node; deep tests.")
-    monitoring: Monitoring = Field(default_factory=Monitoring, description="GPU use and metrics.")
-    notices: Notices = Field(default_factory=Notices, description="Mail, and a webhook.")
+    health: Health = v.optional(Health, "What drains a node; deep tests.")
+    monitoring: Monitoring = v.optional(Monitoring, "GPU use and metrics.")
+    notices: Notices = v.optional(Notices, "Mail, and a webhook.")
 
     _source: Source = PrivateAttr(default_factory=Source)
     _deputy: str | None = PrivateAttr(None)
@@ -161,7 +138,7 @@ class Cluster(v.Section):
     def source(self) -> Source:
         return self._source
 
-    def place(self, *path: Step) -> Place | None:
+    def place(self, *path: PathPart) -> Place | None:
         return self._source.place(*path)
 
     @property
@@ -264,3 +241,9 @@ def address_table(values: dict[str, str]) -> dict[str, str]:
         hosts = [next(names) for _ in range(int(last or 0) - int(first or 0) + 1)]
         table[hostlist.fold(hosts)] = hostlist.fold(values[host] for host in hosts)
     return table
+
+
+def reachable_names(cluster: Cluster) -> dict[str, str]:
+    """Each host's address, or else its name in DNS."""
+    names = {**paired(cluster.hostnames), **paired(cluster.addresses)}
+    return {host: names.get(host, host) for host in cluster.all_hosts}

@@ -8,7 +8,7 @@ from pydantic_core import ErrorDetails
 from clustergen.findings import Finding, closest, did_you_mean, error
 from clustergen.model.cluster import Cluster
 from clustergen.model.schema import FILE_KEYS
-from clustergen.model.source import Source, Step
+from clustergen.model.source import PathPart, Source
 from clustergen.model.values import Mistake, Section
 from clustergen.slurm import keys
 
@@ -22,7 +22,7 @@ def sections_in(annotation: object) -> Iterator[type[Section]]:
         yield from sections_in(argument)
 
 
-def _section_at(path: Sequence[Step]) -> type[Section]:
+def _section_at(path: Sequence[PathPart]) -> type[Section]:
     section: type[Section] = Cluster
     is_name = False  # this step is the admin's own name for an entry
     for step in path:
@@ -33,7 +33,7 @@ def _section_at(path: Sequence[Step]) -> type[Section]:
     return section
 
 
-def path_of(details: ErrorDetails) -> tuple[Step, ...]:
+def path_of(details: ErrorDetails) -> tuple[PathPart, ...]:
     return tuple(step for step in details["loc"] if step != "[key]")
 
 

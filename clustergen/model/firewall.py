@@ -3,8 +3,6 @@
 import ipaddress
 from typing import Annotated
 
-from pydantic import Field
-
 from clustergen.model import values as v
 
 SRUN_PORTS = "61000-64999"  # above those that Linux gives to outgoing connections
@@ -29,10 +27,9 @@ _Networks = Annotated[list[Annotated[str, v.parsed(_network)]], v.or_scalar(list
 class Firewall(v.Switchable):
     """Only the cluster's hosts reach Slurm's ports and its database. No other port is closed."""
 
-    enabled: v.Flag | None = Field(None, description="Default: true if `networks` is set.")
-    networks: _Networks = Field(
-        default_factory=list,
-        description="Let in beside the model's addresses, as 10.1.0.0/16. Needed if it has none.",
+    enabled: v.Flag | None = v.unset("Default: true if `networks` is set.")
+    networks: _Networks = v.optional(
+        list, "Let in beside the model's addresses, as 10.1.0.0/16. Needed if it has none."
     )
 
     @property

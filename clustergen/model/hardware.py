@@ -21,14 +21,14 @@ _Profile = Annotated[
 
 
 class GpuType(v.Section):
-    product: v.Line | None = Field(
-        None, description="Whole words of the name that NVML reports. Without one, any card passes."
+    product: v.Line | None = v.unset(
+        "Whole words of the name that NVML reports. Without one, any card passes."
     )
-    memory: v.Size | None = Field(None, description="Compared with the card where it is given.")
-    type: v.Name | None = Field(None, description="Slurm's Type, if it is not this type's name.")
-    billing: v.Weight | None = Field(None, description="What one costs in fair-share, in CPUs.")
-    vendor: Annotated[str, *v.choice(NVIDIA, AMD)] | None = Field(
-        None, description="Default: amd for an Instinct, else nvidia."
+    memory: v.Size | None = v.unset("Compared with the card where it is given.")
+    type: v.Name | None = v.unset("Slurm's Type, if it is not this type's name.")
+    billing: v.Weight | None = v.unset("What one costs in fair-share, in CPUs.")
+    vendor: Annotated[str, *v.choice(NVIDIA, AMD)] | None = v.unset(
+        "Default: amd for an Instinct, else nvidia."
     )
 
 
@@ -44,27 +44,26 @@ def _minors(value: object) -> object:
 class GpuSet(v.Section):
     """GPUs of one node that are alike. Sets are listed in PCI order."""
 
-    type: v.Name | None = Field(None, description="A name under gpu_types, or a built-in one.")
-    count: Annotated[int, v.whole(1, MAX_GPUS)] | None = Field(
-        None, description="Default: one for each of minors, or 1."
+    type: v.Name | None = v.unset("A name under gpu_types, or a built-in one.")
+    count: Annotated[int, v.whole(1, MAX_GPUS)] | None = v.unset(
+        "Default: one for each of minors, or 1."
     )
     minors: Annotated[
         list[_Minor], BeforeValidator(_minors, json_schema_input_type=str | int | list[int])
-    ] = Field(
-        default_factory=list,
-        description="The N of /dev/nvidiaN, or of AMD's /dev/dri/renderDN. Default: the next free.",
+    ] = v.optional(
+        list, "The N of /dev/nvidiaN, or of AMD's /dev/dri/renderDN. Default: the next free."
     )
-    socket: v.Whole | None = Field(
-        None, description="The CPU socket to which these GPUs are attached, counted from 0."
+    socket: v.Whole | None = v.unset(
+        "The CPU socket to which these GPUs are attached, counted from 0."
     )
-    mig: dict[_Profile, Annotated[int, v.whole(1, 8)]] = Field(
-        default_factory=dict, description="The MIG instances of each card: {1g.10gb: 7}."
+    mig: dict[_Profile, Annotated[int, v.whole(1, 8)]] = v.optional(
+        dict, "The MIG instances of each card: {1g.10gb: 7}."
     )
-    shards: Annotated[int, v.whole(1, 1024)] | None = Field(
-        None, description="How many jobs may share each card, as gres/shard."
+    shards: Annotated[int, v.whole(1, 1024)] | None = v.unset(
+        "How many jobs may share each card, as gres/shard."
     )
-    mps: Annotated[int, v.whole(1, 100_000)] | None = Field(
-        None, description="gres/mps units of each card, usually 100."
+    mps: Annotated[int, v.whole(1, 100_000)] | None = v.unset(
+        "gres/mps units of each card, usually 100."
     )
 
     @property
@@ -96,12 +95,12 @@ def _gres_count(value: object) -> int:
 
 
 class OtherGres(v.Section):
-    count: Annotated[int, v.parsed(_gres_count, "integer")] | None = Field(
-        None, description="Default: one for each file, or 1."
+    count: Annotated[int, v.parsed(_gres_count, "integer")] | None = v.unset(
+        "Default: one for each file, or 1."
     )
-    type: v.Name | None = Field(None, description="Slurm's Type.")
-    files: Annotated[list[v.HostPath], v.or_scalar(list[str])] = Field(
-        default_factory=list, description="Device files, to which jobs are then confined."
+    type: v.Name | None = v.unset("Slurm's Type.")
+    files: Annotated[list[v.HostPath], v.or_scalar(list[str])] = v.optional(
+        list, "Device files, to which jobs are then confined."
     )
 
     @classmethod
@@ -116,60 +115,56 @@ _LinkRow = Annotated[list[Annotated[int, v.whole(-1, 1023)]], v.or_scalar(list[i
 class NodeGroup(v.Section):
     """Compute nodes with the same hardware."""
 
-    hosts: v.Hosts | None = Field(None, description="A hostlist. Default: the group's own name.")
-    sockets: _Cpus | None = Field(None, description="As `slurmd -C` prints it.")
-    cores_per_socket: _Cpus | None = Field(None, description="As `slurmd -C` prints it.")
-    threads_per_core: _Cpus | None = Field(None, description="As `slurmd -C` prints it.")
-    cpus: _Cpus | None = Field(None, description="Only needed where the layout is left out.")
-    memory: v.Size | None = Field(
-        None, description="The installed memory. Slurm is offered 95% of it."
-    )
-    real_memory: v.Size | None = Field(None, description="Exactly what Slurm is offered.")
+    hosts: v.Hosts | None = v.unset("A hostlist. Default: the group's own name.")
+    sockets: _Cpus | None = v.unset("As `slurmd -C` prints it.")
+    cores_per_socket: _Cpus | None = v.unset("As `slurmd -C` prints it.")
+    threads_per_core: _Cpus | None = v.unset("As `slurmd -C` prints it.")
+    cpus: _Cpus | None = v.unset("Only needed where the layout is left out.")
+    memory: v.Size | None = v.unset("The installed memory. Slurm is offered 95% of it.")
+    real_memory: v.Size | None = v.unset("Exactly what Slurm is offered.")
     gpus: Annotated[
         list[GpuSet],
         BeforeValidator(
             _gpu_sets, json_schema_input_type=int | dict[str, int | GpuSet] | GpuSet | list[GpuSet]
         ),
-    ] = Field(default_factory=list, description="{a100: 4}, a bare count, or a list of GPU sets.")
-    links: list[_LinkRow] = Field(
-        default_factory=list, description="NVLinks between the GPUs: one row each, -1 for itself."
+    ] = v.optional(list, "{a100: 4}, a bare count, or a list of GPU sets.")
+    links: list[_LinkRow] = v.optional(
+        list, "NVLinks between the GPUs: one row each, -1 for itself."
     )
-    nvswitch: v.Flag = Field(False, description="The GPUs need Fabric Manager (HGX, DGX).")
-    driver: DriverOrVersion | None = Field(
-        None, description="This group's driver, if it differs from the cluster's."
+    nvswitch: v.Flag = v.optional(False, "The GPUs need Fabric Manager (HGX, DGX).")
+    driver: DriverOrVersion | None = v.unset(
+        "This group's driver, if it differs from the cluster's."
     )
-    autodetect: v.Flag = Field(False, description="Use AutoDetect=nvml. MIG always does.")
-    reserved_cores_per_gpu: Annotated[int, v.whole(1, 1024)] | None = Field(
-        None, description="Cores that only GPU jobs may use. Needs sockets, and Slurm 24.05."
+    autodetect: v.Flag = v.optional(False, "Use AutoDetect=nvml. MIG always does.")
+    reserved_cores_per_gpu: Annotated[int, v.whole(1, 1024)] | None = v.unset(
+        "Cores that only GPU jobs may use. Needs sockets, and Slurm 24.05."
     )
-    gres: dict[v.Name, Annotated[OtherGres, _Short]] = Field(
-        default_factory=dict, description="Other generic resources: {scratch: 2T}."
+    gres: dict[v.Name, Annotated[OtherGres, _Short]] = v.optional(
+        dict, "Other generic resources: {scratch: 2T}."
     )
-    power_limit: Annotated[int, v.whole(1, 10_000)] | None = Field(
-        None, description="Of each GPU, in watts. It is checked, and not set."
+    power_limit: Annotated[int, v.whole(1, 10_000)] | None = v.unset(
+        "Of each GPU, in watts. It is checked, and not set."
     )
-    infiniband: Ports | None = Field(None, description="Its InfiniBand ports.")
-    roce: Ports | None = Field(None, description="Its RDMA ports on Ethernet.")
-    gpudirect: v.Flag = Field(False, description="Check that GPUDirect RDMA can work.")
-    mounts: Annotated[list[v.HostPath], v.or_scalar(list[str])] = Field(
-        default_factory=list, description="Where a file system must be mounted, and answer."
+    infiniband: Ports | None = v.unset("Its InfiniBand ports.")
+    roce: Ports | None = v.unset("Its RDMA ports on Ethernet.")
+    gpudirect: v.Flag = v.optional(False, "Check that GPUDirect RDMA can work.")
+    mounts: Annotated[list[v.HostPath], v.or_scalar(list[str])] = v.optional(
+        list, "Where a file system must be mounted, and answer."
     )
-    free_disk: dict[v.HostPath, v.Size] = Field(
-        default_factory=dict, description="The least free space, by path: {/tmp: 50G}."
+    free_disk: dict[v.HostPath, v.Size] = v.optional(
+        dict, "The least free space, by path: {/tmp: 50G}."
     )
-    floors: dict[MeasuredTest, v.Weight] = Field(
-        default_factory=dict, description="For --deep: the least of each test, in GB/s or Gflop/s."
+    floors: dict[MeasuredTest, v.Weight] = v.optional(
+        dict, "For --deep: the least of each test, in GB/s or Gflop/s."
     )
-    features: v.Names = Field(default_factory=list, description="For --constraint.")
-    weight: v.Whole | None = Field(None, description="Nodes of lower weight are used first.")
-    managed: v.Flag = Field(
-        True,
-        description="false if the nodes are imaged by other means. "
-        "`apply` then does not change them.",
+    features: v.Names = v.optional(list, "For --constraint.")
+    weight: v.Whole | None = v.unset("Nodes of lower weight are used first.")
+    managed: v.Flag = v.optional(
+        True, "false if the nodes are imaged by other means. `apply` then does not change them."
     )
-    conf: v.Conf = Field(default_factory=dict, description="Any other key of a NodeName line.")
-    gres_conf: list[v.Conf] | None = Field(
-        None, description="Its lines of gres.conf, in place of those that gpus and gres would give."
+    conf: v.Conf = v.optional(dict, "Any other key of a NodeName line.")
+    gres_conf: list[v.Conf] | None = v.unset(
+        "Its lines of gres.conf, in place of those that gpus and gres would give."
     )
 
 
@@ -183,8 +178,8 @@ def _pci(value: object) -> str:
 
 class DeadGpu(v.Section):
     pci: Annotated[str, v.parsed(_pci)] = Field(description="As `validate` or lspci prints it.")
-    minor: _Minor | None = Field(
-        None, description="Its minor in the group's declaration. Needed if the GPUs differ."
+    minor: _Minor | None = v.unset(
+        "Its minor in the group's declaration. Needed if the GPUs differ."
     )
 
     @classmethod
@@ -198,12 +193,10 @@ class HostException(v.Section):
     reason: v.Line = Field(
         description="The reason. It is shown in findings, and by sinfo if the host is down."
     )
-    until: v.Date | None = Field(None, description="After this date the exception is a warning.")
-    real_memory: v.Size | None = Field(None, description="What Slurm is offered on this host.")
-    down: v.Flag = Field(False, description="Out for repair: drained, and never contacted.")
-    waive: v.Names = Field(
-        default_factory=list, description="The codes of findings to ignore on this host."
-    )
-    dead_gpus: Annotated[list[DeadGpu], v.or_scalar(list[str | DeadGpu])] = Field(
-        default_factory=list, description="PCI addresses of GPUs to leave out."
+    until: v.Date | None = v.unset("After this date the exception is a warning.")
+    real_memory: v.Size | None = v.unset("What Slurm is offered on this host.")
+    down: v.Flag = v.optional(False, "Out for repair: drained, and never contacted.")
+    waive: v.Names = v.optional(list, "The codes of findings to ignore on this host.")
+    dead_gpus: Annotated[list[DeadGpu], v.or_scalar(list[str | DeadGpu])] = v.optional(
+        list, "PCI addresses of GPUs to leave out."
     )

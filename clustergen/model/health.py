@@ -28,34 +28,32 @@ class Ports(v.Section):
     """The ports of one kind that must be active. Further ones, as for management, are no fault."""
 
     ports: Annotated[int, v.whole(1, 256)] = Field(description="How many ports must be active.")
-    rate: Annotated[int, v.whole(1, 100_000)] | None = Field(
-        None, description="The least that each runs at, in Gb/s, as `ibstat` prints it."
+    rate: Annotated[int, v.whole(1, 100_000)] | None = v.unset(
+        "The least that each runs at, in Gb/s, as `ibstat` prints it."
     )
-    adapters: v.Names = Field(
-        default_factory=list, description="Count only these, such as mlx5_0. Default: any."
-    )
+    adapters: v.Names = v.optional(list, "Count only these, such as mlx5_0. Default: any.")
 
 
 class Deep(v.Section):
     """The tests of `validate --deep`."""
 
-    schedule: _Schedule | None = Field(
-        None, description='Also run them at this time, by the controller\'s clock: "Sun 03:00".'
+    schedule: _Schedule | None = v.unset(
+        'Also run them at this time, by the controller\'s clock: "Sun 03:00".'
     )
-    tests: Annotated[list[_Test], v.or_scalar(list[str])] = Field(
-        default_factory=list, description="Of dcgm, nccl, copy, burn and nccl_pairs. Default: all."
+    tests: Annotated[list[_Test], v.or_scalar(list[str])] = v.optional(
+        list, "Of dcgm, nccl, copy, burn and nccl_pairs. Default: all."
     )
-    programs: dict[_Test, v.HostPath] = Field(
-        default_factory=dict, description="By test, the path of a program that is not on the PATH."
+    programs: dict[_Test, v.HostPath] = v.optional(
+        dict, "By test, the path of a program that is not on the PATH."
     )
-    tolerance: Annotated[int, v.whole(1, 99)] = Field(
-        10, description="How many percent below its group's median a node may be."
+    tolerance: Annotated[int, v.whole(1, 99)] = v.optional(
+        10, "How many percent below its group's median a node may be."
     )
-    dcgm_level: Annotated[int, v.whole(1, 4)] = Field(2, description="For `dcgmi diag -r`.")
-    burn_time: v.Time = Field(v.Duration(60), description="How long gpu_burn runs.")
-    mpi: v.Name = Field("pmix", description="For `srun --mpi`, in the test of pairs.")
-    partition: v.Name | None = Field(
-        None, description="For the nodes that are in it. Default: the first that is open to all."
+    dcgm_level: Annotated[int, v.whole(1, 4)] = v.optional(2, "For `dcgmi diag -r`.")
+    burn_time: v.Time = v.optional(v.Duration(60), "How long gpu_burn runs.")
+    mpi: v.Name = v.optional("pmix", "For `srun --mpi`, in the test of pairs.")
+    partition: v.Name | None = v.unset(
+        "For the nodes that are in it. Default: the first that is open to all."
     )
 
 
@@ -63,14 +61,14 @@ class Health(v.Section):
     drain_for: Annotated[
         list[Annotated[str, *v.choice(*OPTIONAL_DRAINS, *DEFAULT_DRAINS, ALL)]],
         v.or_scalar(list[str]),
-    ] = Field(default_factory=list, description="Codes of findings that drain on request, or all.")
+    ] = v.optional(list, "Codes of findings that drain on request, or all.")
     report_only: Annotated[
         list[Annotated[str, *v.choice(*DEFAULT_DRAINS)]], v.or_scalar(list[str])
-    ] = Field(default_factory=list, description="Codes of findings that would drain, and must not.")
-    stray_processes: v.Flag = Field(
-        False, description="Keep jobs off a node where a process of no job holds a GPU."
+    ] = v.optional(list, "Codes of findings that would drain, and must not.")
+    stray_processes: v.Flag = v.optional(
+        False, "Keep jobs off a node where a process of no job holds a GPU."
     )
-    deep: Deep = Field(default_factory=Deep, description="The active tests.")
+    deep: Deep = v.optional(Deep, "The active tests.")
 
     @property
     def drained_codes(self) -> tuple[str, ...]:

@@ -47,7 +47,7 @@ def _parse(text: str, path: Path, findings: list[Finding]) -> Map:
     if not isinstance(data, Map):
         message = "the file is not a map of keys and values"
         fix = "write it as `clustergen init` does"
-        raise Refused(error("yaml-syntax", message, fix, Place(str(path), 1)))
+        raise Refused.of("yaml-syntax", message, fix, Place(str(path), 1))
     findings.extend(mistakes)
     return data
 

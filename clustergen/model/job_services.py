@@ -27,15 +27,15 @@ _Options = Annotated[
 
 
 class Containers(v.Section):
-    podman: v.Flag = Field(False, description="Rootless Podman, set up for jobs.")
-    apptainer: v.Flag = Field(
-        False, description="From `packages.repositories` where the system has no package."
+    podman: v.Flag = v.optional(False, "Rootless Podman, set up for jobs.")
+    apptainer: v.Flag = v.optional(
+        False, "From `packages.repositories` where the system has no package."
     )
-    pyxis: v.HostPath | None = Field(
-        None, description="Your spank_pyxis.so on the hosts. It and your enroot are configured."
+    pyxis: v.HostPath | None = v.unset(
+        "Your spank_pyxis.so on the hosts. It and your enroot are configured."
     )
-    image: _Image | None = Field(
-        None, description="For the guide: a .sif or .tar file on the nodes, or a registry's image."
+    image: _Image | None = v.unset(
+        "For the guide: a .sif or .tar file on the nodes, or a registry's image."
     )
 
     @property
@@ -44,18 +44,16 @@ class Containers(v.Section):
 
 
 class PrivateTmp(v.Switchable):
-    enabled: v.Flag = Field(True, description="`private_tmp: false` says the same.")
-    dir: v.HostPath = Field(
-        "/var/tmp/slurm-jobs", description="On each node's own disk. The jobs' /tmp are kept there."
+    enabled: v.Flag = v.optional(True, "`private_tmp: false` says the same.")
+    dir: v.HostPath = v.optional(
+        "/var/tmp/slurm-jobs", "On each node's own disk. The jobs' /tmp are kept there."
     )
 
 
 class Mount(v.Section):
     source: _Source = Field(description="As in fstab, such as nas:/tank/data.")
-    type: v.Name = Field("nfs", description="For any but nfs, install its client yourself.")
-    options: _Options = Field(
-        default_factory=list, description="As in fstab. They follow nosuid,nodev,nofail."
-    )
+    type: v.Name = v.optional("nfs", "For any but nfs, install its client yourself.")
+    options: _Options = v.optional(list, "As in fstab. They follow nosuid,nodev,nofail.")
 
     @classmethod
     def long_form(cls, value: object) -> object:

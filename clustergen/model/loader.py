@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from clustergen.findings import BadUsage, Finding, Place, Refused, error, has_errors, in_order
+from clustergen.findings import BadUsage, Finding, Place, Refused, has_errors, in_order
 from clustergen.model import field_errors
 from clustergen.model.checks import examine
 from clustergen.model.cluster import Cluster
@@ -67,7 +67,7 @@ def read_fields(path: Path, content: bytes | None = None) -> tuple[Cluster, list
     """
     if not os.path.lexists(path) and os.access(path.parent, os.X_OK):
         fix = "name the model's file or folder; `clustergen init` or `import` writes a first one"
-        raise BadUsage(error("unreadable-file", f"there is no {path}", fix, Place(str(path))))
+        raise BadUsage.of("unreadable-file", f"there is no {path}", fix, Place(str(path)))
     source, findings = read_source(path, content)
     while True:
         try:

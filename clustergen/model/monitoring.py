@@ -5,11 +5,13 @@ from typing import Annotated
 
 from pydantic import Field
 
+from clustergen.findings import Json
 from clustergen.model import values as v
 from clustergen.model.access import ListenAddress
 
 ANY_SCRAPER = "any"
 _TLS_PORTS = (465, 587)
+_TEXTFILE_DIR = "/var/lib/prometheus/node-exporter"
 
 
 def _scraper(value: object) -> str:
@@ -35,83 +37,82 @@ _Proxy = Annotated[
 
 
 class Alerts(v.Switchable):
-    enabled: v.Flag = Field(True, description="`alerts: false` says the same.")
-    mail_to: Annotated[list[v.MailAddress], v.or_scalar(list[str])] = Field(
-        default_factory=list,
-        description="Who gets the alerts by mail. They are sent through `notices.mail`.",
+    enabled: v.Flag = v.optional(True, "`alerts: false` says the same.")
+    mail_to: Annotated[list[v.MailAddress], v.or_scalar(list[str])] = v.optional(
+        list, "Who gets the alerts by mail. They are sent through `notices.mail`."
     )
-    webhook_file: v.LocalPath | None = Field(
-        None, description="Holds a URL that takes Alertmanager's JSON. Keep it out of git."
+    webhook_file: v.LocalPath | None = v.unset(
+        "Holds a URL that takes Alertmanager's JSON. Keep it out of git."
     )
-    webhook_env: v.Variable | None = Field(
-        None, description="An environment variable that holds the secret, in place of the file."
+    webhook_env: v.Variable | None = v.unset(
+        "An environment variable that holds the secret, in place of the file."
     )
-    allow_http: v.Flag = Field(
-        False, description="Post to an http:// webhook on another host, in clear text."
+    allow_http: v.Flag = v.optional(
+        False, "Post to an http:// webhook on another host, in clear text."
     )
 
 
 class Monitoring(v.Section):
-    sampler: v.Flag = Field(False, description="Measure each job's use of its GPUs, for `report`.")
-    interval: v.Time = Field(
-        v.Duration(10), description="The time between two readings of the GPUs."
+    sampler: v.Flag = v.optional(False, "Measure each job's use of its GPUs, for `report`.")
+    interval: v.Time = v.optional(v.Duration(10), "The time between two readings of the GPUs.")
+    idle_after: v.Time = v.optional(v.Duration(1800), "When an unused GPU counts as idle.")
+    summary_in_output: v.Flag = v.optional(False, "End each job's output with its summary.")
+    prometheus: v.Host | None = v.unset(
+        "A host of the cluster to run it on. Node exporters come with it."
     )
-    idle_after: v.Time = Field(v.Duration(1800), description="When an unused GPU counts as idle.")
-    summary_in_output: v.Flag = Field(False, description="End each job's output with its summary.")
-    prometheus: v.Host | None = Field(
-        None, description="A host of the cluster to run it on. Node exporters come with it."
+    prometheus_listen: ListenAddress = v.optional(
+        "127.0.0.1", "Any other address shows users and their jobs to that network."
     )
-    prometheus_listen: ListenAddress = Field(
-        "127.0.0.1", description="Any other address shows users and their jobs to that network."
+    scrapers: Annotated[list[Annotated[str, v.parsed(_scraper)]], v.or_scalar(list[str])] = (
+        v.optional(
+            list,
+            "Addresses or networks that may read the node exporters, beside the host "
+            "under `prometheus`; or any.",
+        )
     )
-    scrapers: Annotated[list[Annotated[str, v.parsed(_scraper)]], v.or_scalar(list[str])] = Field(
-        default_factory=list,
-        description="Addresses or networks that may read the node exporters, beside the host "
-        "under `prometheus`; or any.",
+    node_exporter: v.Flag = v.optional(
+        False, "Install the node exporter, for a Prometheus of your own."
     )
-    node_exporter: v.Flag = Field(
-        False, description="Install the node exporter, for a Prometheus of your own."
+    textfile_dir: v.HostPath | None = v.unset(
+        "Where a node exporter of your own reads; none is installed then."
     )
-    textfile_dir: v.HostPath | None = Field(
-        None, description="Where a node exporter of your own reads; none is installed then."
+    dcgm_port: v.Port | None = v.unset("Scrape your dcgm-exporter there too.")
+    alerts: Annotated[Alerts, v.short_form(Alerts | bool)] | None = v.unset(
+        "Alertmanager beside Prometheus, or true."
     )
-    dcgm_port: v.Port | None = Field(None, description="Scrape your dcgm-exporter there too.")
-    alerts: Annotated[Alerts, v.short_form(Alerts | bool)] | None = Field(
-        None, description="Alertmanager beside Prometheus, or true."
-    )
-    grafana_dashboard: v.Flag = Field(
-        False, description="`render` writes one to import into your Grafana."
+    grafana_dashboard: v.Flag = v.optional(
+        False, "`render` writes one to import into your Grafana."
     )
 
     @property
     def has_metrics(self) -> bool:
         return bool(self.prometheus or self.node_exporter or self.textfile_dir)
 
+    @property
+    def metrics_dir(self) -> str | None:
+        return (self.textfile_dir or _TEXTFILE_DIR) if self.has_metrics else None
+
 
 class Mail(v.Section):
     relay: v.Host = Field(description="An SMTP server that takes the controllers' mail.")
-    port: v.Port = Field(25, description="STARTTLS is used where the relay offers it; 465 is TLS.")
-    sender: v.MailAddress | None = Field(
-        None, description="Default: slurm at the controller's name."
+    port: v.Port = v.optional(25, "STARTTLS is used where the relay offers it; 465 is TLS.")
+    sender: v.MailAddress | None = v.unset("Default: slurm at the controller's name.")
+    domain: v.Host | None = v.unset("Added to a user name that has none.")
+    verify_certificate: v.Flag | None = v.unset(
+        "Send only over TLS, to a relay whose certificate verifies. "
+        "Default: true on ports 465 and 587."
     )
-    domain: v.Host | None = Field(None, description="Added to a user name that has none.")
-    verify_certificate: v.Flag | None = Field(
-        None,
-        description="Send only over TLS, to a relay whose certificate verifies. "
-        "Default: true on ports 465 and 587.",
+    ca_file: v.HostPath | None = v.unset(
+        "On the controllers: verify with these authorities, not the system's."
     )
-    ca_file: v.HostPath | None = Field(
-        None, description="On the controllers: verify with these authorities, not the system's."
+    user: v.Line | None = v.unset(
+        "Logs in to the relay, which then has to have a certificate that verifies."
     )
-    user: v.Line | None = Field(
-        None,
-        description="Logs in to the relay, which then has to have a certificate that verifies.",
+    password_file: v.LocalPath | None = v.unset(
+        "Holds that user's password. Keep it outside the site's folder."
     )
-    password_file: v.LocalPath | None = Field(
-        None, description="Holds that user's password. Keep it outside the site's folder."
-    )
-    password_env: v.Variable | None = Field(
-        None, description="An environment variable that holds the secret, in place of the file."
+    password_env: v.Variable | None = v.unset(
+        "An environment variable that holds the secret, in place of the file."
     )
 
     @property
@@ -120,18 +121,23 @@ class Mail(v.Section):
         is_asked = self.port in _TLS_PORTS if is_asked is None else is_asked
         return is_asked or bool(self.ca_file or self.user)
 
+    def without_password(self) -> Json:
+        """As the hosts get it."""
+        left_out = {"password_file", "password_env", *(() if self.user else ["user"])}
+        return self.model_dump(exclude=left_out) | {"verify_certificate": self.is_verified}
+
 
 class Notices(v.Section):
-    mail: Mail | None = Field(None, description="Makes --mail-type work.")
-    webhook_file: v.LocalPath | None = Field(
-        None, description="Holds a Slack-compatible webhook's address. Keep it out of git."
+    mail: Mail | None = v.unset("Makes --mail-type work.")
+    webhook_file: v.LocalPath | None = v.unset(
+        "Holds a Slack-compatible webhook's address. Keep it out of git."
     )
-    webhook_env: v.Variable | None = Field(
-        None, description="An environment variable that holds the secret, in place of the file."
+    webhook_env: v.Variable | None = v.unset(
+        "An environment variable that holds the secret, in place of the file."
     )
-    webhook_proxy: _Proxy | None = Field(None, description="The controller posts through it.")
-    allow_http: v.Flag = Field(
-        False, description="Post to an http:// webhook on another host, in clear text."
+    webhook_proxy: _Proxy | None = v.unset("The controller posts through it.")
+    allow_http: v.Flag = v.optional(
+        False, "Post to an http:// webhook on another host, in clear text."
     )
 
     @property

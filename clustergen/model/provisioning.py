@@ -61,14 +61,14 @@ ModuleName = Annotated[
 
 
 class Driver(v.Section):
-    version: _Version | None = Field(
-        None, description="A branch (550) or version (550.163.01). Default: any that is there."
+    version: _Version | None = v.unset(
+        "A branch (550) or version (550.163.01). Default: any that is there."
     )
-    modules: Annotated[str, *v.choice("open", "proprietary")] | None = Field(
-        None, description="Default: proprietary, or open for cards that have no other."
+    modules: Annotated[str, *v.choice("open", "proprietary")] | None = v.unset(
+        "Default: proprietary, or open for cards that have no other."
     )
-    cuda: _Cuda | None = Field(None, description="A CUDA toolkit to install with it, as 12.4.")
-    batch: v.Positive | None = Field(None, description="Nodes that change at a time. Default: 1.")
+    cuda: _Cuda | None = v.unset("A CUDA toolkit to install with it, as 12.4.")
+    batch: v.Positive | None = v.unset("Nodes that change at a time. Default: 1.")
 
     @classmethod
     def long_form(cls, value: object) -> object:
@@ -80,90 +80,83 @@ DriverOrVersion = Annotated[Driver, v.short_form(Driver | str | float)]
 
 class Repository(v.Section):
     url: _Url = Field(description="apt's URI, or dnf's baseurl.")
-    suite: _Suite | None = Field(None, description="For apt. Default: the host's; ./ if flat.")
-    components: v.Names = Field(default_factory=list, description="For apt. Default: main.")
-    key: v.LocalPath | None = Field(
-        None, description="Its public key, ASCII-armoured. Default: the keys that hosts trust."
+    suite: _Suite | None = v.unset("For apt. Default: the host's; ./ if flat.")
+    components: v.Names = v.optional(list, "For apt. Default: main.")
+    key: v.LocalPath | None = v.unset(
+        "Its public key, ASCII-armoured. Default: the keys that hosts trust."
     )
 
 
 class Packages(v.Section):
-    slurm: Annotated[str, *v.choice("distribution", "schedmd")] = Field(
-        "distribution", description="schedmd: built from SchedMD's source, and named slurm-smd."
+    slurm: Annotated[str, *v.choice("distribution", "schedmd")] = v.optional(
+        "distribution", "schedmd: built from SchedMD's source, and named slurm-smd."
     )
-    folder: v.LocalPath | None = Field(
-        None, description="The output folder of `build-slurm`. `apply` copies it to the hosts."
+    folder: v.LocalPath | None = v.unset(
+        "The output folder of `build-slurm`. `apply` copies it to the hosts."
     )
-    repositories: dict[v.Name, Repository] = Field(
-        default_factory=dict, description="Added to the hosts' own, and preferred to them."
+    repositories: dict[v.Name, Repository] = v.optional(
+        dict, "Added to the hosts' own, and preferred to them."
     )
 
 
 class Backup(v.Switchable):
-    enabled: v.Flag | None = Field(None, description="Default: true.")
-    dir: v.HostPath = Field(
-        "/var/backups/clustergen", description="Best on storage that outlives the controller."
+    enabled: v.Flag | None = v.unset("Default: true.")
+    dir: v.HostPath = v.optional(
+        "/var/backups/clustergen", "Best on storage that outlives the controller."
     )
-    every: v.Time = Field(v.Duration(86400), description="The time between two backups.")
-    keep: v.Positive = Field(14, description="How many backups are kept.")
-    copy_to: _CopyTarget | None = Field(
-        None, description="A folder that gets a copy of each: mounted, or user@host:/path by SSH."
+    every: v.Time = v.optional(v.Duration(86400), "The time between two backups.")
+    keep: v.Positive = v.optional(14, "How many backups are kept.")
+    copy_to: _CopyTarget | None = v.unset(
+        "A folder that gets a copy of each: mounted, or user@host:/path by SSH."
     )
-    encrypt_to: Annotated[list[_Recipient], v.or_scalar(list[str])] = Field(
-        default_factory=list, description="age's public keys. What leaves the host is encrypted."
+    encrypt_to: Annotated[list[_Recipient], v.or_scalar(list[str])] = v.optional(
+        list, "age's public keys. What leaves the host is encrypted."
     )
-    second_copy: v.Flag = Field(
-        True, description="Without copy_to, another host keeps the newest backups, encrypted."
+    second_copy: v.Flag = v.optional(
+        True, "Without copy_to, another host keeps the newest backups, encrypted."
     )
-    second_host: v.Host | None = Field(
-        None, description="Default: a backup controller, or else a login host or the first node."
+    second_host: v.Host | None = v.unset(
+        "Default: a backup controller, or else a login host or the first node."
     )
 
 
 class Offboarding(v.Section):
     """What happens to a user or a host that is taken out of the model."""
 
-    users: v.Flag = Field(
-        True, description="Her associations are removed, and her local account expires."
-    )
-    hosts: v.Flag = Field(True, description="The host loses the cluster's keys and passwords.")
+    users: v.Flag = v.optional(True, "Her associations are removed, and her local account expires.")
+    hosts: v.Flag = v.optional(True, "The host loses the cluster's keys and passwords.")
 
 
 class User(v.Section):
     uid: Annotated[int, v.whole(1000, 2**31 - 2)] = Field(description="Also its group's GID.")
-    ssh_keys: Annotated[list[_PublicKey], _Keys] = Field(
-        default_factory=list, description="Public keys, kept beside those that the user adds."
+    ssh_keys: Annotated[list[_PublicKey], _Keys] = v.optional(
+        list, "Public keys, kept beside those that the user adds."
     )
 
 
 class NodeLogin(v.Section):
-    needs_job: v.Flag | None = Field(
-        None,
-        description="pam_slurm_adopt: a user reaches a node only with a job there. "
-        "Default: true, unless `defaults: slurm` or jobs run without cgroups.",
+    needs_job: v.Flag | None = v.unset(
+        "pam_slurm_adopt: a user reaches a node only with a job there. "
+        "Default: true, unless `defaults: slurm` or jobs run without cgroups."
     )
-    admins: v.UnixNames = Field(
-        default_factory=list, description="Always let in, as are root and the user who applies."
-    )
-    admin_groups: v.UnixNames = Field(
-        default_factory=list, description="Always let in, as are sudo and wheel."
-    )
+    admins: v.UnixNames = v.optional(list, "Always let in, as are root and the user who applies.")
+    admin_groups: v.UnixNames = v.optional(list, "Always let in, as are sudo and wheel.")
 
 
 class Home(v.Section):
     server: v.Host = Field(description="A host of the cluster, which exports it, or your own.")
-    path: v.HostPath = Field("/home", description="Where every host has it.")
-    export: v.HostPath | None = Field(None, description="Its path on your own server.")
+    path: v.HostPath = v.optional("/home", "Where every host has it.")
+    export: v.HostPath | None = v.unset("Its path on your own server.")
 
 
 class Time(v.Section):
-    chrony: v.Flag = Field(False, description="Every host follows the primary controller.")
-    servers: Annotated[list[v.Host], v.or_scalar(list[str])] = Field(
-        default_factory=list, description="NTP servers. Default: the controller's own clock."
+    chrony: v.Flag = v.optional(False, "Every host follows the primary controller.")
+    servers: Annotated[list[v.Host], v.or_scalar(list[str])] = v.optional(
+        list, "NTP servers. Default: the controller's own clock."
     )
 
 
 class Module(v.Section):
-    root: v.HostPath | None = Field(None, description="Its bin, lib and lib64 join the paths.")
-    env: dict[v.Variable, v.Line] = Field(default_factory=dict, description="Variables to set.")
-    description: v.Line | None = Field(None, description="For `module whatis` and the guide.")
+    root: v.HostPath | None = v.unset("Its bin, lib and lib64 join the paths.")
+    env: dict[v.Variable, v.Line] = v.optional(dict, "Variables to set.")
+    description: v.Line | None = v.unset("For `module whatis` and the guide.")

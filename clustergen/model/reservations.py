@@ -25,18 +25,14 @@ _Moment = Annotated[datetime.datetime, v.parsed(_moment), PlainSerializer(str, w
 
 class Reservation(v.Section):
     start: _Moment = Field(description="In the controller's time, as 2027-01-31 08:00.")
-    end: _Moment | None = Field(None, description="The end, in the same form as start.")
-    duration: v.Time | None = Field(None, description="In place of end.")
-    repeat: Annotated[str, *v.choice("daily", "weekly")] | None = Field(
-        None, description="daily or weekly."
-    )
-    nodes: v.Hosts | None = Field(None, description="Groups or hosts. Default: all.")
-    users: v.UnixNames = Field(default_factory=list, description="Who may use it.")
-    accounts: v.DatabaseNames = Field(
-        default_factory=list, description="The accounts that may use it."
-    )
-    maintenance: v.Flag = Field(
-        False, description="A maintenance window: only root's jobs run, unless you name others."
+    end: _Moment | None = v.unset("The end, in the same form as start.")
+    duration: v.Time | None = v.unset("In place of end.")
+    repeat: Annotated[str, *v.choice("daily", "weekly")] | None = v.unset("daily or weekly.")
+    nodes: v.Hosts | None = v.unset("Groups or hosts. Default: all.")
+    users: v.UnixNames = v.optional(list, "Who may use it.")
+    accounts: v.DatabaseNames = v.optional(list, "The accounts that may use it.")
+    maintenance: v.Flag = v.optional(
+        False, "A maintenance window: only root's jobs run, unless you name others."
     )
 
     @property

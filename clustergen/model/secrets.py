@@ -1,33 +1,32 @@
-"""Where the secrets of the site's services come from. The model names them, and holds none."""
+"""Where the site's secrets come from. The model names them, and holds none.
 
+Any section that has the fields NAME_file and NAME_env names a secret.
+"""
+
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from clustergen.model.cluster import Cluster
+from clustergen.model.values import Section
 
 
 class SecretSource(NamedTuple):
-    path: tuple[str, ...]  # of its fields in the model, less _file or _env
+    path: tuple[str, ...]  # of the field that is set
     file: Path | None
     variable: str | None
 
-    @property
-    def field_path(self) -> tuple[str, ...]:
-        return (*self.path[:-1], f"{self.path[-1]}_{'file' if self.file else 'env'}")
+
+def _sources(section: Section, above: tuple[str, ...]) -> Iterator[tuple[str, SecretSource]]:
+    for field, value in vars(section).items():
+        if isinstance(value, Section) and getattr(value, "enabled", True):
+            yield from _sources(value, (*above, field))
+        elif field.endswith("_env"):
+            name = field.removesuffix("_env")
+            if (file := getattr(section, f"{name}_file")) or value:
+                path = (*above, f"{name}_file" if file else field)
+                yield ".".join((*above, name)), SecretSource(path, file, value)
 
 
-def secret_sources(cluster: Cluster) -> dict[str, SecretSource]:
-    """Those that the model sets, by the name that the roles give them."""
-    found = {}
-    if one := cluster.directory:
-        path = ("directory", "password")
-        found["directory_password"] = SecretSource(path, one.password_file, one.password_env)
-    if mail := cluster.notices.mail:
-        found["mail_password"] = SecretSource(
-            ("notices", "mail", "password"), mail.password_file, mail.password_env
-        )
-    if alerts := cluster.alerts:
-        found["alert_webhook"] = SecretSource(
-            ("monitoring", "alerts", "webhook"), alerts.webhook_file, alerts.webhook_env
-        )
-    return {name: source for name, source in found.items() if source.file or source.variable}
+def secret_sources(cluster: Section) -> dict[str, SecretSource]:
+    """Those that the model sets, each by a name such as directory.password."""
+    return dict(_sources(cluster, ()))

@@ -36,34 +36,33 @@ class Slurm(v.Section):
     version: Annotated[str, v.parsed(release, "number")] = Field(
         description="The release: 22.05 to 26.11. A later one gets the newest rules and a warning."
     )
-    defaults: Annotated[str, *v.choice("production", "slurm")] = Field(
-        "production", description="slurm: write only what is declared, as an import does."
+    defaults: Annotated[str, *v.choice("production", "slurm")] = v.optional(
+        "production", "slurm: write only what is declared, as an import does."
     )
-    configless: v.Flag = Field(False, description="Compute nodes fetch the files from slurmctld.")
-    state_dir: v.HostPath | None = Field(
-        None, description="StateSaveLocation. Backup controllers need it on shared storage."
+    configless: v.Flag = v.optional(False, "Compute nodes fetch the files from slurmctld.")
+    state_dir: v.HostPath | None = v.unset(
+        "StateSaveLocation. Backup controllers need it on shared storage."
     )
-    auth: Annotated[str, *v.choice("munge", "slurm")] = Field(
-        "munge", description="slurm: auth/slurm in place of munge, from 23.11."
+    auth: Annotated[str, *v.choice("munge", "slurm")] = v.optional(
+        "munge", "slurm: auth/slurm in place of munge, from 23.11."
     )
-    full_failover: v.Flag = Field(
-        False, description="A backup controller in charge also takes backups, notices and `apply`."
+    full_failover: v.Flag = v.optional(
+        False, "A backup controller in charge also takes backups, notices and `apply`."
     )
-    require_gpu_type: v.Flag = Field(
-        False, description="Refuse jobs that name no GPU type, so that limits by type hold."
+    require_gpu_type: v.Flag = v.optional(
+        False, "Refuse jobs that name no GPU type, so that limits by type hold."
     )
-    health_check: Annotated[str, *v.choice("drain", "report", "off")] | None = Field(
-        None, description="Default: drain, or off under `defaults: slurm`. report only logs."
+    health_check: Annotated[str, *v.choice("drain", "report", "off")] | None = v.unset(
+        "Default: drain, or off under `defaults: slurm`. report only logs."
     )
-    tolerate: v.Names = Field(
-        default_factory=list,
-        description="Codes of errors to take as warnings, where Slurm runs in spite of them.",
+    tolerate: v.Names = v.optional(
+        list, "Codes of errors to take as warnings, where Slurm runs in spite of them."
     )
-    uid: _Uid = Field(64030, description="UID and GID of the slurm user on every host.")
-    munge_uid: _Uid = Field(64031, description="UID and GID of the munge user, where it is new.")
-    conf: v.Conf = Field(default_factory=dict, description="Any other key of slurm.conf.")
-    cgroup_conf: v.Conf = Field(default_factory=dict, description="Any key of cgroup.conf.")
-    slurmdbd_conf: v.Conf = Field(default_factory=dict, description="Any key of slurmdbd.conf.")
+    uid: _Uid = v.optional(64030, "UID and GID of the slurm user on every host.")
+    munge_uid: _Uid = v.optional(64031, "UID and GID of the munge user, where it is new.")
+    conf: v.Conf = v.optional(dict, "Any other key of slurm.conf.")
+    cgroup_conf: v.Conf = v.optional(dict, "Any key of cgroup.conf.")
+    slurmdbd_conf: v.Conf = v.optional(dict, "Any key of slurmdbd.conf.")
 
     @property
     def health_mode(self) -> str:
@@ -71,60 +70,55 @@ class Slurm(v.Section):
 
 
 class Database(v.Section):
-    host: v.Host | None = Field(None, description="A server of your own; no MariaDB is installed.")
-    port: v.Port | None = Field(None, description="Default: 3306.")
-    name: _SqlName | None = Field(None, description="Default: slurm_acct_db.")
-    user: _SqlName | None = Field(None, description="Default: slurm.")
-    password_file: v.LocalPath | None = Field(
-        None, description="Keep it outside the site's folder."
+    host: v.Host | None = v.unset("A server of your own; no MariaDB is installed.")
+    port: v.Port | None = v.unset("Default: 3306.")
+    name: _SqlName | None = v.unset("Default: slurm_acct_db.")
+    user: _SqlName | None = v.unset("Default: slurm.")
+    password_file: v.LocalPath | None = v.unset("Keep it outside the site's folder.")
+    password_env: v.Variable | None = v.unset(
+        "An environment variable that holds the secret, in place of the file."
     )
-    password_env: v.Variable | None = Field(
-        None, description="An environment variable that holds the secret, in place of the file."
+    buffer_pool: v.Size = v.optional(
+        v.Mebibytes(4096), "MariaDB's cache. slurmdbd complains below 2G."
     )
-    buffer_pool: v.Size = Field(
-        v.Mebibytes(4096), description="MariaDB's cache. slurmdbd complains below 2G."
-    )
-    listen: ListenAddress | None = Field(
-        None,
-        description="MariaDB's address, or 0.0.0.0 for all. Default: 127.0.0.1; under "
-        "`defaults: slurm`, as it is.",
+    listen: ListenAddress | None = v.unset(
+        "MariaDB's address, or 0.0.0.0 for all. Default: 127.0.0.1; under "
+        "`defaults: slurm`, as it is."
     )
 
 
 class Accounting(v.Switchable):
-    enabled: v.Flag = Field(True, description="`accounting: false` says the same.")
-    host: v.Host | None = Field(None, description="Runs slurmdbd. Default: the first controller.")
-    managed: v.Flag = Field(True, description="false: someone else runs that slurmdbd.")
-    database: Database = Field(
-        default_factory=Database,
-        description="The database server in which slurmdbd stores its records.",
+    enabled: v.Flag = v.optional(True, "`accounting: false` says the same.")
+    host: v.Host | None = v.unset("Runs slurmdbd. Default: the first controller.")
+    managed: v.Flag = v.optional(True, "false: someone else runs that slurmdbd.")
+    database: Database = v.optional(
+        Database, "The database server in which slurmdbd stores its records."
     )
-    set_by_hand: Annotated[list[_FieldOfSacctmgr], v.or_scalar(list[str])] = Field(
-        default_factory=list,
-        description="Fields that you set with sacctmgr, such as AdminLevel. `apply` leaves them.",
+    set_by_hand: Annotated[list[_FieldOfSacctmgr], v.or_scalar(list[str])] = v.optional(
+        list, "Fields that you set with sacctmgr, such as AdminLevel. `apply` leaves them."
     )
 
 
 class Ssh(v.Section):
-    local: v.Flag = Field(False, description="The one host is this machine: no SSH is used.")
-    user: v.UnixName | None = Field(None, description="Default: as your own ssh would choose.")
-    port: v.Port | None = Field(None, description="Default: 22.")
-    key: v.LocalPath | None = Field(None, description="The private key. Default: your agent's.")
+    local: v.Flag = v.optional(False, "The one host is this machine: no SSH is used.")
+    user: v.UnixName | None = v.unset("Default: as your own ssh would choose.")
+    port: v.Port | None = v.unset("Default: 22.")
+    key: v.LocalPath | None = v.unset("The private key. Default: your agent's.")
     jump: (
         Annotated[str, v.matching(rf"{_HOP}(,{_HOP})*", "a jump host", "write user@host:port")]
         | None
-    ) = Field(None, description="A jump host, as for ssh -J.")
-    sudo: v.Flag | None = Field(None, description="Default: true, unless user is root.")
-    host_keys: Annotated[str, *v.choice("strict", "accept-new")] = Field(
-        "strict", description="accept-new trusts a host's key the first time that it is seen."
+    ) = v.unset("A jump host, as for ssh -J.")
+    sudo: v.Flag | None = v.unset("Default: true, unless user is root.")
+    host_keys: Annotated[str, *v.choice("strict", "accept-new")] = v.optional(
+        "strict", "accept-new trusts a host's key the first time that it is seen."
     )
-    known_hosts: v.LocalPath | None = Field(None, description="Default: your own.")
-    config: v.LocalPath | None = Field(None, description="An ssh_config. Default: ~/.ssh/config.")
-    fanout: Annotated[int, v.whole(1, 256)] = Field(
-        64, description="How many hosts this machine, and each gateway, is logged in to at once."
+    known_hosts: v.LocalPath | None = v.unset("Default: your own.")
+    config: v.LocalPath | None = v.unset("An ssh_config. Default: ~/.ssh/config.")
+    fanout: Annotated[int, v.whole(1, 256)] = v.optional(
+        64, "How many hosts this machine, and each gateway, is logged in to at once."
     )
-    gateways: v.Hosts | None = Field(
-        None, description="Hosts with ClusterShell that log in to large groups in your place."
+    gateways: v.Hosts | None = v.unset(
+        "Hosts with ClusterShell that log in to large groups in your place."
     )
 
     @property
@@ -135,9 +129,9 @@ class Ssh(v.Section):
 class Files(v.Section):
     """The site's own scripts, installed under /etc/slurm."""
 
-    prolog: v.LocalPath | None = Field(None, description="Runs as root on a node before a job.")
-    epilog: v.LocalPath | None = Field(None, description="Runs as root on a node after a job.")
-    task_prolog: v.LocalPath | None = Field(None, description="Runs as the user before each task.")
-    task_epilog: v.LocalPath | None = Field(None, description="Runs as the user after each task.")
-    health_check: v.LocalPath | None = Field(None, description="Runs alongside clustergen's.")
-    job_submit: v.LocalPath | None = Field(None, description="A job_submit.lua.")
+    prolog: v.LocalPath | None = v.unset("Runs as root on a node before a job.")
+    epilog: v.LocalPath | None = v.unset("Runs as root on a node after a job.")
+    task_prolog: v.LocalPath | None = v.unset("Runs as the user before each task.")
+    task_epilog: v.LocalPath | None = v.unset("Runs as the user after each task.")
+    health_check: v.LocalPath | None = v.unset("Runs alongside clustergen's.")
+    job_submit: v.LocalPath | None = v.unset("A job_submit.lua.")

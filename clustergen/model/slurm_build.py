@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from clustergen.findings import Place, Refused, error
+from clustergen.findings import Place, Refused
 
 RECORD, KEY = "build.json", "key.asc"
 _FIX = "run `clustergen build-slurm -o {}`"
@@ -35,11 +35,11 @@ def read(folder: Path, place: Place | None = None, release: str | None = None) -
         absent = [name for name in build.files if not (folder / name).is_file()]
     except (OSError, ValueError, TypeError):
         message = f"{folder} holds no build of Slurm"
-        raise Refused(error("slurm-build", message, _FIX.format(folder), place)) from None
+        raise Refused.of("slurm-build", message, _FIX.format(folder), place) from None
     if absent:
         message = f"the build of Slurm in {folder} has lost {absent[0]}"
-        raise Refused(error("slurm-build", message, _FIX.format(folder), place))
+        raise Refused.of("slurm-build", message, _FIX.format(folder), place)
     if release not in (None, build.release):
         message = f"the model is for Slurm {release}, and {folder} has {build.version}"
-        raise Refused(error("slurm-build", message, _FIX.format(folder), place))
+        raise Refused.of("slurm-build", message, _FIX.format(folder), place)
     return build

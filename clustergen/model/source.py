@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from clustergen.findings import Place
 
-Step: TypeAlias = str | int
+PathPart: TypeAlias = str | int
 Value: TypeAlias = "Map | Seq | str | None"
 
 
@@ -41,7 +41,7 @@ def copy(value: Value) -> Value:
     return value
 
 
-def _key(value: Value, step: Step) -> Step | None:
+def _key(value: Value, step: PathPart) -> PathPart | None:
     """Where a step of the model's path leads in the data, which may use a short form."""
     if isinstance(value, Map):
         if isinstance(step, str):
@@ -61,15 +61,15 @@ class Source:
     def __init__(self, data: Map | None = None, place: Place | None = None) -> None:
         self.data = Map() if data is None else data
         self.root = place
-        self.discarded: set[tuple[Step, ...]] = set()
+        self.discarded: set[tuple[PathPart, ...]] = set()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Source)  # where a model stood is no part of its value
 
     __hash__ = None  # type: ignore[assignment]
 
-    def _trail(self, path: Sequence[Step]) -> list[tuple[Map | Seq, Step]]:
-        trail: list[tuple[Map | Seq, Step]] = []
+    def _trail(self, path: Sequence[PathPart]) -> list[tuple[Map | Seq, PathPart]]:
+        trail: list[tuple[Map | Seq, PathPart]] = []
         value: Value = self.data
         for step in path:
             key = _key(value, step)
@@ -82,7 +82,7 @@ class Source:
                 break
         return trail
 
-    def place(self, *path: Step) -> Place | None:
+    def place(self, *path: PathPart) -> Place | None:
         """The line of the path, or of as much of it as was written. With no file, the path."""
         if self.root is None:
             return Place(".".join(map(str, path)) or "cluster")
@@ -92,7 +92,7 @@ class Source:
         container, key = trail[-1]
         return container.places[key]  # type: ignore[index]
 
-    def discard(self, paths: Sequence[Sequence[Step]]) -> bool:
+    def discard(self, paths: Sequence[Sequence[PathPart]]) -> bool:
         """Drop faulty values, so that the rest can still be checked. False if none could go."""
         trails = [trail for trail in map(self._trail, paths) if trail]
         self.discarded.update(tuple(key for _, key in trail) for trail in trails)
@@ -103,7 +103,7 @@ class Source:
             del container[key], container.places[key]  # type: ignore[index]
         return bool(ends)
 
-    def is_damaged(self, *pattern: Step) -> bool:
+    def is_damaged(self, *pattern: PathPart) -> bool:
         """Whether something at, above or below the pattern was discarded. "*" is any step."""
         return any(
             all(wanted in ("*", step) for wanted, step in zip(pattern, path, strict=False))

@@ -10,29 +10,27 @@ _Side = Annotated[int, v.whole(1, 65533)]
 
 
 class Switch(v.Section):
-    nodes: v.Hosts | None = Field(None, description="Node groups or hostlists, on a leaf switch.")
-    switches: v.Hosts | None = Field(None, description="The switches below this one.")
+    nodes: v.Hosts | None = v.unset("Node groups or hostlists, on a leaf switch.")
+    switches: v.Hosts | None = v.unset("The switches below this one.")
 
 
 class Torus(v.Section):
     x: _Side = Field(description="Nodes along the first axis.")
     y: _Side = Field(description="Nodes along the second axis.")
     z: _Side = Field(description="Nodes along the third axis.")
-    nodes: v.Hosts | None = Field(
-        None, description="Groups or hostlists, in order: x runs fastest."
-    )
+    nodes: v.Hosts | None = v.unset("Groups or hostlists, in order: x runs fastest.")
 
 
 class Topology(v.Section):
-    switches: dict[v.Name, Switch] = Field(default_factory=dict, description="For topology/tree.")
-    blocks: dict[v.Name, v.Hosts | None] = Field(
-        default_factory=dict, description="The nodes of each, for topology/block (Slurm 23.11)."
+    switches: dict[v.Name, Switch] = v.optional(dict, "For topology/tree.")
+    blocks: dict[v.Name, v.Hosts | None] = v.optional(
+        dict, "The nodes of each, for topology/block (Slurm 23.11)."
     )
-    block_sizes: Annotated[list[v.Positive], v.or_scalar(list[int] | int)] = Field(
-        default_factory=list, description="The planning sizes, each the first times a power of two."
+    block_sizes: Annotated[list[v.Positive], v.or_scalar(list[int] | int)] = v.optional(
+        list, "The planning sizes, each the first times a power of two."
     )
-    rings: dict[v.Name, v.Hosts | None] = Field(
-        default_factory=dict, description="The nodes of each in order, for topology/ring (26.05)."
+    rings: dict[v.Name, v.Hosts | None] = v.optional(
+        dict, "The nodes of each in order, for topology/ring (26.05)."
     )
 
     @property
@@ -50,11 +48,9 @@ class Topology(v.Section):
 class NamedTopology(Topology):
     """One of topology.yaml's (Slurm 25.05). One that has nothing in it is flat."""
 
-    toruses: dict[v.Name, Torus] = Field(
-        default_factory=dict, description="For topology/torus3d (Slurm 26.05)."
-    )
-    default: v.Flag = Field(
-        False, description="For partitions that name none. Without it, Slurm takes the first."
+    toruses: dict[v.Name, Torus] = v.optional(dict, "For topology/torus3d (Slurm 26.05).")
+    default: v.Flag = v.optional(
+        False, "For partitions that name none. Without it, Slurm takes the first."
     )
 
     @property

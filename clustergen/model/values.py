@@ -10,6 +10,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     PlainSerializer,
     PlainValidator,
     ValidationInfo,
@@ -34,6 +35,17 @@ class Mistake(ValueError):
     def __init__(self, problem: str, fix: str, code: str = "bad-value") -> None:
         super().__init__(f"{problem}; {fix}")
         self.problem, self.fix, self.code = problem, fix, code
+
+
+def optional(default: object, about: str) -> Any:
+    """A field that may be left out. A class as the default gives each model its own empty value."""
+    if isinstance(default, type):
+        return Field(default_factory=default, description=about)
+    return Field(default, description=about)
+
+
+def unset(about: str) -> Any:
+    return optional(None, about)
 
 
 class Section(BaseModel):

@@ -9,24 +9,18 @@ from clustergen import hostlist
 from clustergen.deploy import history
 from clustergen.deploy.live import reboot_plan
 from clustergen.deploy.lock import locked
-from clustergen.findings import (
-    BadUsage,
-    Finding,
-    Json,
-    Refused,
-    error,
-    fold_nodes,
-    has_errors,
-    warning,
-)
+from clustergen.findings import BadUsage, Finding, Refused, error, fold_nodes, has_errors, warning
 from clustergen.fleet.controller import in_charge
-from clustergen.fleet.remote import Connection, Reply, ask, ask_one
+from clustergen.fleet.remote import Connection, Reply, answers_in, ask, ask_one
+from clustergen.host.agents import reboots
+from clustergen.host.slurm import node_states
 from clustergen.host.spec import job_risks
 from clustergen.host.spec.cluster_status import ClusterStatus
 from clustergen.host.spec.node_spec import HEALTH_REASON, REBOOT_REASON
+from clustergen.host.wire import call
 from clustergen.model.loader import Site
-from clustergen.operations import node_service
-from clustergen.operations.node_service import Done, jobs_on
+from clustergen.operations import drain_and_resume
+from clustergen.operations.drain_and_resume import Done, jobs_on
 from clustergen.rendering.desired import desired_state
 
 # A reboot may fix what the health check found, and `validate` shows that. It cannot show that a
@@ -115,8 +109,8 @@ class _Rolling:
         ours = [n for n in nodes if not self._reason(n) or self._reason(n).startswith(_OURS)]
         self.taken.update(node for node in ours if not self._reason(node))
         if ours:
-            request = {"nodes": ours, "reason": REBOOT_REASON + self.roll.reason}
-            ask_one(self.connection, self.head, "drain-nodes", request)
+            request = call(node_states.drain, ours, REBOOT_REASON + self.roll.reason)
+            ask_one(self.connection, self.head, request)
         self.draining.update(dict.fromkeys(nodes, time.monotonic() + self.roll.deadline))
         self.head, self.status = in_charge(self.site.cluster)  # with any job that came meanwhile
         for node in nodes:
@@ -129,7 +123,7 @@ class _Rolling:
         for node in nodes:
             del self.draining[node]
         if reasons:
-            ask_one(self.connection, self.head, "resume-nodes", {"reasons": reasons})
+            ask_one(self.connection, self.head, call(node_states.resume, reasons))
 
     def reboot_the_empty(self) -> None:
         if any(not jobs_on(self.status, [node]) for node in self.draining) and not self._has_lock():
@@ -146,10 +140,8 @@ class _Rolling:
                 error("not-rebooted", f"it was not rebooted, as {why}", fix, nodes=[node])
             )
             self.give_up([node])
-        requests: dict[str, Json] = {node: {} for node in self._approved(empty)}
-        for node, outcome in (
-            ask(self.connection, "reboot", requests, _SSH_SECONDS) if requests else {}
-        ).items():
+        requests = dict.fromkeys(self._approved(empty), call(reboots.reboot))
+        for node, outcome in ask(self.connection, requests, _SSH_SECONDS).items():
             del self.draining[node]
             if isinstance(outcome, Reply):
                 self.tell(f"{node}: rebooting")
@@ -157,7 +149,7 @@ class _Rolling:
                     self.status.nodes[node].slurmd_started,
                     time.monotonic() + self.roll.boot_seconds,
                 )
-                self.booting[node] = _Booting(outcome.data["boot_id"], started, due)
+                self.booting[node] = _Booting(outcome.answer, started, due)
             else:
                 self._fail(
                     outcome._replace(fix="the node stays drained; fix this, and reboot it again")
@@ -165,18 +157,14 @@ class _Rolling:
 
     def _are_back(self) -> list[str]:
         """Those with a new boot, whose slurmd has registered since."""
-        registered: dict[str, Json] = {
-            node: {}
+        registered = {
+            node: call(reboots.boot_id)
             for node, before in self.booting.items()
             if self.status.nodes[node].slurmd_started not in (before.slurmd_started, "None")
             and "NOT_RESPONDING" not in self.status.nodes[node].view.flags
         }
-        boots = ask(self.connection, "boot-id", registered, _SSH_SECONDS) if registered else {}
-        return [
-            node
-            for node, outcome in boots.items()
-            if isinstance(outcome, Reply) and outcome.data["boot_id"] != self.booting[node].boot_id
-        ]
+        boots = answers_in(ask(self.connection, registered, _SSH_SECONDS))
+        return [node for node, boot in boots.items() if boot != self.booting[node].boot_id]
 
     def resume_the_booted(self) -> None:
         back = self._are_back()
@@ -190,7 +178,7 @@ class _Rolling:
                 self._fail(error("not-resumed", message, fix, nodes=[node]))
         self.rebooted += back
         views = {n: self.status.nodes[n].view for n in back if self._reason(n).startswith(_OURS)}
-        done = node_service.return_to_service(self.site, self.head, views, self.roll.timeout)
+        done = drain_and_resume.return_to_service(self.site, self.head, views, self.roll.timeout)
         self._fail(*done.findings)
         for node in done.nodes:
             self.tell(f"{node}: back in service")
@@ -202,13 +190,13 @@ class _Rolling:
 
     def run(self, nodes: Sequence[str]) -> Done:
         """A node that does not come back sound ends the roll, as the next might not either."""
-        waiting, turns = list(nodes), node_service.pauses()
+        waiting, turns = list(nodes), drain_and_resume.pauses()
         while self.booting or (not self.has_failed and (waiting or self.draining)):
             room = self.roll.batch - len(self.draining) - len(self.booting)
             if chosen := [] if self.has_failed else next_nodes(waiting, self.status, room):
                 waiting = [node for node in waiting if node not in chosen]
                 self.drain(chosen)
-                turns = node_service.pauses()
+                turns = drain_and_resume.pauses()
             if not self.has_failed:
                 self.reboot_the_empty()
             if not self.booting:
@@ -224,14 +212,14 @@ class _Rolling:
 
 
 def reboot(site: Site, hosts: str, roll: Roll, tell: Callable[[str], None]) -> Done:
-    nodes, cluster = node_service.compute_nodes(site, hosts), site.cluster
+    nodes, cluster = drain_and_resume.compute_nodes(site, hosts), site.cluster
     servers = {*cluster.service_hosts, cluster.home and cluster.home.server}
     if needed := [node for node in nodes if node in servers]:
         message = f"{hostlist.fold(needed)} also serves the rest of the cluster"
         fix = "drain it with `clustergen drain --wait`, reboot it by hand, and resume it"
-        raise BadUsage(error("bad-usage", message, fix))
+        raise BadUsage.of("bad-usage", message, fix)
     rolling = _Rolling(site, roll, tell)
-    if unknown := list(node_service.unknown_to_slurm(nodes, rolling.status)):
+    if unknown := list(drain_and_resume.unknown_to_slurm(nodes, rolling.status)):
         return Done([], unknown)
     down = [node for node in nodes if node in cluster.exceptions and cluster.exceptions[node].down]
     asleep = [n for n in nodes if "POWERED_DOWN" in rolling.status.nodes[n].view.flags]

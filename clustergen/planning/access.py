@@ -2,18 +2,18 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from clustergen.host.spec.associations import Associations, Change, Entry
-from clustergen.planning.plan import ACCOUNTS, Step
+from clustergen.host.spec.associations import Associations, Entry, EntryChange, Kind
 from clustergen.slurm.config import Record, SlurmConfig
+from clustergen.steps import Action, Step
 
 
 def _lineages(associations: Associations, inherits: bool) -> dict[str, list[set[str]]]:
     """Each of a user's accounts, with those above it where a partition's list reaches down."""
     parents = {
-        e.name: e.values.get("Parent", "") for e in associations.entries if e.kind == "account"
+        e.name: e.values.get("Parent", "") for e in associations.entries if e.kind == Kind.ACCOUNT
     }
     found: dict[str, list[set[str]]] = {}
-    for entry in (entry for entry in associations.entries if entry.kind == "user"):
+    for entry in (entry for entry in associations.entries if entry.kind == Kind.USER):
         accounts, name = set(), entry.account
         while name and name not in accounts:
             accounts.add(name)
@@ -84,16 +84,16 @@ def steps(
     excused: Collection[str] = (),
 ) -> Iterator[Step]:
     """`users` are those who have jobs, and may be in no associations."""
-    users = users | {entry.name for entry in old[1].entries if entry.kind == "user"}
+    users = users | {entry.name for entry in old[1].entries if entry.kind == Kind.USER}
     users -= {"root", *excused}
     before, after = (_access(*side, users, members) for side in (old, new))
     remaining = {partition.name for partition in new[0].partitions}
     for what, names in _losing_access(before, after, remaining).items():
-        yield Step(f"users lose access to {what}", ACCOUNTS, users=tuple(names))
+        yield Step(f"users lose access to {what}", Action.ACCOUNTS, users=tuple(names))
 
 
 def after_changes(
-    stored: Associations, changes: Sequence[Change], removed: Sequence[Entry]
+    stored: Associations, changes: Sequence[EntryChange], removed: Sequence[Entry]
 ) -> Associations:
     entries = {entry.key: entry for entry in stored.entries}
     for entry, before in changes:

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from clustergen.findings import Finding, first_few, warning
 from clustergen.host.spec.account_comparison import Comparison, Database, compare, field_of
-from clustergen.host.spec.associations import Associations, Change, Entry, differences
+from clustergen.host.spec.associations import Associations, Entry, EntryChange, Kind, differences
 from clustergen.host.spec.observed import ControllerState
 from clustergen.model.lowering.associations import associations_of
 from clustergen.planning import access
-from clustergen.planning.plan import ACCESS, ACCOUNTS, Accounts, Options, Step
+from clustergen.planning.plan import Accounts, Options
 from clustergen.planning.running import Running
 from clustergen.rendering.desired import Desired
+from clustergen.steps import Action, Loss, Step
 
 _WHERE_THE_DATABASE_IS = ("dbdhost", "storagehost", "storageport", "storageloc")
 
@@ -47,7 +48,7 @@ def _unread(
     """The database is new, about to be restored, or away. Nothing is removed from it unseen."""
     config, declared = desired.site.config, associations_of(desired.site.cluster)
     is_new = bool(now and (not now.config.has_database or _moves(now)))
-    has_groups = any(entry.kind == "group" for entry in declared.entries)
+    has_groups = any(entry.kind == Kind.GROUP for entry in declared.entries)
     # What a database that is away holds is not known, and nor are a Unix group's members.
     is_known = now and not now.config.has_database and not has_groups
     both = (declared._replace(entries=[]), declared)
@@ -58,7 +59,7 @@ def _unread(
     if options.prune and now:
         message = "the database cannot be read now, so this run removes nothing from it"
         findings.append(warning("not-pruned", message, "apply with --prune again afterwards"))
-    step = Step("set up the QOS, accounts and users", ACCOUNTS)
+    step = Step("set up the QOS, accounts and users", Action.ACCOUNTS)
     return AccountWork(Accounts(None, False, is_new), (step, *steps), tuple(findings))
 
 
@@ -67,8 +68,8 @@ def _moves(now: Running) -> bool:
 
 
 def _leavers(declared: Associations, surplus: Sequence[Entry]) -> Iterator[Finding]:
-    for account in dict.fromkeys(e.account for e in declared.entries if e.kind == "group"):
-        if names := [e.name for e in surplus if e.kind == "user" and e.account == account]:
+    for account in dict.fromkeys(e.account for e in declared.entries if e.kind == Kind.GROUP):
+        if names := [e.name for e in surplus if e.kind == Kind.USER and e.account == account]:
             message = f"no longer in the groups of account {account}: {first_few(names, 50)}"
             yield warning("left-group", message, "they stay in the account until you pass --prune")
 
@@ -89,14 +90,14 @@ def _removed(desired: Desired, comparison: Comparison, options: Options) -> list
         return comparison.surplus
     former = comparison.former if desired.site.cluster.offboarding.users else []
     # slurmctld stops on a QOS that its files name, and the database lacks.
-    return [entry for entry in former if entry.kind != "qos" or "slurm" in options.parts]
+    return [entry for entry in former if entry.kind != Kind.QOS or "slurm" in options.parts]
 
 
-def _reset_step(change: Change) -> Step:
+def _reset_step(change: EntryChange) -> Step:
     text = (
         f"{change} (it was set with sacctmgr; accounting.set_by_hand can keep {field_of(change)})"
     )
-    return Step(text, ACCOUNTS, loses=ACCESS)
+    return Step(text, Action.ACCOUNTS, loses=Loss.ACCESS)
 
 
 def _of_the_database(
@@ -115,17 +116,17 @@ def _of_the_database(
     after = access.after_changes(database.stored, [*changes, *resets], removed)
     # --prune accepts what its own removals take away, and no other loss.
     unasked = access.after_changes(database.stored, changes, [] if options.prune else removed)
-    members = {entry.name for entry in after.entries if entry.kind == "user"}
-    pruned = {e.name for e in removed if options.prune and e.kind == "user"} - members
+    members = {entry.name for entry in after.entries if entry.kind == Kind.USER}
+    pruned = {e.name for e in removed if options.prune and e.kind == Kind.USER} - members
     steps = (
-        *(Step(str(change), ACCOUNTS) for change in changes),
+        *(Step(str(change), Action.ACCOUNTS) for change in changes),
         *map(_reset_step, resets),
-        *(Step(f"remove {entry}", ACCOUNTS) for entry in removed),
+        *(Step(f"remove {entry}", Action.ACCOUNTS) for entry in removed),
         *_access_steps(now, desired, controller, options, (database.stored, unasked), pruned),
     )
     entries = [*(change.entry for change in changes), *removed]
     # A user's first account becomes the default, which a second command may have to correct.
-    names = [*map(str, entries), *(f"user {e.name}" for e in entries if e.kind == "user")]
+    names = [*map(str, entries), *(f"user {e.name}" for e in entries if e.kind == Kind.USER)]
     orders = Accounts(
         tuple(dict.fromkeys(names)),
         prune=options.prune and bool(removed),
@@ -155,7 +156,7 @@ def _after_a_restore(
     losses = (step for step in present.steps if step.users)
     return work._replace(
         orders=work.orders._replace(remove_former=True),
-        steps=(*work.steps, Step(text, ACCOUNTS), *losses),
+        steps=(*work.steps, Step(text, Action.ACCOUNTS), *losses),
     )
 
 

@@ -6,15 +6,16 @@ from typing import NamedTuple
 from clustergen import hostlist
 from clustergen.findings import Finding, error, warning
 from clustergen.host.spec import job_risks
-from clustergen.host.spec.job_risks import Risk
+from clustergen.host.spec.job_risks import Relation, Risk
 from clustergen.host.spec.node_spec import NodeSpec
 from clustergen.host.spec.slurm_state import Job
 from clustergen.planning import slurm_costs
-from clustergen.planning.plan import ACCESS, DRAIN, RECONFIGURE, RECORDS, RESTART, Drain, Step
+from clustergen.planning.plan import Drain
 from clustergen.planning.slurm_costs import Cost
 from clustergen.slurm.config import SlurmConfig
 from clustergen.slurm.differences import Difference, differences
 from clustergen.slurm.expectations import expectations
+from clustergen.steps import Action, Loss, Step
 
 
 class Change(NamedTuple):
@@ -32,18 +33,19 @@ class Change(NamedTuple):
         drains_all = risks and difference.subject in ("setting", "cgroup")
         return Step(
             f"{difference.text} ({self.cost.why})" if drains_all else difference.text,
-            DRAIN if risks else self.cost.daemons,
+            Action.DRAIN if risks else self.cost.daemons,
             difference.names if is_of_nodes else self.drain.nodes,
             ids_at_risk(risks, jobs),
             loses=self._loses(),
+            moves_a_port=any(key.endswith(("port", "portrange")) for _, key in difference.keys),
         )
 
-    def _loses(self) -> str | None:
+    def _loses(self) -> Loss | None:
         if self.cost.loss == slurm_costs.RECORDS:
-            return RECORDS
+            return Loss.RECORDS
         change = self.difference
         hidden = set(filter(None, change.new.lower().split(","))) - {*change.old.lower().split(",")}
-        return ACCESS if change.key == "privatedata" and hidden else None
+        return Loss.ACCESS if change.key == "privatedata" and hidden else None
 
 
 def ids_at_risk(risks: Sequence[Risk], jobs: Sequence[Job]) -> tuple[str, ...]:
@@ -51,24 +53,24 @@ def ids_at_risk(risks: Sequence[Risk], jobs: Sequence[Job]) -> tuple[str, ...]:
 
 
 def emptying(nodes: Sequence[str]) -> Drain:
-    return Drain(tuple(nodes), (), (Risk(job_risks.RUNNING_ON, tuple(nodes)),) if nodes else ())
+    return Drain(tuple(nodes), (), (Risk(Relation.RUNNING_ON, tuple(nodes)),) if nodes else ())
 
 
 def _drain(difference: Difference, loss: str, old: SlurmConfig) -> Drain:
     subject, key, names = difference.subject, difference.key, difference.names
     nodes = names if subject == "node" else tuple(old.line_of)
     if subject == "type":
-        return Drain(risks=(Risk(job_risks.ASKING_FOR_GPU_TYPE, names),))
+        return Drain(risks=(Risk(Relation.ASKING_FOR_GPU_TYPE, names),))
     if (subject, key) == ("node", "remove"):
-        return Drain(names, (), (*emptying(names).risks, Risk(job_risks.ASKING_FOR_NODE, names)))
+        return Drain(names, (), (*emptying(names).risks, Risk(Relation.ASKING_FOR_NODE, names)))
     if (subject, key) == ("partition", "remove"):
-        return Drain((), names, (Risk(job_risks.IN_PARTITION, names),))
+        return Drain((), names, (Risk(Relation.IN_PARTITION, names),))
     if loss == slurm_costs.EVERY_JOB:
         partitions = tuple(partition.name for partition in old.partitions)
-        return Drain((), partitions, (Risk(job_risks.IN_PARTITION, partitions),))
+        return Drain((), partitions, (Risk(Relation.IN_PARTITION, partitions),))
     # Where GPUs are not accounted, a job that holds them with --exclusive does not show it.
     if loss == slurm_costs.GPU_JOBS and "gres/gpu" in old.settings.words("AccountingStorageTRES"):
-        return Drain(nodes, (), (Risk(job_risks.HOLDING_GPUS_ON, nodes),))
+        return Drain(nodes, (), (Risk(Relation.HOLDING_GPUS_ON, nodes),))
     return emptying(nodes) if loss in (slurm_costs.GPU_JOBS, slurm_costs.RUNNING_JOBS) else Drain()
 
 
@@ -114,10 +116,10 @@ def of_cards(before: Mapping[str, NodeSpec], after: Mapping[str, NodeSpec]) -> I
             yield Difference("node", "mig", text, tuple(changed), (("gres.conf", "file"),))
 
 
-def activation(changes: Sequence[Change]) -> str:
-    """How slurmctld and slurmd come to read them; empty if they need not."""
+def activation(changes: Sequence[Change]) -> Action | None:
+    """How slurmctld and slurmd come to read them; None if they need not."""
     ways = {change.cost.daemons for change in changes if not change.is_slurmdbds}
-    return RESTART if RESTART in ways else RECONFIGURE if ways else ""
+    return Action.RESTART if Action.RESTART in ways else Action.RECONFIGURE if ways else None
 
 
 def losses(changes: Sequence[Change], new: SlurmConfig) -> Iterator[Finding]:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from clustergen import hostlist
 from clustergen.findings import Finding, error, first_few
 from clustergen.host.spec import job_risks
-from clustergen.host.spec.job_risks import Risk
+from clustergen.host.spec.job_risks import Relation, Risk
 from clustergen.host.spec.slurm_state import Job
-from clustergen.planning.plan import ACCESS, OTHERS_CHANGE, RECORDS, Plan, Step
+from clustergen.planning.plan import Plan
+from clustergen.steps import Loss, Step
 
 
 class Consent(NamedTuple):
@@ -22,7 +23,7 @@ class Consent(NamedTuple):
 
 def harm_to(jobs: Sequence[Job], risks: Sequence[Risk]) -> str:
     """What a change would do to these jobs, in words."""
-    stranded = job_risks.at_risk((r for r in risks if r.relation == job_risks.STRANDED), jobs)
+    stranded = job_risks.at_risk((r for r in risks if r.relation == Relation.STRANDED), jobs)
     killed = [job for job in jobs if job not in stranded]
     harms = [f"kill jobs {job_risks.described(killed)}"] if killed else []
     if stranded:
@@ -50,7 +51,7 @@ def _of_jobs(plan: Plan, waits: bool) -> Iterator[Finding]:
         yield error("controller-lost", message, fix, nodes=plan.orphans)
 
 
-def _losing(plan: Plan, what: str) -> list[str]:
+def _losing(plan: Plan, what: Loss) -> list[str]:
     return [step.text for step in plan.steps if step.loses == what]
 
 
@@ -58,7 +59,7 @@ def _of_access(plan: Plan) -> Iterator[Finding]:
     fix = "correct the model, or pass --accept-access-loss"
     if users := sorted({user for step in plan.steps for user in step.users}):
         yield error("access-at-risk", f"{first_few(users)} would lose access", fix)
-    for text in _losing(plan, ACCESS):
+    for text in _losing(plan, Loss.ACCESS):
         yield error("access-at-risk", f"this takes access or a setting away: {text}", fix)
     if reservations := [name for step in plan.steps for name in step.reservations]:
         message = f"Slurm would delete reservation {first_few(reservations)}"
@@ -72,10 +73,10 @@ def objections(plan: Plan, consent: Consent) -> Iterator[Finding]:
     if not consent.access_loss:
         yield from _of_access(plan)
     flag = "--accept-job-loss" if plan.restored else "--accept-record-loss"
-    for text in () if consent.record_loss else _losing(plan, RECORDS):
+    for text in () if consent.record_loss else _losing(plan, Loss.RECORDS):
         message = f"records of jobs would be lost: {text}"
         yield error("records-at-risk", message, f"if you can do without them, pass {flag}")
-    for text in () if consent.undoing else _losing(plan, OTHERS_CHANGE):
+    for text in () if consent.undoing else _losing(plan, Loss.OTHERS_CHANGE):
         fix = "bring that change into your cluster.yaml, as with `git pull`, or pass --accept-undo"
         yield error("stale-model", f"your cluster.yaml would {text}", fix)
 
@@ -99,10 +100,10 @@ def beyond(approved: Plan, fresh: Plan, consent: Consent) -> Iterator[Finding]:
     news += [
         f"jobs {risk.relation} {hostlist.fold(risk.names)} would end"
         for risk in fresh.drain.risks
-        if risk.relation != job_risks.STRANDED
+        if risk.relation != Relation.STRANDED
         if risk not in approved.drain.risks and not was_silent.issuperset(risk.names)
     ]
-    stranded = [risk for risk in fresh.drain.risks if risk.relation == job_risks.STRANDED]
+    stranded = [risk for risk in fresh.drain.risks if risk.relation == Relation.STRANDED]
     if not consent.job_loss and (jobs := job_risks.at_risk(stranded, fresh.jobs)):
         news.append(f"jobs {job_risks.described(jobs)} would never start")
     if news:

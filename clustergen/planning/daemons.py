@@ -4,41 +4,33 @@ from collections.abc import Collection
 
 from clustergen.host.spec.observed import Observation
 from clustergen.planning import changes, roles
-from clustergen.planning.plan import (
-    RECONFIGURE,
-    RESTART,
-    RESTART_PAUSED,
-    STOP_AND_START,
-    UPGRADE,
-    WRITE,
-    Options,
-)
-from clustergen.planning.roles import Due
+from clustergen.planning.plan import Options
 from clustergen.planning.running import HARDWARE, Running
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.roles.daemons import slurmd_stamp
+from clustergen.steps import Action, Due
 
 # A node whose declaration changes may need a plugin that it lacks.
-NEEDS_PREFLIGHT = (STOP_AND_START, UPGRADE)
+NEEDS_PREFLIGHT = (Action.STOP_AND_START, Action.UPGRADE)
 
 
-def activation(desired: Desired, seen: Observation, now: Running, is_due: bool) -> str:
+def activation_of(desired: Desired, seen: Observation, now: Running, is_due: bool) -> Action | None:
     """`is_due`: slurmctld's role runs anyway, and would restart it on a new unit or program."""
     primary = seen.hosts[desired.primary]
     needed = changes.activation(now.changes)
     if not needed and _has_other_files(desired, seen, desired.primary):
-        needed = RECONFIGURE
+        needed = Action.RECONFIGURE
     is_away = not primary.loaded.get("slurmctld") or "slurmctld" not in primary.running
     is_stale = roles.needs_restart(desired, seen, desired.primary, "slurmctld")
     runs_anyway = is_due or needed or seen.controller.partitions_to_close
-    return RESTART if is_away or (is_stale and runs_anyway) else needed
+    return Action.RESTART if is_away or (is_stale and runs_anyway) else needed
 
 
 def plan_nodes(
     due: Due,
     desired: Desired,
     seen: Observation,
-    how: str,
+    activation: Action | None,
     drained: Collection[str],
     options: Options,
 ) -> None:
@@ -46,7 +38,7 @@ def plan_nodes(
     loaded = seen.hosts[desired.primary].loaded.get("slurmctld") or {}
     controllers = slurmd_stamp(loaded, seen.controller.texts.get(HARDWARE, ""))
     # A configless slurmd cannot start while its controller is stopped.
-    all_stop = how == RESTART and desired.site.cluster.slurm.configless
+    all_stop = activation == Action.RESTART and desired.site.cluster.slurm.configless
     for host in (host for host in desired.groups["slurm_compute"] if host in seen.hosts):
         state = seen.hosts[host]
         stamp = (state.loaded.get("slurmd") or {}).get("stamp")
@@ -54,34 +46,39 @@ def plan_nodes(
             continue
         if host in drained or all_stop:
             reason = "stop slurmd, and start it once slurmctld runs on the new files"
-            roles.add(due, host, "slurmd", STOP_AND_START, reason)
+            roles.add(due, host, "slurmd", Action.STOP_AND_START, reason)
         elif "slurmd" not in state.receipts:  # it is set up, which restarts it
             continue
-        elif how == RESTART:
+        elif activation == Action.RESTART:
             reason = "restart slurmd while slurmctld is stopped"
-            roles.add(due, host, "slurmd", RESTART_PAUSED, reason)
+            roles.add(due, host, "slurmd", Action.RESTART_PAUSED, reason)
         elif stamp == controllers and (host, "slurm_config") in due:
-            roles.add(due, host, "slurm_config", RECONFIGURE)
+            roles.add(due, host, "slurm_config", Action.RECONFIGURE)
         elif options.includes(host):
-            roles.add(due, host, "slurmd", RESTART, "slurmd catches up")
+            roles.add(due, host, "slurmd", Action.RESTART, "slurmd catches up")
 
 
 def plan_controllers(
-    due: Due, desired: Desired, seen: Observation, how: str, halts: bool, options: Options
+    due: Due,
+    desired: Desired,
+    seen: Observation,
+    activation: Action | None,
+    halts: bool,
+    options: Options,
 ) -> None:
     """`halts`: slurmctld is stopped for an upgrade or a restore."""
     for host in (host for host in desired.groups["slurm_controllers"] if host in seen.hosts):
         if halts:
-            roles.add(due, host, "slurmctld", STOP_AND_START)
-        elif how and host == desired.primary:
-            roles.add(due, host, "slurmctld", how)
-        elif how:
-            roles.add(due, host, "slurmctld", RESTART, "restart the backup slurmctld")
+            roles.add(due, host, "slurmctld", Action.STOP_AND_START)
+        elif activation and host == desired.primary:
+            roles.add(due, host, "slurmctld", activation)
+        elif activation:
+            roles.add(due, host, "slurmctld", Action.RESTART, "restart the backup slurmctld")
         elif options.includes(host) and _has_other_files(desired, seen, host):
-            roles.add(due, host, "slurmctld", RESTART, "the backup slurmctld catches up")
+            roles.add(due, host, "slurmctld", Action.RESTART, "the backup slurmctld catches up")
     if seen.controller.partitions_to_close and (desired.primary, "slurmctld") not in due:
         reason = "close the partitions that an interrupted apply has left open"
-        roles.add(due, desired.primary, "slurmctld", WRITE, reason)
+        roles.add(due, desired.primary, "slurmctld", Action.WRITE, reason)
 
 
 def _has_other_files(desired: Desired, seen: Observation, host: str) -> bool:

@@ -10,8 +10,8 @@ from clustergen.host.spec.hardware_facts import HardwareFacts
 from clustergen.host.spec.node_spec import NodeSpec
 from clustergen.host.spec.observed import Observation
 from clustergen.planning import changes
-from clustergen.planning.roles import Due
 from clustergen.rendering.desired import Desired
+from clustergen.steps import Due
 
 # The change itself arranges MIG, installs the driver, and makes the device files.
 _SET_UP_BY_APPLY = ("mig-", "driver-", "fabric-", "device-file-", "uvm-")

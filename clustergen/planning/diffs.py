@@ -6,6 +6,7 @@ from clustergen import hostlist
 from clustergen.host.spec.observed import Observation
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.slurm_files import SLURM_FILES
+from clustergen.steps import Action
 
 
 def file_diff(name: str, old: str, new: str, whose: str = "now") -> str:
@@ -15,7 +16,7 @@ def file_diff(name: str, old: str, new: str, whose: str = "now") -> str:
     )
 
 
-def live_diff(desired: Desired, seen: Observation, activation: str) -> str:
+def live_diff(desired: Desired, seen: Observation, activation: Action | None) -> str:
     """Of Slurm's files. Those of the roles are compared on the hosts, and only when asked for."""
     sources, files = dict(desired.installed_files), desired.files
     texts = seen.controller.texts if activation else {}

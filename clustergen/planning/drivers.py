@@ -9,9 +9,8 @@ from clustergen.host.spec.observed import Observation
 from clustergen.host.spec.slurm_state import Job
 from clustergen.model.loader import Site
 from clustergen.planning.changes import emptying, ids_at_risk
-from clustergen.planning.plan import INSTALL, REBOOT, REPLACE, WRITE, Step
-from clustergen.planning.roles import Due, Work
 from clustergen.rendering.desired import Desired
+from clustergen.steps import Action, Due, Step, Work
 
 ROLE = "nvidia_driver"
 
@@ -22,9 +21,9 @@ def plan_drivers(due: Due, desired: Desired, seen: Observation, cluster_exists: 
         state = seen.hosts.get(host)
         if state and wanted.needs_install(state.driver):
             in_service = cluster_exists and "slurmd" in (*state.running, *state.receipts)
-            due[host, ROLE] = Work(REPLACE if in_service else INSTALL)
+            due[host, ROLE] = Work(Action.REPLACE if in_service else Action.INSTALL)
         elif (host, ROLE) in due:  # only its services, holds and receipt
-            due[host, ROLE] = due[host, ROLE]._replace(action=WRITE)
+            due[host, ROLE] = due[host, ROLE]._replace(action=Action.WRITE)
 
 
 def batches(site: Site, hosts: Sequence[str], jobs: Sequence[Job]) -> Iterator[tuple[str, ...]]:
@@ -46,13 +45,13 @@ def _described(driver: DriverFacts) -> str:
 def steps(due: Due, desired: Desired, seen: Observation) -> Iterator[Step]:
     grouped: dict[tuple[str, str], list[str]] = {}
     for (host, role), work in due.items():
-        if role == ROLE and work.action == REPLACE:
+        if role == ROLE and work.action == Action.REPLACE:
             now = _described(seen.hosts[host].driver)
             text = f"driver {now} -> {desired.drivers[host]}, in batches"
-            grouped.setdefault((text, REPLACE), []).append(host)
-        elif role == ROLE and work.action == INSTALL:
+            grouped.setdefault((text, Action.REPLACE), []).append(host)
+        elif role == ROLE and work.action == Action.INSTALL:
             text = "install the NVIDIA driver, which may need a reboot"
-            grouped.setdefault((text, INSTALL), []).append(host)
+            grouped.setdefault((text, Action.INSTALL), []).append(host)
     for (text, _), hosts in grouped.items():
         jobs = ids_at_risk(emptying(hosts).risks, seen.controller.jobs)
-        yield Step(f"{hostlist.fold(hosts)}: {text}", REBOOT, tuple(hosts), jobs)
+        yield Step(f"{hostlist.fold(hosts)}: {text}", Action.REBOOT, tuple(hosts), jobs)

@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 from clustergen import hostlist
 from clustergen.findings import Finding, error, warning
-from clustergen.host.spec import job_risks
-from clustergen.host.spec.job_risks import Risk
+from clustergen.host.spec.job_risks import Relation, Risk
 from clustergen.host.spec.observed import HostState, Observation
-from clustergen.host.spec.settings import KEY_ROLES, KEYS
-from clustergen.planning.plan import RESTART, Drain, KeySwitch, Options, Step
-from clustergen.planning.roles import Due
+from clustergen.host.spec.settings import KEYS
+from clustergen.planning.plan import Drain, KeySwitch, Options
 from clustergen.rendering.desired import Desired
-from clustergen.rendering.roles.table import ROLES
+from clustergen.rendering.roles.table import KEY_ROLES, ROLES
+from clustergen.steps import Action, Due, Step
 
 _WHAT_HAPPENS = {
     "munge": "replace the munge key on every host, while slurmctld is stopped",
@@ -44,7 +43,7 @@ def _drain(desired: Desired, seen: Observation, reached: set[str]) -> Drain:
     """No job starts meanwhile. Marked down, silent, unmanaged or dynamic nodes are not reached."""
     nodes = dict.fromkeys((*desired.site.config.line_of, *(seen.controller.nodes or ())))
     missed = tuple(node for node in nodes if node not in reached)
-    risks = (Risk(job_risks.RUNNING_ON, missed),) if missed else ()
+    risks = (Risk(Relation.RUNNING_ON, missed),) if missed else ()
     return Drain(tuple(nodes), (), risks)
 
 
@@ -69,7 +68,7 @@ def changes(desired: Desired, seen: Observation, due: Due, options: Options) -> 
         # A host that has yet to be set up gets the key from its role.
         ready = tuple(host for host in others if role in seen.hosts[host].receipts)
         switch = KeySwitch(name, ready) if stored(primary, name) else None
-        yield KeyChange(Step(text, RESTART), drain, switch)
+        yield KeyChange(Step(text, Action.RESTART), drain, switch)
 
 
 def refusals(

@@ -1,7 +1,7 @@
-"""What a change of each field of the model costs. A test fails for a field that is not here.
+"""What a change of each field of the model costs. A test fails for a field that has no cost.
 
 A field that goes into Slurm's files costs what its keys cost in that release. The others cost the
-same in every release.
+same in every release. A service's own field costs what an update of its role does.
 """
 
 from collections.abc import Iterator
@@ -9,7 +9,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from clustergen.planning.plan import ACCOUNTS, DRAIN, INSTALL, REBOOT, RESTART, WRITE
+from clustergen.rendering.roles.table import ROLES
+from clustergen.steps import Action
 
 SLURMS_KEYS = "Slurm's keys"  # see slurm_costs.toml
 NOTHING = "nothing"  # no host ever sees it
@@ -21,41 +22,49 @@ _BY_SECTION: dict[str, dict[str, str]] = {
         SLURMS_KEYS: "name slurm controllers gpu_types nodes exceptions node_sets partitions "
         "priority topology topologies dynamic_nodes power_saving licenses files health firewall "
         "rest_api mpi private_tmp",
-        ACCOUNTS: "qos accounts",
-        WRITE: "addresses hostnames packages backup users node_login modules login_limits mounts "
+        Action.ACCOUNTS: "qos accounts",
+        Action.WRITE: "addresses hostnames packages backup users node_login modules "
         "reservations offboarding",
-        INSTALL: "login accounting containers",
-        RESTART: "home time monitoring notices directory",
-        REBOOT: "driver",
+        Action.INSTALL: "login accounting containers",
+        Action.RESTART: "home time monitoring notices",
+        Action.REBOOT: "driver",
     },
     "Slurm": {
         NOTHING: "tolerate",
         SLURMS_KEYS: "defaults state_dir auth require_gpu_type conf cgroup_conf slurmdbd_conf",
-        WRITE: "health_check uid munge_uid",  # preflight refuses a UID that a host contradicts
-        RESTART: "configless full_failover",
-        DRAIN: "version",
+        # The preflight refuses a UID that a host contradicts.
+        Action.WRITE: "health_check uid munge_uid",
+        Action.RESTART: "configless full_failover",
+        Action.DRAIN: "version",
     },
-    "Accounting": {INSTALL: "enabled host managed", RESTART: "database", ACCOUNTS: "set_by_hand"},
+    "Accounting": {
+        Action.INSTALL: "enabled host managed",
+        Action.RESTART: "database",
+        Action.ACCOUNTS: "set_by_hand",
+    },
     "Database": {
         SLURMS_KEYS: "host port name user",
-        RESTART: "password_file password_env buffer_pool listen",
+        Action.RESTART: "password_file password_env buffer_pool listen",
     },
     "Ssh": {NOTHING: "local user port key jump sudo host_keys known_hosts config fanout gateways"},
     "Files": {SLURMS_KEYS: "prolog epilog task_prolog task_epilog health_check job_submit"},
-    "GpuType": {SLURMS_KEYS: "type billing vendor", WRITE: "product memory"},
+    "GpuType": {SLURMS_KEYS: "type billing vendor", Action.WRITE: "product memory"},
     "NodeGroup": {
         SLURMS_KEYS: "hosts sockets cores_per_socket threads_per_core cpus memory real_memory gpus "
         "links autodetect reserved_cores_per_gpu gres features weight conf gres_conf",
-        WRITE: "power_limit infiniband roce gpudirect mounts free_disk floors",
-        INSTALL: "nvswitch managed",
-        REBOOT: "driver",
+        Action.WRITE: "power_limit infiniband roce gpudirect mounts free_disk floors",
+        Action.INSTALL: "nvswitch managed",
+        Action.REBOOT: "driver",
     },
-    "Ports": {WRITE: "ports rate adapters"},
-    "Health": {SLURMS_KEYS: "stray_processes", WRITE: "drain_for report_only deep"},
-    "Deep": {WRITE: "schedule tests programs tolerance dcgm_level burn_time mpi partition"},
+    "Ports": {Action.WRITE: "ports rate adapters"},
+    "Health": {SLURMS_KEYS: "stray_processes", Action.WRITE: "drain_for report_only deep"},
+    "Deep": {Action.WRITE: "schedule tests programs tolerance dcgm_level burn_time mpi partition"},
     "GpuSet": {SLURMS_KEYS: "type count minors socket mig shards mps"},
     "OtherGres": {SLURMS_KEYS: "count type files"},
-    "HostException": {SLURMS_KEYS: "real_memory down dead_gpus", WRITE: "reason until waive"},
+    "HostException": {
+        SLURMS_KEYS: "real_memory down dead_gpus",
+        Action.WRITE: "reason until waive",
+    },
     "DeadGpu": {SLURMS_KEYS: "pci minor"},
     "NodeSet": {SLURMS_KEYS: "nodes feature"},
     "Partition": {
@@ -76,41 +85,36 @@ _BY_SECTION: dict[str, dict[str, str]] = {
     },
     "PowerAction": {SLURMS_KEYS: "program location"},
     "Switch": {SLURMS_KEYS: "nodes switches"},
-    "Account": {ACCOUNTS: "parent shares description users groups qos total per_user per_job"},
-    "Member": {ACCOUNTS: "shares default limits"},
-    "Qos": {ACCOUNTS: "priority usage_factor preempts preempt total per_account per_user per_job"},
-    "Limits": {ACCOUNTS: "gpus cpus memory nodes jobs submitted"},
-    "JobLimits": {ACCOUNTS: "gpus cpus memory nodes time"},
-    "Driver": {NOTHING: "batch", INSTALL: "cuda", REBOOT: "version modules"},
-    "Packages": {WRITE: "folder repositories", DRAIN: "slurm"},
-    "Repository": {WRITE: "url suite components key"},
-    "Firewall": {SLURMS_KEYS: "enabled networks"},
-    "Backup": {WRITE: "enabled dir every keep copy_to encrypt_to second_copy second_host"},
-    "Offboarding": {WRITE: "users hosts"},
-    "Directory": {
-        RESTART: "url base ca_file bind_dn password_file password_env ldap_schema id_mapping login"
+    "Account": {
+        Action.ACCOUNTS: "parent shares description users groups qos total per_user per_job"
     },
-    "RestApi": {SLURMS_KEYS: "enabled", RESTART: "host listen port"},
-    "LoginLimits": {WRITE: "cpus memory"},
-    "Containers": {NOTHING: "image", INSTALL: "podman apptainer", WRITE: "pyxis"},
-    "PrivateTmp": {SLURMS_KEYS: "enabled", DRAIN: "dir"},
-    "Mount": {WRITE: "source type options"},
-    "Reservation": {WRITE: "start end duration repeat nodes users accounts maintenance"},
-    "Alerts": {RESTART: "enabled mail_to webhook_file webhook_env allow_http"},
-    "User": {WRITE: "uid ssh_keys"},
-    "NodeLogin": {WRITE: "needs_job admins admin_groups"},
-    "Home": {RESTART: "server path export"},
-    "Time": {RESTART: "chrony servers"},
-    "Module": {WRITE: "root env description"},
+    "Member": {Action.ACCOUNTS: "shares default limits"},
+    "Qos": {
+        Action.ACCOUNTS: "priority usage_factor preempts preempt total per_account per_user per_job"
+    },
+    "Limits": {Action.ACCOUNTS: "gpus cpus memory nodes jobs submitted"},
+    "JobLimits": {Action.ACCOUNTS: "gpus cpus memory nodes time"},
+    "Driver": {NOTHING: "batch", Action.INSTALL: "cuda", Action.REBOOT: "version modules"},
+    "Packages": {Action.WRITE: "folder repositories", Action.DRAIN: "slurm"},
+    "Repository": {Action.WRITE: "url suite components key"},
+    "Firewall": {SLURMS_KEYS: "enabled networks"},
+    "Backup": {Action.WRITE: "enabled dir every keep copy_to encrypt_to second_copy second_host"},
+    "Offboarding": {Action.WRITE: "users hosts"},
+    "RestApi": {SLURMS_KEYS: "enabled", Action.RESTART: "host listen port"},
+    "Containers": {NOTHING: "image", Action.INSTALL: "podman apptainer", Action.WRITE: "pyxis"},
+    "PrivateTmp": {SLURMS_KEYS: "enabled", Action.DRAIN: "dir"},
+    "Reservation": {Action.WRITE: "start end duration repeat nodes users accounts maintenance"},
+    "User": {Action.WRITE: "uid ssh_keys"},
+    "NodeLogin": {Action.WRITE: "needs_job admins admin_groups"},
+    "Home": {Action.RESTART: "server path export"},
+    "Time": {Action.RESTART: "chrony servers"},
+    "Module": {Action.WRITE: "root env description"},
     "Monitoring": {
-        RESTART: "sampler interval idle_after summary_in_output prometheus node_exporter "
-        "textfile_dir dcgm_port alerts prometheus_listen scrapers",
+        Action.RESTART: "sampler interval idle_after summary_in_output prometheus node_exporter "
+        "textfile_dir dcgm_port prometheus_listen scrapers",
         NOTHING: "grafana_dashboard",
     },
-    "Notices": {WRITE: "mail", RESTART: "webhook_file webhook_env webhook_proxy allow_http"},
-    "Mail": {
-        WRITE: "relay port sender domain verify_certificate ca_file user password_file password_env"
-    },
+    "Notices": {Action.RESTART: "webhook_file webhook_env webhook_proxy allow_http"},
 }
 STATED_COSTS = {
     (section, field): cost
@@ -120,10 +124,17 @@ STATED_COSTS = {
 }
 
 
+def cost_of(section: str, path: str) -> str | None:
+    """`path` leads to a field of that section, as in directory.url."""
+    services = (spec for spec in ROLES.values() if f"{path}.".startswith(f"{spec.field}."))
+    of_service = next((Action.RESTART if s.restarts else Action.WRITE for s in services), None)
+    return STATED_COSTS.get((section, path.rpartition(".")[2]), of_service)
+
+
 def _changed(old: object, new: object, path: str, cost: str) -> Iterator[tuple[str, str]]:
     if isinstance(old, BaseModel) and isinstance(new, BaseModel):
         for field in type(new).model_fields:
-            own = STATED_COSTS.get((type(new).__name__, field), DRAIN)  # the most costly
+            own = cost_of(type(new).__name__, f"{path}.{field}"[1:]) or Action.DRAIN
             yield from _changed(getattr(old, field), getattr(new, field), f"{path}.{field}", own)
     elif isinstance(old, dict) and isinstance(new, dict):
         for key in {**old, **new}:
@@ -136,4 +147,4 @@ def _changed(old: object, new: object, path: str, cost: str) -> Iterator[tuple[s
 
 def changed_fields(old: BaseModel, new: BaseModel) -> list[tuple[str, str]]:
     """The path of each field that differs, such as backup.every, with its cost."""
-    return list(_changed(old, new, "", DRAIN))
+    return list(_changed(old, new, "", Action.DRAIN))

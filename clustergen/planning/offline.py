@@ -9,19 +9,10 @@ from clustergen.model.loader import Site
 from clustergen.model.lowering.associations import associations_of
 from clustergen.planning import access, changes, model_costs, prices, upgrades
 from clustergen.planning.diffs import file_diff
-from clustergen.planning.plan import (
-    ACCOUNTS,
-    DRAIN,
-    INSTALL,
-    REBOOT,
-    RESTART,
-    WRITE,
-    Controller,
-    Plan,
-    Step,
-)
+from clustergen.planning.plan import Controller, Plan
 from clustergen.rendering.roles.base import drivers
 from clustergen.rendering.roles.table import host_groups
+from clustergen.steps import Action, Step
 
 
 class Version(NamedTuple):
@@ -39,34 +30,38 @@ def _driver_steps(old: Site, new: Site) -> Iterator[Step]:
         for site in (old, new)
     )
     if hosts := [host for host in now if was.get(host, now[host]) != now[host]]:
-        yield Step(f"{hostlist.fold(hosts)}: the driver changes, in batches", REBOOT, tuple(hosts))
+        yield Step(
+            f"{hostlist.fold(hosts)}: the driver changes, in batches", Action.REBOOT, tuple(hosts)
+        )
 
 
 def _field_steps(old: Site, new: Site) -> Iterator[Step]:
     """For what Slurm's files, the accounts and the drivers do not show."""
     for path, cost in model_costs.changed_fields(old.cluster, new.cluster):
-        if cost in (WRITE, INSTALL, RESTART):
-            yield Step(f"{path} changes", cost)
-        elif cost == DRAIN and path != "slurm.version":
+        if cost in (Action.WRITE, Action.INSTALL, Action.RESTART):
+            yield Step(f"{path} changes", Action(cost))
+        elif cost == Action.DRAIN and path != "slurm.version":
             yield Step(
-                f"{path} changes, and every node is drained", DRAIN, tuple(old.config.line_of)
+                f"{path} changes, and every node is drained",
+                Action.DRAIN,
+                tuple(old.config.line_of),
             )
     keyed = [{n for n, user in site.cluster.users.items() if user.ssh_keys} for site in (old, new)]
     if shut_out := sorted(keyed[0] - keyed[1]):
-        yield Step("users lose their SSH keys", WRITE, users=tuple(shut_out))
+        yield Step("users lose their SSH keys", Action.WRITE, users=tuple(shut_out))
     former = sorted(old.cluster.users.keys() - new.cluster.users.keys())
     if former and new.cluster.offboarding.users:
-        yield Step("the local accounts of former users expire", WRITE, users=tuple(former))
+        yield Step("the local accounts of former users expire", Action.WRITE, users=tuple(former))
 
 
 def _account_steps(old: Site, new: Site) -> Iterator[Step]:
     was, now = associations_of(old.cluster), associations_of(new.cluster)
     changed = list(associations.differences(associations.forgetting(now, was), was))
-    yield from (Step(str(change), ACCOUNTS) for change in changed)
+    yield from (Step(str(change), Action.ACCOUNTS) for change in changed)
     former, removes = associations.undeclared(now, was), new.cluster.offboarding.users
     for entry in former:
         kept = f"{entry} is no longer declared; --prune removes it"
-        yield Step(f"remove {entry}" if removes else kept, ACCOUNTS)
+        yield Step(f"remove {entry}" if removes else kept, Action.ACCOUNTS)
     after = access.after_changes(was, changed, former if removes else [])
     yield from access.steps((old.config, was), (new.config, after), set(), None)
 
@@ -83,19 +78,21 @@ def plan_from(older: Version, newer: Version) -> Plan:
     if old.config.release != new.config.release:
         findings += upgrades.refusals(old.config.release, new.config.release)
         text = f"Slurm {old.config.release} -> {new.config.release}"
-        steps.append(Step(text, DRAIN, tuple(old.config.line_of)))
+        steps.append(Step(text, Action.DRAIN, tuple(old.config.line_of)))
     steps += [change.step() for change in priced]
     steps += _account_steps(old, new)
     diffs = {
         name: file_diff(name, older.texts.get(name, ""), newer.texts.get(name, ""))
         for name in {**older.texts, **newer.texts}
     }
-    steps += [Step(f"{n} changes", WRITE) for n in diffs if diffs[n] and not n.endswith(".conf")]
+    steps += [
+        Step(f"{n} changes", Action.WRITE) for n in diffs if diffs[n] and not n.endswith(".conf")
+    ]
     if modelled:
         named = {name for one in differences for name in one.names}
         if quiet := [n for n in after if n not in named and before.get(n) != after[n]]:
             text = f"what {len(quiet)} nodes are validated against changes"
-            steps.append(Step(text, WRITE, tuple(quiet)))
+            steps.append(Step(text, Action.WRITE, tuple(quiet)))
         steps += (*_driver_steps(old, new), *_field_steps(old, new))
     return Plan(
         tuple(steps),

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from types import MappingProxyType
 from typing import NamedTuple
 
 from clustergen.findings import Finding
@@ -10,23 +9,7 @@ from clustergen.host.spec.applied import Origin
 from clustergen.host.spec.job_risks import Risk
 from clustergen.host.spec.slurm_state import Job
 from clustergen.rendering.roles.table import ROLES
-
-# What a role does on a host. It may find that less is needed, and stops if more is.
-WRITE = "write"  # files and absent packages; its daemon runs on
-RECONFIGURE = "reconfigure"  # the daemon reads the files again, and does not stop
-RESTART = "restart"
-RESTART_PAUSED = "restart-paused"  # slurmd restarts while no slurmctld runs
-STOP_AND_START = "stop-and-start"  # the daemon is stopped before the change, and started after it
-INSTALL = "install"  # the role is new on the host
-UPGRADE = "upgrade"  # Slurm's packages are replaced
-REPLACE = "replace"  # the driver of a node in service is replaced, in the node's batch
-WITHDRAW = "withdraw"
-RETIRE = "retire"
-# A step is shown as one of write, reconfigure, restart and install, or as one of these.
-DRAIN, REBOOT, ACCOUNTS = "drain", "reboot", "accounts"
-
-# What a step loses, beside the jobs, users and reservations that it names. Each needs consent.
-ACCESS, RECORDS, OTHERS_CHANGE = "access", "records", "another admin's change"
+from clustergen.steps import Action, Step
 
 # What `--only` may name.
 PARTS = frozenset(kind.part for kind in ROLES.values())
@@ -65,16 +48,6 @@ class Options:
         return self.hosts is None or host in self.hosts
 
 
-class Step(NamedTuple):
-    text: str
-    action: str
-    nodes: tuple[str, ...] = ()
-    jobs: tuple[str, ...] = ()  # those that it would kill
-    users: tuple[str, ...] = ()  # those who would lose access
-    reservations: tuple[str, ...] = ()  # those that Slurm would delete
-    loses: str | None = None  # access, records, or another admin's change
-
-
 class Drain(NamedTuple):
     """What takes no new jobs until the change is done, and which jobs the change would end."""
 
@@ -94,7 +67,7 @@ class Drain(NamedTuple):
 class Controller(NamedTuple):
     """How slurmctld comes through the change."""
 
-    activation: str = ""  # reconfigure or restart, if it has to read its files again
+    activation: Action | None = None  # reconfigure or restart, if it has to read its files again
     exists: bool = False  # False: there is no cluster yet
     answers: bool = False
     jobs_known: bool = True
@@ -121,7 +94,7 @@ class KeySwitch(NamedTuple):
 class Plan:
     steps: tuple[Step, ...] = ()
     # By host and role. A role that a host does not have here does not run there.
-    actions: Mapping[tuple[str, str], str] = field(default_factory=lambda: MappingProxyType({}))
+    actions: Mapping[tuple[str, str], Action] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()  # an error here stops `apply`
     silent: tuple[Finding, ...] = ()  # hosts that will have to catch up
     diff: str = ""
@@ -149,7 +122,7 @@ class Plan:
     former_users: tuple[str, ...] = ()  # their local accounts expire
     redeclared_nodes: tuple[str, ...] = ()  # in service; their hardware is compared beforehand
 
-    def hosts(self, role: str, actions: Collection[str] | None = None) -> list[str]:
+    def hosts(self, role: str, actions: Collection[Action] | None = None) -> list[str]:
         """Those on which the role does one of these things, or anything."""
         return [
             host

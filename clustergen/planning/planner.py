@@ -5,19 +5,18 @@ from types import MappingProxyType
 
 from clustergen import hostlist
 from clustergen.findings import Finding, error, warning
-from clustergen.host.spec import job_risks
+from clustergen.host.spec.associations import Kind
 from clustergen.host.spec.finding_codes import state_not_saved
-from clustergen.host.spec.job_risks import Risk
+from clustergen.host.spec.job_risks import Relation, Risk
 from clustergen.host.spec.observed import Observation
-from clustergen.host.spec.settings import JOB_CONTAINER_CONF
 from clustergen.planning import (
     changes,
     daemons,
     declarations,
     drivers,
     failover,
+    in_service,
     keys,
-    logins,
     prices,
     protections,
     reboots,
@@ -27,7 +26,6 @@ from clustergen.planning import (
     roles,
     running,
     scope,
-    service,
     stale,
     stranded,
     upgrades,
@@ -36,26 +34,13 @@ from clustergen.planning.accounts import AccountWork, plan_accounts
 from clustergen.planning.changes import Change, ids_at_risk
 from clustergen.planning.declared_reservations import plan_reservations
 from clustergen.planning.diffs import live_diff
-from clustergen.planning.plan import (
-    DRAIN,
-    INSTALL,
-    RECONFIGURE,
-    RECORDS,
-    REPLACE,
-    RESTART,
-    RETIRE,
-    UPGRADE,
-    WRITE,
-    Accounts,
-    Controller,
-    Drain,
-    Options,
-    Plan,
-    Step,
-)
+from clustergen.planning.plan import Accounts, Controller, Drain, Options, Plan
 from clustergen.rendering.desired import Desired
-from clustergen.rendering.roles.table import ROLES
+from clustergen.rendering.roles.table import KEY_ROLES, ROLES
+from clustergen.services import local_users
+from clustergen.services.spec import Situation
 from clustergen.slurm import meaning
+from clustergen.steps import Action, Loss, Step
 
 
 class _Draft:
@@ -66,16 +51,18 @@ class _Draft:
         managed = set(desired.groups["slurm_managed"])
         self.seen = seen._replace(hosts={h: s for h, s in seen.hosts.items() if h in managed})
         self.leaving = {host: state for host, state in seen.hosts.items() if host not in managed}
-        self.now = running.running(desired, self.seen)
+        self.current = running.running(desired, self.seen)
         self.everything = roles.by_receipts(desired, self.seen)
-        drivers.plan_drivers(self.everything, desired, self.seen, bool(self.now))
+        drivers.plan_drivers(self.everything, desired, self.seen, bool(self.current))
         self.due = scope.narrowed(self.everything, desired, self.seen, options)
+        self.situation = Situation(desired.site, desired.groups, self.seen, self.due)
         self.of_slurm = "slurm" in options.parts
         self.steps: list[Step] = []
         self.findings: list[Finding] = []
         self.drains: list[Drain] = []
         self.changes: list[Change] = []
-        self.activation, self.halts = "", False
+        self.activation: Action | None = None
+        self.halts = False
         self.backed_up: tuple[str, ...] = ()
         self.key_changes: list[keys.KeyChange] = []
 
@@ -83,19 +70,21 @@ class _Draft:
         self.steps.append(step._replace(jobs=ids_at_risk(drain.risks, self.seen.controller.jobs)))
         self.drains.append(drain)
 
-    def require(self, role: str, hosts: list[str], action: str) -> None:
+    def require(self, role: str, hosts: list[str], action: Action) -> None:
         """Whatever their receipts say."""
         members = set(self.desired.groups[ROLES[role].group]).intersection(self.seen.hosts)
         for host in (host for host in hosts if host in members):
             roles.add(self.due, host, role, action)
 
     def halt(self) -> None:
-        self.halts = bool(self.now)
-        self.require("slurm_config", [*self.desired.groups["slurm_services"]], WRITE)
+        self.halts = bool(self.current)
+        self.require("slurm_config", [*self.desired.groups["slurm_services"]], Action.WRITE)
 
     def upgrade(self) -> None:
         groups, cluster = self.desired.groups, self.desired.site.cluster
-        state_hosts = [*groups["slurm_controllers"], *groups["slurm_database"]] if self.now else []
+        state_hosts = (
+            [*groups["slurm_controllers"], *groups["slurm_database"]] if self.current else []
+        )
         upgrade, findings = upgrades.needed(
             self.seen.hosts, state_hosts, self.config.release, cluster.packages.slurm
         )
@@ -107,16 +96,18 @@ class _Draft:
             message = f"{upgrade.text} cannot be done in part"
             self.findings.append(error("bad-usage", message, "drop --nodes and --only"))
         # The packages replace the libraries under a running job's slurmstepd.
-        nodes = tuple(host for host in hosts if self.now and host in self.now.config.line_of)
-        self.add_drain(Step(upgrade.text, DRAIN, nodes), changes.emptying(nodes))
-        for role in ("slurmdbd", "slurmctld", "slurmd", "sackd", "slurmrestd"):
-            self.require(role, hosts, RESTART)
-        self.require("node_login", hosts, WRITE)
-        self.require("slurm_base", hosts, UPGRADE)
+        nodes = tuple(
+            host for host in hosts if self.current and host in self.current.config.line_of
+        )
+        self.add_drain(Step(upgrade.text, Action.DRAIN, nodes), changes.emptying(nodes))
+        for role, spec in ROLES.items():
+            if spec.after_an_upgrade:
+                self.require(role, hosts, spec.after_an_upgrade)
+        self.require("slurm_base", hosts, Action.UPGRADE)
         if upgrade.of_state:
             self.backed_up = tuple(dict.fromkeys((self.desired.primary, *groups["slurm_mariadb"])))
             text = f"{hostlist.fold(self.backed_up)}: back up, and stop slurmctld for the upgrade"
-            self.steps.append(Step(text, RESTART, self.backed_up))
+            self.steps.append(Step(text, Action.RESTART, self.backed_up))
             self.halt()
         if upgrade.of_state and self.config.has_database and not groups["slurm_mariadb"]:
             message = "clustergen does not manage this database server, so it is not backed up"
@@ -129,90 +120,100 @@ class _Draft:
             return
         self.halt()
         self.findings += keys.of_a_restore(self.desired, self.seen)
-        for role in ("munge", "auth_slurm", "auth_jwt", "mariadb", "slurmdbd"):
-            self.require(role, [*self.seen.hosts], RESTART)
-        for step, drain in records.restore_steps(self.options.restored, self.seen, bool(self.now)):
+        for role in (*KEY_ROLES.values(), "mariadb", "slurmdbd"):
+            self.require(role, [*self.seen.hosts], Action.RESTART)
+        for step, drain in records.restore_steps(
+            self.options.restored, self.seen, bool(self.current)
+        ):
             self.add_drain(step, drain)
 
     def key_rotation(self) -> None:
-        if not self.now:
+        if not self.current:
             return
         self.key_changes = list(keys.changes(self.desired, self.seen, self.due, self.options))
         for change in self.key_changes:
             self.add_drain(change.step, change.drain)
 
     def slurms_files(self) -> None:
-        desired, seen, now = self.desired, self.seen, self.now
-        if not now:
-            self.activation = RESTART
+        desired, seen, current = self.desired, self.seen, self.current
+        if not current:
+            self.activation = Action.RESTART
             text = f"stand up {desired.site.cluster.name} with {hostlist.fold(self.config.line_of)}"
-            self.steps.append(Step(text, INSTALL))
+            self.steps.append(Step(text, Action.INSTALL))
             self.findings += prices.warnings(None, desired.site)
             return
         is_due = (desired.primary, "slurmctld") in self.due
-        self.activation = RESTART if self.halts else daemons.activation(desired, seen, now, is_due)
-        self.changes = [change for change in now.changes if not change.is_slurmdbds]
+        self.activation = (
+            Action.RESTART if self.halts else daemons.activation_of(desired, seen, current, is_due)
+        )
+        self.changes = [change for change in current.changes if not change.is_slurmdbds]
         if self.activation and not changes.activation(self.changes) and not self.halts:
             text = "slurmctld reads its files again; no setting changes"
             self.steps.append(Step(text, self.activation))
-        behind = running.behind(desired, scope.chosen(seen, self.options), now)
+        behind = running.behind(desired, scope.chosen(seen, self.options), current)
         for change in (*self.changes, *behind):
             self.add_drain(change.step(), change.drain)
         self.findings += changes.losses(self.changes, self.config)
         self.findings += prices.warnings(self.changes, desired.site)
 
     def slurmdbd(self) -> None:
-        if self.now and any(role == "slurmdbd" for _, role in self.due):
-            own = [change for change in self.now.changes if change.is_slurmdbds]
+        if self.current and any(role == "slurmdbd" for _, role in self.due):
+            own = [change for change in self.current.changes if change.is_slurmdbds]
             self.steps += [change.step() for change in own]
             self.findings += changes.losses(own, self.config)
 
     def accounts(self) -> AccountWork:
         desired, controller = self.desired, self.seen.controller
-        creates = (desired.primary, "local_users") in self.due
-        new_users = desired.site.cluster.users if creates else ()
         is_away = not set(desired.groups["slurm_database"]) <= set(self.seen.hosts)
         if is_away and desired.primary not in desired.groups["slurm_primary"]:
             message = "slurmdbd is away with the primary, so the accounts stay as they are"
             self.findings.append(warning("not-judged", message, "apply again once it is back"))
             return AccountWork()
-        sssd = self.due.get((desired.primary, "sssd"))
-        if sssd and sssd.action == INSTALL:  # the directory's users are not known yet
+        own = ((ROLES[r], work) for (host, r), work in self.due.items() if host == desired.primary)
+        brought = [spec.new_users(desired.site.cluster, work.action) for spec, work in own]
+        if None in brought:
             controller = controller._replace(database=None)
-        work = plan_accounts(desired, controller, self.now, self.options, new_users)
+        new_users = {user for users in brought for user in users or ()}
+        work = plan_accounts(desired, controller, self.current, self.options, new_users)
         self.steps += work.steps
         self.findings += work.findings
         if work.orders:
-            roles.add(self.due, desired.primary, "slurm_accounts", WRITE)
-        removed = {entry.name for entry in work.removed if entry.kind == "account"}
+            roles.add(self.due, desired.primary, "slurm_accounts", Action.WRITE)
+        removed = {entry.name for entry in work.removed if entry.kind == Kind.ACCOUNT}
         for step, drain in reservations.at_risk(controller, self.changes, removed):
             self.add_drain(step, drain)
         return work
 
     def pending_jobs(self, work: AccountWork) -> None:
         """Last, so that it leaves out the jobs that another step would end."""
-        controller, now = self.seen.controller, self.now
-        if not now or self.options.restored:
+        controller, current = self.seen.controller, self.current
+        if not current or self.options.restored:
             return
-        members = tuple(f"{e.name}@{e.account}" for e in work.removed if e.kind == "user")
-        risks = (Risk(job_risks.OF_MEMBER, members),)
+        members = tuple(f"{e.name}@{e.account}" for e in work.removed if e.kind == Kind.USER)
+        risks = (Risk(Relation.OF_MEMBER, members),)
         if ids_at_risk(risks, controller.jobs):
-            step = Step("cancel the jobs of the users who are removed", DRAIN)
+            step = Step("cancel the jobs of the users who are removed", Action.DRAIN)
             self.add_drain(step, Drain(risks=risks))
         named = {job for step in self.steps for job in step.jobs}
         others = [job for job in controller.jobs if job.id not in named]
-        before = stranded.Policy.of(now.live, work.before, controller.groups)
-        config = self.config if self.of_slurm else now.live
+        before = stranded.Policy.of(current.live, work.before, controller.groups)
+        config = self.config if self.of_slurm else current.live
         after = stranded.Policy.of(config, work.after, controller.groups)
         for step, drain in stranded.steps(others if self.steps else (), before, after):
             self.add_drain(step, drain)
 
     def saved_database(self) -> tuple[str, str] | None:
         """Where records would be lost, the database is backed up as it is now."""
-        if not self.now or self.options.restored or RECORDS not in (s.loses for s in self.steps):
+        if (
+            not self.current
+            or self.options.restored
+            or Loss.RECORDS not in (s.loses for s in self.steps)
+        ):
             return None
-        if saved := records.reachable_database(self.now.config, self.seen):
-            self.steps.append(Step(f"{saved[0]}: back up the database first", WRITE, saved[:1]))
+        if saved := records.reachable_database(self.current.config, self.seen):
+            self.steps.append(
+                Step(f"{saved[0]}: back up the database first", Action.WRITE, saved[:1])
+            )
         else:
             message = "clustergen cannot reach the present database, so it is not backed up first"
             self.findings.append(warning("not-backed-up", message, "back it up yourself now"))
@@ -230,7 +231,7 @@ class _Draft:
         """A slurmctld that cannot save its state must not be stopped, or read its files again."""
         cause = self.seen.controller.lack_of_room
         restarts = self.activation or self.key_changes
-        if cause and restarts and self.now:
+        if cause and restarts and self.current:
             yield state_not_saved(cause)._replace(nodes=(self.desired.primary,))
 
     def reservations(self) -> None:
@@ -241,55 +242,46 @@ class _Draft:
         self.steps += work.steps
         self.findings += work.findings
         if work.steps:
-            roles.add(self.due, self.desired.primary, "slurm_reservations", WRITE)
+            roles.add(self.due, self.desired.primary, "slurm_reservations", Action.WRITE)
 
-    def private_tmp(self) -> None:
-        """A job's later steps would look for its /tmp in the new folder."""
-        folder = self.desired.site.cluster.private_tmp_dir
-        nodes = tuple(
-            host
-            for host in self.desired.groups["slurm_compute"]
-            if folder and (host, "private_tmp") in self.due
-            if (text := self.seen.hosts[host].texts.get(JOB_CONTAINER_CONF))
-            if f"BasePath={folder}" not in text.splitlines()
-        )
-        if nodes:
-            step = Step(f"{hostlist.fold(nodes)}: the jobs' /tmp moves to {folder}", DRAIN, nodes)
-            self.add_drain(step, changes.emptying(nodes))
-        rewritten = [host for host, role in self.due if role == "private_tmp" and folder]
-        self.require("slurmd", rewritten, RESTART)
+    def services(self) -> None:
+        for role, spec in ROLES.items():
+            for step in spec.drains(self.situation):
+                self.add_drain(step, changes.emptying(step.nodes))
+            if spec.restarts_slurmd:
+                self.require("slurmd", self.situation.hosts_due(role), Action.RESTART)
 
     def retire(self) -> tuple[tuple[str, str], ...]:
         differences = (change.difference for change in self.changes)
         names = [
             n for d in differences if (d.subject, d.key) == ("node", "remove") for n in d.names
         ]
-        nodes = meaning.nodes(self.now.config) if self.now and names else {}
+        nodes = meaning.nodes(self.current.config) if self.current and names else {}
         states = {**self.leaving, **self.seen.hosts}
         for name in (name for name in names if name in states):
             if "slurmd" in (*states[name].running, *states[name].receipts):
-                roles.add(self.due, name, "slurmd", RETIRE)
+                roles.add(self.due, name, "slurmd", Action.RETIRE)
         return tuple({n: nodes[n].address if n in nodes else n for n in names}.items())
 
     def node_code(self, on_primary: bool) -> None:
         """Every role calls it, so it is brought up to date wherever one runs."""
-        hosts = [host for (host, _), work in self.due.items() if work.action != RETIRE]
+        hosts = [host for (host, _), work in self.due.items() if work.action != Action.RETIRE]
         for host in (*hosts, self.desired.primary) if on_primary else hosts:
             if base := self.everything.get((host, "slurm_base")):
                 self.due.setdefault((host, "slurm_base"), base)
 
     def controller(self) -> Controller:
         state, config = self.seen.controller, self.config
-        answers = bool(self.now) and state.nodes is not None
+        answers = bool(self.current) and state.nodes is not None
         is_open = self.seen.hosts[self.desired.primary].open_change
         # From 23.11 a reconfigure is a restart, so a restart keeps the states too.
-        rereads = self.activation == RECONFIGURE or config.release >= "23.11"
+        rereads = self.activation == Action.RECONFIGURE or config.release >= "23.11"
         differences = (change.difference for change in self.changes)
         return Controller(
             self.activation,
-            exists=bool(self.now),
+            exists=bool(self.current),
             answers=answers,
-            jobs_known=not self.now or answers or state.cleared == self.desired.stamp,
+            jobs_known=not self.current or answers or state.cleared == self.desired.stamp,
             keeps_state=rereads and "keeppartstate" in config.settings.words("ReconfigFlags"),
             declared_states=tuple(
                 (d.names[0], d.new.upper() or "UP")
@@ -297,12 +289,12 @@ class _Draft:
                 if (d.subject, d.key) == ("partition", "state")
             ),
             # Jobs may already rely on what an interrupted apply had slurmctld read.
-            can_revert=bool(self.now) and not (is_open and state.loaded_texts != state.texts),
+            can_revert=bool(self.current) and not (is_open and state.loaded_texts != state.texts),
             target=self.desired.stamp,
         )
 
     def orphans(self) -> tuple[str, ...]:
-        if self.now or self.options.restored or not self.of_slurm:
+        if self.current or self.options.restored or not self.of_slurm:
             return ()
         states = self.seen.hosts.items()
         return tuple(h for h, s in states if "slurmd" in s.running and "slurmd" in s.receipts)
@@ -314,7 +306,7 @@ class _Draft:
                 host
                 for (host, role), work in self.due.items()
                 if role not in ("slurm_config", "slurm_accounts", "slurm_reservations")
-                and work.action != RETIRE
+                and work.action != Action.RETIRE
                 if (host, role) in self.everything or work.action in daemons.NEEDS_PREFLIGHT
             )
         )
@@ -343,36 +335,37 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
     draft.slurmdbd()
     accounts = draft.accounts()
     draft.reservations()
-    draft.private_tmp()
+    draft.services()
     draft.pending_jobs(accounts)
     saved_database = draft.saved_database()
-    drain, how = Drain.joined(draft.drains), draft.activation
-    duty = service.Service()
+    drain, activation = Drain.joined(draft.drains), draft.activation
+    node_states = in_service.NodeStates()
     if draft.of_slurm:
-        daemons.plan_nodes(due, desired, seen, how, set(drain.nodes), options)
-        daemons.plan_controllers(due, desired, seen, how, draft.halts, options)
+        daemons.plan_nodes(due, desired, seen, activation, set(drain.nodes), options)
+        daemons.plan_controllers(due, desired, seen, activation, draft.halts, options)
         waiting = [
-            h for (h, r), w in draft.everything.items() if w.action == REPLACE and (h, r) not in due
+            h
+            for (h, r), w in draft.everything.items()
+            if w.action == Action.REPLACE and (h, r) not in due
         ]
-        duty = service.plan_service(desired, seen, drain, waiting, options)
+        node_states = in_service.plan_node_states(desired, seen, drain, waiting, options)
     retired = draft.retire()
     former_hosts = draft.former_hosts(retired)
-    draft.node_code(on_primary=bool(due or duty.marked_down))
-    replaced = [host for (host, _), work in due.items() if work.action == REPLACE]
+    draft.node_code(on_primary=bool(due or node_states.marked_down))
+    replaced = [host for (host, _), work in due.items() if work.action == Action.REPLACE]
     steps = (
         *draft.steps,
         *drivers.steps(due, desired, seen),
-        *logins.steps(desired, seen, due),
-        *protections.steps(desired, seen, due),
-        *roles.steps(due, without=roles.NEW_FILES if draft.changes else ""),
-        *duty.steps,
+        *protections.steps(draft.situation),
+        *roles.steps(due, are_files_explained=bool(draft.changes)),
+        *node_states.steps,
     )
     if options.rotated_key:
         is_converged = len(steps) == 1
         draft.findings += keys.refusals(desired, seen, options.rotated_key, is_converged)
     if steps and options.checkout:
         steps = (*stale.undone(options.checkout, seen.controller.history.applied), *steps)
-    is_upgrade = any(work.action == UPGRADE for work in due.values())
+    is_upgrade = any(work.action == Action.UPGRADE for work in due.values())
     switch = next((change.switch for change in draft.key_changes if change.switch), None)
     at_risk, checked = {job for step in steps for job in step.jobs}, draft.checked()
     return Plan(
@@ -381,22 +374,22 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
         findings=(
             *draft.findings,
             *draft.state_folder(),
-            *failover.findings(desired, draft.now, is_upgrade),
+            *failover.findings(desired, draft.current, is_upgrade),
             *scope.outside(due, drain, draft.changes, options),
-            *service.still_busy(duty.busy_down, jobs),
-            *(scope.imaged_elsewhere(desired) if how else ()),
+            *in_service.still_busy(node_states.busy_down, jobs),
+            *(scope.imaged_elsewhere(desired) if activation else ()),
         ),
         silent=tuple(seen.silent),
-        diff=live_diff(desired, seen, how),
+        diff=live_diff(desired, seen, activation),
         controller=draft.controller(),
         drain=drain,
         jobs=tuple(job for job in jobs if job.id in at_risk),
         driver_batches=tuple(drivers.batches(desired.site, replaced, jobs)),
         accounts=accounts.orders or Accounts(),
-        marked_down=duty.marked_down,
-        busy_down=duty.busy_down,
-        resumed_nodes=duty.resumed,
-        reopened_partitions=duty.reopened,
+        marked_down=node_states.marked_down,
+        busy_down=node_states.busy_down,
+        resumed_nodes=node_states.resumed,
+        reopened_partitions=node_states.reopened,
         backed_up=draft.backed_up,
         restored=options.restored,
         checked=checked,
@@ -408,6 +401,6 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
         keys_in_use=keys.keys_in_use(seen, switch) if options.restored else (),
         saved_database=saved_database,
         former_hosts=former_hosts,
-        former_users=logins.former_users(desired, seen, due),
+        former_users=local_users.former_users(draft.situation),
         redeclared_nodes=declarations.redeclared(desired, seen, due),
     )

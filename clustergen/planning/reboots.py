@@ -7,8 +7,9 @@ from clustergen.findings import Finding, error
 from clustergen.host.spec.node_spec import HOLD_REASON
 from clustergen.host.spec.observed import Observation
 from clustergen.planning.changes import emptying
-from clustergen.planning.plan import REBOOT, Plan, Step
+from clustergen.planning.plan import Plan
 from clustergen.rendering.desired import Desired
+from clustergen.steps import Action, Step
 
 
 def _refusals(desired: Desired, seen: Observation, nodes: tuple[str, ...]) -> Iterator[Finding]:
@@ -29,7 +30,7 @@ def _refusals(desired: Desired, seen: Observation, nodes: tuple[str, ...]) -> It
 
 def plan_reboot(desired: Desired, seen: Observation, nodes: tuple[str, ...]) -> Plan:
     return Plan(
-        steps=(Step(f"{hostlist.fold(nodes)}: reboot between jobs", REBOOT, nodes),),
+        steps=(Step(f"{hostlist.fold(nodes)}: reboot between jobs", Action.REBOOT, nodes),),
         findings=tuple(_refusals(desired, seen, nodes)),
         silent=tuple(seen.silent),
         drain=emptying(nodes),

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from clustergen.findings import Finding, error
-from clustergen.host.spec import job_risks
-from clustergen.host.spec.job_risks import Risk
+from clustergen.host.spec.job_risks import Relation, Risk
 from clustergen.host.spec.observed import HostState, Observation
-from clustergen.planning.plan import RECORDS, RESTART, Drain, Restored, Step
+from clustergen.planning.plan import Drain, Restored
 from clustergen.slurm.config import SlurmConfig
+from clustergen.steps import Action, Loss, Step
 
 
 def unfinished_restore(seen: Observation) -> Iterator[Finding]:
@@ -21,14 +21,16 @@ def restore_steps(
 ) -> Iterator[tuple[Step, Drain]]:
     partitions = tuple(seen.controller.partitions)
     for one in restored:
-        step = Step(f"{one.host}: restore the {one.kind} from {one.source or one.path}", RESTART)
+        step = Step(
+            f"{one.host}: restore the {one.kind} from {one.source or one.path}", Action.RESTART
+        )
         if one.kind == "state":
             yield (
                 step,
-                Drain(risks=(Risk(job_risks.IN_PARTITION, partitions),) if partitions else ()),
+                Drain(risks=(Risk(Relation.IN_PARTITION, partitions),) if partitions else ()),
             )
         elif cluster_exists and "slurmdbd" in seen.hosts.get(one.host, HostState()).receipts:
-            yield step._replace(loses=RECORDS), Drain()
+            yield step._replace(loses=Loss.RECORDS), Drain()
         else:
             yield step, Drain()
 

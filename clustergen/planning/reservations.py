@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from clustergen import hostlist
-from clustergen.host.spec import job_risks
-from clustergen.host.spec.job_risks import Risk
+from clustergen.host.spec.job_risks import Relation, Risk
 from clustergen.host.spec.observed import ControllerState
 from clustergen.host.spec.slurm_state import Reservation
 from clustergen.planning.changes import Change, ids_at_risk
-from clustergen.planning.plan import DRAIN, RECONFIGURE, Drain, Step
+from clustergen.planning.plan import Drain
+from clustergen.steps import Action, Step
 
 
 def _removed(changes: Sequence[Change], subject: str) -> set[str]:
@@ -47,12 +47,12 @@ def at_risk(
     for one in controller.reservations:
         retired = [n for n in hostlist.expand(one.nodes) if n in _removed(changes, "node")]
         if cause := _cause(one, changes, removed_accounts):
-            risks = (Risk(job_risks.IN_RESERVATION, (one.name,)),)
+            risks = (Risk(Relation.IN_RESERVATION, (one.name,)),)
             text = f"Slurm deletes reservation {one.name}, as {cause}"
             jobs = ids_at_risk(risks, controller.jobs)
-            yield Step(text, DRAIN, jobs=jobs, reservations=(one.name,)), Drain(risks=risks)
+            yield Step(text, Action.DRAIN, jobs=jobs, reservations=(one.name,)), Drain(risks=risks)
         elif retired:
             yield (
-                Step(f"reservation {one.name} loses {hostlist.fold(retired)}", RECONFIGURE),
+                Step(f"reservation {one.name} loses {hostlist.fold(retired)}", Action.RECONFIGURE),
                 Drain(),
             )

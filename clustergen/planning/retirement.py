@@ -7,8 +7,8 @@ from clustergen.findings import Finding, warning
 from clustergen.host.spec.observed import HostState, Observation
 from clustergen.host.spec.settings import KEYS
 from clustergen.planning import keys
-from clustergen.planning.plan import WRITE, Step
 from clustergen.rendering.desired import Desired
+from clustergen.steps import Action, Step
 
 
 def former_hosts(desired: Desired, seen: Observation) -> dict[str, str]:
@@ -37,7 +37,7 @@ def _keys_of(state: HostState) -> set[str]:
 
 def step(hosts: tuple[str, ...]) -> Step:
     text = "stop Slurm and munge, and remove the cluster's keys and passwords"
-    return Step(f"{hostlist.fold(hosts)}: {text}", WRITE, hosts)
+    return Step(f"{hostlist.fold(hosts)}: {text}", Action.WRITE, hosts)
 
 
 def keeps_the_key(desired: Desired, hosts: tuple[str, ...], cause: str) -> Finding:

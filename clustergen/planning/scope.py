@@ -10,14 +10,11 @@ from collections.abc import Iterator, Sequence
 from clustergen import hostlist
 from clustergen.findings import Finding, error, warning
 from clustergen.host.spec.observed import HostState, Observation
-from clustergen.host.spec.settings import KEY_ROLES
 from clustergen.planning.changes import Change
 from clustergen.planning.plan import Drain, Options
-from clustergen.planning.roles import Due
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.roles.table import ROLES
-
-_NEEDED_BY_THE_FILES = ("auth_jwt", "auth_slurm", "open_mpi", "private_tmp", "sackd")
+from clustergen.steps import Due
 
 
 def chosen(seen: Observation, options: Options) -> Observation:
@@ -26,11 +23,8 @@ def chosen(seen: Observation, options: Options) -> Observation:
 
 def _has_another_key(state: HostState, primary: HostState, role: str) -> bool:
     """slurmctld does not hear such a node, and would soon end its jobs."""
-    return role in state.receipts and any(
-        state.loaded_keys.get(name) != primary.loaded_keys.get(name)
-        for name, its_role in KEY_ROLES.items()
-        if its_role == role
-    )
+    key = ROLES[role].key
+    return role in state.receipts and state.loaded_keys.get(key) != primary.loaded_keys.get(key)
 
 
 def narrowed(due: Due, desired: Desired, seen: Observation, options: Options) -> Due:
@@ -40,14 +34,13 @@ def narrowed(due: Due, desired: Desired, seen: Observation, options: Options) ->
     files_change = bool(work) and (is_new or primary.open_change)
 
     def is_kept(host: str, role: str) -> bool:
-        state = seen.hosts[host]
+        state, spec = seen.hosts[host], ROLES[role]
         has_files = "slurm_config" in state.receipts or state.running
         follows = role == "slurm_config" and has_files and (files_change or host == desired.primary)
-        follows = follows or (role in _NEEDED_BY_THE_FILES and has_files and files_change)
+        follows = follows or (spec.goes_with_slurm_conf and has_files and files_change)
         follows = follows or _has_another_key(state, primary, role)
-        # The other hosts would turn a new node away.
-        follows = follows or (role == "firewall" and "firewall" in state.receipts)
-        return ROLES[role].part in options.parts and bool(options.includes(host) or follows)
+        follows = follows or (spec.is_the_same_everywhere and role in state.receipts)
+        return spec.part in options.parts and bool(options.includes(host) or follows)
 
     return {key: work for key, work in due.items() if is_kept(*key)}
 

@@ -7,9 +7,9 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
-from clustergen.planning.plan import RECONFIGURE, RESTART
 from clustergen.slurm.differences import Difference
 from clustergen.slurm.keys import nearest_known
+from clustergen.steps import Action
 
 # From the least to the most. A change that would lose Slurm's state is refused.
 LOSSES = ("nothing", "records", "GPU jobs", "running jobs", "every job", "state")
@@ -38,12 +38,14 @@ _STATES_THAT_KEEP_JOBS = {"none", "unknown", "idle", "drain", "drained", "fail",
 
 
 class Cost(NamedTuple):
-    daemons: str  # reconfigure or restart
+    daemons: Action  # reconfigure or restart
     loss: str
     why: str
 
 
-UNKNOWN = Cost(RESTART, EVERY_JOB, "what it costs is not known, so it counts as the most costly")
+UNKNOWN = Cost(
+    Action.RESTART, EVERY_JOB, "what it costs is not known, so it counts as the most costly"
+)
 
 
 def _in_release(value: str | dict[str, str], release: str) -> str:
@@ -57,7 +59,8 @@ def stated_costs(release: str) -> dict[tuple[str, str], Cost]:
     costs: dict[tuple[str, str], Cost] = {}
     for rule in table["rule"] if nearest_known(release) in table["releases"] else ():
         stated = (rule.pop("daemons"), rule.pop("loss", NOTHING), rule.pop("why"))
-        cost = Cost(*(_in_release(value, release) for value in stated))
+        daemons, loss, why = (_in_release(value, release) for value in stated)
+        cost = Cost(Action(daemons), loss, why)
         costs |= {(kind, key): cost for kind in rule for key in rule[kind].lower().split()}
     return costs
 
@@ -97,6 +100,10 @@ def cost_of(change: Difference, release: str) -> Cost:
     """That of its most costly key."""
     costs = [stated_costs(release).get(key, UNKNOWN) for key in change.keys] or [UNKNOWN]
     worst = max(costs, key=lambda cost: LOSSES.index(cost.loss))
-    daemons = RECONFIGURE if all(cost.daemons == RECONFIGURE for cost in costs) else RESTART
+    daemons = (
+        Action.RECONFIGURE
+        if all(cost.daemons == Action.RECONFIGURE for cost in costs)
+        else Action.RESTART
+    )
     is_harmless = worst is not UNKNOWN and _loses_nothing(change)
     return Cost(daemons, NOTHING if is_harmless else worst.loss, worst.why)

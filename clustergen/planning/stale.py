@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from clustergen.findings import first_few
 from clustergen.host.spec.applied import Applied
-from clustergen.planning.plan import OTHERS_CHANGE, WRITE, Checkout, Step
+from clustergen.planning.plan import Checkout
+from clustergen.steps import Action, Loss, Step
 
 
 def _has_seen(checkout: Checkout, record: Applied) -> bool:
@@ -36,7 +37,9 @@ def undone(checkout: Checkout, records: Sequence[Applied]) -> Iterator[Step]:
             origin = record.origin
             source = f" from commit {origin.commit[:10]}" if origin.commit else ""
             whose = f"what {origin.who} applied at {record.when}{source}"
-            yield Step(f"undo {whose}: {first_few(paths, 6)}", WRITE, loses=OTHERS_CHANGE)
+            yield Step(
+                f"undo {whose}: {first_few(paths, 6)}", Action.WRITE, loses=Loss.OTHERS_CHANGE
+            )
 
 
 def _earlier_values(path: str, records: Sequence[Applied]) -> set[str]:

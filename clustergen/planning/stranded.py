@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from clustergen import hostlist
-from clustergen.host.spec import job_risks
 from clustergen.host.spec.associations import Associations, Key, Values, tres_values
-from clustergen.host.spec.job_risks import Risk
+from clustergen.host.spec.job_risks import Relation, Risk
 from clustergen.host.spec.slurm_state import Job
-from clustergen.planning.plan import DRAIN, Drain, Step
+from clustergen.planning.plan import Drain
 from clustergen.slurm.config import NodeLine, Record, SlurmConfig
 from clustergen.slurm.times import is_longer, parse_time
+from clustergen.steps import Action, Step
 
 # The limits that one job must fit into alone.
 _SIZE_LIMITS = ("MaxTRES", "MaxTRESPU", "MaxTRESPA", "GrpTRES")
@@ -176,5 +176,8 @@ def steps(jobs: Sequence[Job], before: Policy, after: Policy) -> Iterator[tuple[
         if cause := causes[request]:
             stranded.setdefault(cause, []).append(job)
     for cause, its in stranded.items():
-        risk = Risk(job_risks.STRANDED, tuple(job.number for job in its))
-        yield Step(f"pending jobs would never start, as {cause}", DRAIN), Drain(risks=(risk,))
+        risk = Risk(Relation.STRANDED, tuple(job.number for job in its))
+        yield (
+            Step(f"pending jobs would never start, as {cause}", Action.DRAIN),
+            Drain(risks=(risk,)),
+        )

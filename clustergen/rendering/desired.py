@@ -8,9 +8,9 @@ from clustergen.model.loader import Site
 from clustergen.rendering.digests import digest, driver_digest, role_digest
 from clustergen.rendering.host_files import host_files
 from clustergen.rendering.roles import base, templates
-from clustergen.rendering.roles.spec import Context, Groups, Inputs
 from clustergen.rendering.roles.table import ROLES, host_groups, roles_in_play
 from clustergen.rendering.slurm_files import scripts, slurm_files
+from clustergen.services.spec import Context, Groups, Inputs
 
 
 class Desired(NamedTuple):
@@ -20,7 +20,6 @@ class Desired(NamedTuple):
     roles: Mapping[str, Inputs]
     digests: Mapping[str, str]  # by role
     drivers: Mapping[str, DriverSpec]  # by host
-    webhook: str | None  # the digest of its address, where that is at hand
     secrets: Mapping[str, str] = {}  # by role, the digest of its secrets where those are at hand
 
     @property
@@ -40,11 +39,8 @@ class Desired(NamedTuple):
     @property
     def controller_reads(self) -> dict[str, str]:
         """The digest of each file that slurmctld loads."""
-        return {
-            path: digest(self.files[name])
-            for path, name in self.installed_files.items()
-            if path.startswith("/etc/slurm/") and name.endswith((".conf", ".lua"))
-        }
+        copies = self.installed_files
+        return {path: digest(self.files[copies[path]]) for path in base.controller_files(copies)}
 
     def digest(self, role: str, host: str) -> str:
         """What the role's receipt holds once the host is up to date."""
@@ -53,12 +49,10 @@ class Desired(NamedTuple):
         return self.digests[role]
 
 
-def desired_state(
-    site: Site, webhook: str | None = None, secrets: Mapping[str, str] = {}
-) -> Desired:
+def desired_state(site: Site, secrets: Mapping[str, str] = {}) -> Desired:
     files, groups = slurm_files(site) | host_files(site), host_groups(site)
     files |= {f"scripts/{name}": text for name, text in scripts(site).items()}
-    roles = {name: spec.inputs(Context(site, groups, files)) for name, spec in ROLES.items()}
+    roles = {name: spec.inputs_in(Context(site, groups, files)) for name, spec in ROLES.items()}
     files |= {
         template.name: templates.fill(ROLES[name].folder, template, inputs)
         for name, inputs in roles.items()
@@ -68,4 +62,4 @@ def desired_state(
     digests = {name: role_digest(ROLES[name], roles[name], files) for name in roles_in_play(groups)}
     kinds = base.drivers(site, groups["slurm_gpu"])
     drivers = {host: wanted for wanted, hosts in kinds.items() for host in hosts}
-    return Desired(site, files, groups, roles, digests, drivers, webhook, secrets)
+    return Desired(site, files, groups, roles, digests, drivers, secrets)

@@ -1,12 +1,13 @@
 """The digest that a role's receipt holds. A host is due for the role when it has another.
 
-It covers what decides the role's work: its folder as parsed, the modules that its tasks name, the
-host code that those import, and its inputs. Comments and documentation are left out.
+It covers what decides the role's work: its folder and the shared variables as parsed, the modules
+that its tasks name, the host code that those import, and its inputs. Comments are left out.
 
 A role that restarts a service has a digest of two parts. The first covers only what the service
 loads, so that a change of the role's own code restarts nothing.
 """
 
+import ast
 import hashlib
 import json
 import re
@@ -16,38 +17,49 @@ from functools import cache
 from clustergen import host_bundle
 from clustergen.host.spec.driver import DriverSpec
 from clustergen.rendering import collection
-from clustergen.rendering.roles.spec import Inputs, RoleSpec
+from clustergen.services.spec import Inputs, RoleSpec
 
 _MODULE = re.compile(rb"clustergen\.slurm\.(\w+):")
 # Every role leaves a receipt, which sets nothing up.
 _BOOKKEEPING = b"clustergen_receipt"
-_IMPORT = re.compile(rb"from (clustergen[\w.]*) import (\([^)]*\)|.*)")
-_PROSE = re.compile(rb'(?m)^ *(?:#.*|(?:(?:DOCUMENTATION|EXAMPLES|RETURN) = r?)?"""(?s:.*?)""")\n')
 
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
 
 
-@cache
-def _code(path: str) -> bytes:
-    source = collection.files().get(path) or host_bundle.sources()[path]
-    return b"\n".join(filter(None, _PROSE.sub(b"", source).splitlines()))
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    for field in ("body", "orelse", "finalbody", "handlers"):
+        for statement in getattr(node, field, ()):
+            yield statement
+            yield from _statements(statement)
+
+
+def _is_prose(statement: ast.AST) -> bool:
+    """A docstring, or a module's page for `ansible-doc`."""
+    if isinstance(statement, ast.Assign):
+        return getattr(statement.targets[0], "id", "") in ("DOCUMENTATION", "EXAMPLES", "RETURN")
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def _read(path: str) -> tuple[bytes, list[str]]:
+    return _code_and_imports(path, collection.files().get(path) or host_bundle.sources()[path])
 
 
 @cache
-def _used_by(path: str) -> list[str]:
-    """The host code that a file imports, and the data files in the folders beside it."""
-    found, folder = [], path.rpartition("/")[0]
-    for package, names in _IMPORT.findall(_code(path)):
-        stem = package.decode().replace(".", "/")
-        found += [
-            f"{stem}.py",
-            *(f"{stem}/{name}.py" for name in re.findall(r"\w+", names.decode())),
-        ]
-    if b"pkgutil.get_data" in _code(path):
-        found += (n for n in host_bundle.sources() if n.startswith(folder) and n.endswith(".ini"))
-    return [name for name in found if name in host_bundle.sources()]
+def _code_and_imports(path: str, source: bytes) -> tuple[bytes, list[str]]:
+    """A file's code as text, which no version of Python changes, and the host code that it uses."""
+    lines, used = source.splitlines(), []
+    for one in _statements(ast.parse(source)) if path.endswith(".py") else ():
+        if isinstance(one, ast.ImportFrom) and (stem := (one.module or "").replace(".", "/")):
+            used += [f"{stem}.py", *(f"{stem}/{alias.name}.py" for alias in one.names)]
+        elif isinstance(one, ast.stmt) and _is_prose(one):
+            for number in range(one.lineno - 1, one.end_lineno or 0):
+                lines[number] = b""
+    data = f"{path.removesuffix('.py')}s/"  # as distribution.py has distributions/
+    used += (name for name in host_bundle.sources() if name.startswith(data))
+    code = b"\n".join(line for line in lines if line and not line.lstrip().startswith(b"#"))
+    return code, [name for name in used if name in host_bundle.sources()]
 
 
 def _with_imports(paths: Iterable[str]) -> list[str]:
@@ -55,7 +67,7 @@ def _with_imports(paths: Iterable[str]) -> list[str]:
     while pending:
         if (path := pending.pop()) not in found:
             found.add(path)
-            pending += _used_by(path)
+            pending += _read(path)[1]
     return sorted(found)
 
 
@@ -67,7 +79,9 @@ def _sources(role: str) -> Iterator[bytes]:
             is_yaml = path.endswith(".yml")
             yield json.dumps(collection.parsed(path)).encode() if is_yaml else content
             modules |= set(_MODULE.findall(content)) - {_BOOKKEEPING}
-    yield from map(_code, _with_imports(f"plugins/modules/{name.decode()}.py" for name in modules))
+    yield json.dumps(collection.role_variables("clustergen_host", "main")).encode()
+    for path in _with_imports(f"plugins/modules/{name.decode()}.py" for name in modules):
+        yield _read(path)[0]
 
 
 @cache

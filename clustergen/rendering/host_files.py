@@ -3,17 +3,13 @@
 import json
 import re
 
-from clustergen.findings import Json
 from clustergen.host.spec.settings import Settings
-from clustergen.model.cluster import Cluster, paired
+from clustergen.model.cluster import paired
 from clustergen.model.loader import Site
 from clustergen.model.lowering.associations import associations_of
-from clustergen.model.monitoring import Mail
 from clustergen.rendering.grafana import dashboard
 from clustergen.rendering.jinja import fill
 from clustergen.slurm.expectations import expectations
-
-_TEXTFILE_DIR = "/var/lib/prometheus/node-exporter"
 
 
 def conf_server(site: Site) -> str | None:
@@ -36,7 +32,7 @@ def hardware(site: Site) -> str:
         "health": site.cluster.slurm.health_mode,
         "own_check": site.config.own_health_check,
         "conf_server": server and server.partition(",")[0],
-        **({"own_prologs": site.config.own_prologs} if site.config.own_prologs else {}),
+        "own_prologs": site.config.own_prologs,
         "lines": [identical.to_json() for identical in expectations(site.config)],
     }
     return json.dumps(data) + "\n"
@@ -51,22 +47,6 @@ def _hosts(site: Site) -> str:
     )
 
 
-def reachable_names(cluster: Cluster) -> dict[str, str]:
-    """Each host's address, or else its name in DNS."""
-    names = {**paired(cluster.hostnames), **paired(cluster.addresses)}
-    return {host: names.get(host, host) for host in cluster.all_hosts}
-
-
-def metrics_dir(cluster: Cluster) -> str | None:
-    monitoring = cluster.monitoring
-    return (monitoring.textfile_dir or _TEXTFILE_DIR) if monitoring.has_metrics else None
-
-
-def mail_settings(mail: Mail) -> Json:
-    unasked = {"password_file", "password_env", *(() if mail.user else ["user"])}
-    return mail.model_dump(exclude=unasked) | {"verify_certificate": mail.is_verified}
-
-
 def _service_settings(site: Site) -> Settings:
     cluster, config = site.cluster, site.config
     database = config.dbd.text("StorageLoc", "slurm_acct_db")
@@ -77,10 +57,10 @@ def _service_settings(site: Site) -> Settings:
         database=database if has_local_database(site) else None,
         backup_dir=cluster.backup.dir,
         backups_kept=cluster.backup.keep,
-        metrics_dir=metrics_dir(cluster),
+        metrics_dir=cluster.monitoring.metrics_dir,
         interval=cluster.monitoring.interval,
         summary_in_output=cluster.monitoring.summary_in_output,
-        mail=mail_settings(cluster.notices.mail) if cluster.notices.mail else None,
+        mail=cluster.notices.mail.without_password() if cluster.notices.mail else None,
         expires_former_users=cluster.offboarding.users,
     )
 

@@ -10,13 +10,13 @@ import yaml
 from clustergen import hostlist
 from clustergen.host.slurm.daemons import UNITS
 from clustergen.host.spec.driver import DriverSpec
-from clustergen.model.cluster import paired
+from clustergen.model.cluster import Cluster, paired
 from clustergen.model.loader import Site
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.jinja import BANNER
 from clustergen.rendering.roles import preflight
-from clustergen.rendering.roles.spec import Expression
 from clustergen.rendering.roles.table import ROLES
+from clustergen.services.spec import Expression, RoleSpec
 from clustergen.slurm.expectations import expectations
 
 # The hosts of each due_ group when there is no plan. With a plan, it has those that the plan names.
@@ -36,7 +36,7 @@ _WITHOUT_A_PLAN = {
 }
 
 
-class Orders(NamedTuple):
+class PlaybookInputs(NamedTuple):
     """What a plan passes to the playbook."""
 
     due: Mapping[str, Sequence[str]]
@@ -53,6 +53,8 @@ def _as_text(value: object) -> object:
         return f"{{{{ {value} }}}}"
     if isinstance(value, str):
         return _Unsafe(value)
+    if hasattr(value, "_asdict"):
+        return _as_text(value._asdict())
     if isinstance(value, Mapping):
         return {str(key): _as_text(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -88,15 +90,25 @@ def _group(hosts: Iterable[str], variables: Mapping[str, object] = {}) -> dict[s
     return members | ({"vars": _as_text(variables)} if variables else {})
 
 
+def _secret_variables(spec: RoleSpec, cluster: Cluster) -> Iterator[tuple[str, object]]:
+    """Ansible reads each secret on the admin's machine when the role runs."""
+    for secret, source in spec.secret_sources(cluster).items():
+        name = f"{spec.name}_{secret.name}"
+        lookup = "clustergen.slurm.secret_file" if source.file else "ansible.builtin.env"
+        yield f"__{name}_source", str(source.file or source.variable)
+        yield name, Expression(f"lookup('{lookup}', __{name}_source)")
+
+
 def _role_groups(desired: Desired, planned: Collection[str]) -> Iterator[tuple[str, object]]:
     """Each group has the variables of the roles that run on it.
 
     Those that a plan sets are left out, as a group's value would win over the plan's.
     """
     variables: dict[str, dict[str, object]] = {name: {} for name in desired.groups}
-    for name, inputs in desired.roles.items():
+    for name, given in desired.roles.items():
         spec = ROLES[name]
-        variables[spec.group] |= {**inputs.variables, **inputs.untracked}
+        variables[spec.group] |= {**given.variables, **given.untracked}
+        variables[spec.group] |= _secret_variables(spec, desired.site.cluster)
         if name != "nvidia_driver" and name in desired.digests:
             variables[spec.group][f"__{spec.folder}_digest"] = desired.digests[name]
     for name, hosts in desired.groups.items():
@@ -152,15 +164,15 @@ def _connection(site: Site) -> dict[str, object]:
     }
 
 
-def inventory(desired: Desired, orders: Orders | None = None) -> str:
-    children = dict(_role_groups(desired, orders.variables if orders else ())) | dict(
+def inventory(desired: Desired, inputs: PlaybookInputs | None = None) -> str:
+    children = dict(_role_groups(desired, inputs.variables if inputs else ())) | dict(
         _driver_groups(desired)
     )
     children["slurm_validated"] = {"children": dict(_identical_nodes(desired.site))}
     for name, usual in _WITHOUT_A_PLAN.items():
         whole: object = {"children": {usual: {}} if usual else {}}
-        children[f"due_{name}"] = _group(orders.due.get(name, ())) if orders else whole
-    own = {**_shared_variables(desired), **(orders.variables if orders else {})}
+        children[f"due_{name}"] = _group(inputs.due.get(name, ())) if inputs else whole
+    own = {**_shared_variables(desired), **(inputs.variables if inputs else {})}
     variables = _connection(desired.site) | {key: _as_text(value) for key, value in own.items()}
     data = {"all": {"children": children, "vars": variables}}
     return f"# {BANNER}\n---\n" + yaml.dump(data, Dumper=_Dumper, sort_keys=False, width=10**6)

@@ -4,7 +4,7 @@ import re
 from codecs import BOM_UTF8
 from pathlib import Path
 
-from clustergen.host.slurm.database import PASSWORD_FILE
+from clustergen.host.spec.settings import PASSWORD_FILE
 from clustergen.model.loader import Site
 from clustergen.rendering.jinja import BANNER, fill
 from clustergen.slurm import topology_yaml

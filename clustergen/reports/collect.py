@@ -1,18 +1,20 @@
 """Asks the controller for its records, and the samplers for the jobs that still run."""
 
-import json
+import itertools
 import tempfile
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from clustergen.findings import Finding, Json, Refused, error, fold_nodes, warning
-from clustergen.fleet.remote import Connection, Reply, ask, session
-from clustergen.host.slurm.job_records import Record
-from clustergen.host.spec.job_summary import summaries_in
+from clustergen.findings import Finding, Refused, fold_nodes, warning
+from clustergen.fleet.remote import Connection, answers_in, ask, session
+from clustergen.host.agents import sampler
+from clustergen.host.slurm.job_records import Batch, Record, stream
+from clustergen.host.wire import call
 from clustergen.model.loader import Site
 from clustergen.rendering.roles.table import host_groups
 from clustergen.reports.jobs import Jobs
 from clustergen.reports.usage import Running, jobs_of
+from clustergen.services import gpu_sampler
 
 
 class Share(NamedTuple):
@@ -36,15 +38,15 @@ class Usage(NamedTuple):
 def _running(site: Site, connection: Connection) -> tuple[dict[str, Running], list[Finding]]:
     running: dict[str, Running] = {}
     findings = []
-    requests: dict[str, Json] = {host: {} for host in host_groups(site)["slurm_sampled"]}
-    for host, outcome in ask(connection, "sampled", requests, 30).items():
-        if not isinstance(outcome, Reply) or not outcome.data["sampling"]:
+    hosts = host_groups(site)[gpu_sampler.SERVICE.group]
+    answers = answers_in(ask(connection, dict.fromkeys(hosts, call(sampler.running_jobs)), 30))
+    for host in hosts:
+        is_sampling, jobs = answers.get(host, (False, {}))
+        if not is_sampling:
             message = "no sampler answers, so the use of its running jobs is unknown"
             fix = "see `journalctl -u clustergen-sampler` there"
             findings.append(warning("not-sampled", message, fix, nodes=[host]))
-        for job, part in outcome.data["jobs"].items() if isinstance(outcome, Reply) else ():
-            (summary,) = summaries_in(part["summary"]).values()
-            idle = part["idle"]
+        for job, (summary, idle) in jobs.items():
             if job in running:
                 summary, idle = running[job].summary.plus(summary), [*running[job].idle, *idle]
             running[job] = Running(summary, idle)
@@ -64,47 +66,27 @@ def collect(site: Site, seconds: int) -> Usage:
     cluster, connection = site.cluster, Connection.to(site.cluster)
     if not site.config.has_database:
         message = "without accounting, Slurm keeps no record of jobs"
-        raise Refused(
-            error(
-                "needs-accounting",
-                message,
-                "remove `accounting: false`, and apply",
-                cluster.place("accounting"),
-            )
-        )
+        fix = "remove `accounting: false`, and apply"
+        raise Refused.of("needs-accounting", message, fix, cluster.place("accounting"))
     (running, findings), primary = _running(site, connection), cluster.controllers.names[0]
-    said: Json = {}
     with (
         tempfile.TemporaryFile() as complaints,
-        session(connection, primary, "jobs", {"seconds": seconds}, complaints) as process,
+        session(connection, primary, call(stream, seconds), complaints) as (_, batches),
     ):
-        lines = iter(process.stdout or ())
-        # A login script may print before it.
-        said |= next((json.loads(x[x.index(b'{"') :]) for x in lines if b'{"' in x), {})
+        last = next(batches, Batch(0))
 
         def records() -> Iterator[Record]:
-            for line in lines:
-                if line.startswith(b'[["') and line.endswith(b"\n"):
-                    yield from map(Record._make, json.loads(line))
-                elif line.startswith(b'{"'):
-                    said.update(json.loads(line))
+            nonlocal last
+            for last in itertools.chain([last], batches):  # noqa: B020
+                yield from last.jobs
 
-        now = said.get("now", 0)
-        found = jobs_of(records(), site.config, (now - seconds, now), running)
+        found = jobs_of(records(), site.config, (last.now - seconds, last.now), running)
         jobs = Jobs(found, int(cluster.monitoring.idle_after))
-        if "findings" in said:
-            raise Refused(*map(Finding.from_json, said["findings"]))
-        if "shares" not in said:
+        if last.shares is None:
             complaints.seek(0)
             cause = " ".join(complaints.read().decode(errors="replace").split())[-300:]
             message = f"the controller's records did not arrive whole: {cause}"
-            raise Refused(
-                error(
-                    "host-unreachable",
-                    message,
-                    "check the SSH connection to the controller, and run the command again",
-                    nodes=[primary],
-                )
-            )
-    shares = [_share(*row) for row in said["shares"] if row[0] != "root"]
-    return Usage(cluster.name, now - seconds, now, jobs, shares, findings)
+            fix = "check the SSH connection to the controller, and run the command again"
+            raise Refused.of("host-unreachable", message, fix, nodes=[primary])
+    shares = [_share(*row) for row in last.shares if row[0] != "root"]
+    return Usage(cluster.name, last.now - seconds, last.now, jobs, shares, findings)

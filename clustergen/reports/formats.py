@@ -44,24 +44,21 @@ def period(usage: Usage) -> str:
 
 
 def as_text(tables: Sequence[Table], top: int) -> Iterator[str]:
+    from rich import console, text  # slow to import, and only this needs them
+    from rich import table as rich_table
+
+    screen = console.Console(width=10_000, color_system=None)
     for table in tables:
-        rows = [[c.title for c in table.columns]]
-        rows += [
-            list(map(shown, row, table.columns)) for row in itertools.islice(table.rows(), top)
-        ]
-        rows = [
-            [t if len(t) <= _LONGEST else f"{t[: _LONGEST - 3]}..." for t in row] for row in rows
-        ]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        grid = rich_table.Table(box=None, padding=(0, 0, 0, 2))
+        for column in table.columns:
+            side: console.JustifyMethod = "left" if column.kind == "text" else "right"
+            grid.add_column(column.title, justify=side, max_width=_LONGEST, no_wrap=True)
+        for row in itertools.islice(table.rows(), top):
+            grid.add_row(*map(text.Text, map(shown, row, table.columns)))
+        with screen.capture() as printed:
+            screen.print(grid if table.size else "", end="")
         yield table.title + ("" if table.size else ": none")
-        for row in rows if table.size else ():
-            cells = zip(row, widths, table.columns, strict=True)
-            yield (
-                "  "
-                + "  ".join(
-                    t.ljust(w) if c.kind == "text" else t.rjust(w) for t, w, c in cells
-                ).rstrip()
-            )
+        yield from map(str.rstrip, printed.get().splitlines())
         yield f"  and {table.size - top:,} more\n" if table.size > top else ""
 
 

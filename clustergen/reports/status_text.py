@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from clustergen import hostlist
+from clustergen.findings import Severity
 from clustergen.reports.status import Gpus, NodeOut, Status
 from clustergen.validation.upkeep import ago
 
@@ -37,7 +38,7 @@ def _head(status: Status) -> Iterator[str]:
         yield f"{fault.code} on {hostlist.fold(fault.nodes)}: {fault.message}"
         yield f"  fix: {fault.fix}"
     if run := status.last_deep_run:
-        errors = [finding for finding in run["findings"] if finding["severity"] == "error"]
+        errors = [finding for finding in run["findings"] if finding["severity"] == Severity.ERROR]
         tested = len({node for test in run["tests"] for node in test["nodes"]})
         named = hostlist.fold(dict.fromkeys(node for f in errors for node in f.get("nodes", ())))
         codes = ", ".join(dict.fromkeys(finding["code"] for finding in errors))

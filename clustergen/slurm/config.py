@@ -1,5 +1,6 @@
 """SlurmConfig: what Slurm reads, as permissive as Slurm, each value with its source line."""
 
+import functools
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -59,12 +60,12 @@ class Settings:
         return self._by_key.get(key.lower(), [])
 
     def get(self, key: str) -> Setting | None:
-        repeats = self.all(key)
+        repeats = self._by_key.get(key.lower())
         return repeats[-1] if repeats else None
 
     def text(self, key: str, default: str = "") -> str:
-        setting = self.get(key)
-        return setting.value if setting else default
+        repeats = self._by_key.get(key.lower())
+        return repeats[-1].value if repeats else default
 
     def number(self, key: str) -> int | None:
         text = self.text(key)
@@ -206,6 +207,7 @@ def parse_count(text: str) -> int | None:
     return int(int(digits) * base ** ("kmgtp".index(suffix[0]) + 1))
 
 
+@functools.lru_cache(1024)
 def parse_gres(text: str) -> Gres:
     """name[:type][:no_consume][:count]. A count that cannot be read comes back as -1."""
     name, *rest = (part for part in text.split(":") if part.lower() != "no_consume")

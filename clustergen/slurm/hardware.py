@@ -23,7 +23,8 @@ def of_layout(line: NodeLine) -> NodeSpec:
 
 
 def socket_of(line: NodeLine, record: Record) -> int | None:
-    sockets = {core // line.layout.cores_per_socket for core in gres.cores(record) or ()}
+    per_socket = line.layout.cores_per_socket
+    sockets = {core // per_socket for core in gres.cores(record) or ()}
     return sockets.pop() if len(sockets) == 1 and "CoresPerSocket" in line else None
 
 

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from clustergen import hostlist
-from clustergen.findings import Finding, Place, Refused, error, warning
-from clustergen.host.slurm.database import PASSWORD_FILE
+from clustergen.findings import Finding, Place, Refused, Severity, error, warning
 from clustergen.slurm import keys, topology_yaml
 from clustergen.slurm.checks import values
 from clustergen.slurm.checks.rules import needed_files
@@ -101,7 +100,7 @@ class _Assembly:
             self.node_count += len(line.hosts)
         if self.node_count > hostlist.MAX_HOSTS:
             message = f"there are over {hostlist.MAX_HOSTS:,} nodes, Slurm's limit"
-            raise Refused(error("too-large", message, "check the ranges", pairs[0].place))
+            raise Refused.of("too-large", message, "check the ranges", pairs[0].place)
 
     def slurm_conf(self, path: Path) -> None:
         config = self.config
@@ -142,7 +141,7 @@ class _Assembly:
             if refusal.findings[0].code != "unreadable-file":
                 raise
             if self.lines.exists(path):
-                self.findings.append(refusal.findings[0]._replace(severity="warning"))
+                self.findings.append(refusal.findings[0]._replace(severity=Severity.WARNING))
             return []
 
     def text(self, name: str) -> str | None:
@@ -151,7 +150,7 @@ class _Assembly:
         try:
             return self.lines.read(path, self.config.place) if self.lines.exists(path) else None
         except Refused as refusal:
-            self.findings.append(refusal.findings[0]._replace(severity="warning"))
+            self.findings.append(refusal.findings[0]._replace(severity=Severity.WARNING))
             return ""
 
     def records(self, name: str) -> list[Record]:
@@ -187,7 +186,7 @@ def _fitting_release(config: SlurmConfig, releases: Sequence[str]) -> str:
             dbd=config.dbd,
             power_actions=config.power_actions,
         )
-        return sum(finding.severity == "error" for finding in values.every_setting(trial))
+        return sum(finding.severity == Severity.ERROR for finding in values.every_setting(trial))
 
     return min(releases, key=misfits) if misfits(releases[0]) else releases[0]
 
@@ -208,5 +207,4 @@ def read_config(
     work.topology()
     needed = ((name, work.text(name)) for _, name in needed_files(config))
     config.other_files = {name: text for name, text in needed if text is not None}
-    # A rendered folder never has the password file.
-    return config, [finding for finding in work.findings if PASSWORD_FILE not in finding.message]
+    return config, work.findings

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from clustergen.findings import Finding, Place, Refused, error, warning
+from clustergen.host.spec.settings import PASSWORD_FILE
 from clustergen.slurm.config import Setting
 from clustergen.textfile import MAX_BYTES, read_text
 
@@ -55,7 +56,7 @@ class Lines:
         if self.texts is None:
             return read_text(path, named_at, self.findings)
         if not self.exists(path):
-            raise Refused(error("unreadable-file", f"there is no {path}", "restore it", named_at))
+            raise Refused.of("unreadable-file", f"there is no {path}", "restore it", named_at)
         return self.texts[str(path)].replace("\r\n", "\n")
 
     def of(
@@ -67,7 +68,7 @@ class Lines:
         self.texts_seen.add(hash(text))
         if self.repeated > MAX_BYTES:
             message = f"text that is included again adds up to over {MAX_BYTES // 2**20} MiB"
-            raise Refused(error("too-large", message, "include each file once", named_at))
+            raise Refused.of("too-large", message, "include each file once", named_at)
         for pieces in _logical_lines(text):
             line = "".join(piece for _, piece in pieces)
             if included := _INCLUDE.fullmatch(line.lstrip()):
@@ -122,12 +123,14 @@ class Lines:
         loops = os.path.realpath(path) in map(os.path.realpath, above)
         if loops or len(above) > _MAX_DEPTH or len(self.files) > MAX_INCLUDES:
             message = f"{name} includes itself, or there are over {MAX_INCLUDES:,} includes"
-            raise Refused(error("include-loop", message, "remove this Include", place))
+            raise Refused.of("include-loop", message, "remove this Include", place)
         try:
             yield from self.of(path, place, above)
         except Refused as refusal:
             if refusal.findings[0].code != "unreadable-file":
                 raise
+            if name == PASSWORD_FILE:  # a rendered folder never has it
+                return
             message = f"the included file {name} is missing or unreadable, and Slurm stops on that"
             fix = (
                 "Slurm reads no patterns: name each file"

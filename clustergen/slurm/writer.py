@@ -2,7 +2,7 @@
 
 import re
 
-from clustergen.findings import Refused, error
+from clustergen.findings import Refused
 from clustergen.slurm import prose
 from clustergen.slurm.config import Setting, Settings
 
@@ -18,7 +18,7 @@ def pair(setting: Setting) -> str:
     key, value = setting.key, setting.value
     if not key.isalnum() or not can_quote(value) or not prose.is_writable(key, value):
         message = f"{key!r} has a value that Slurm's files cannot hold"
-        raise Refused(error("bad-value", message, "remove quotes and line breaks", setting.place))
+        raise Refused.of("bad-value", message, "remove quotes and line breaks", setting.place)
     text = value.replace("\\", "\\\\").replace("#", "\\#")
     plain = text and not re.search(r"\s", text) and not text.endswith("\\")
     return f"{key}={text}" if plain else f'{key}="{text}"'

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from clustergen.findings import Refused, error
+from clustergen.findings import Refused
 from clustergen.sysroot import mirror
 from clustergen.sysroot.systems import DEBIAN, EL, SYSTEMS, UBUNTU, System
 
@@ -30,7 +30,7 @@ def run(*command: str | Path) -> None:
         said = "".join(f"\n    {line}" for line in done.stderr.splitlines()[-8:])
         fix = "fix the cause that is named here, and run the command again"
         name = next((word for word in ("mmdebstrap", "dnf") if word in command), command[0])
-        raise Refused(error("lab-failed", f"{name} failed:{said}", fix))
+        raise Refused.of("lab-failed", f"{name} failed:{said}", fix)
 
 
 def require(system: System, with_cuda: bool = False) -> None:
@@ -42,7 +42,7 @@ def require(system: System, with_cuda: bool = False) -> None:
         lacking.append(KEYRINGS[system.family][1])
     if lacking:
         message = f"a root of {system.title} needs {' and '.join(lacking)} on this machine"
-        raise Refused(error("lab-unavailable", message, f"install {' '.join(lacking)}"))
+        raise Refused.of("lab-unavailable", message, f"install {' '.join(lacking)}")
 
 
 def _with_dnf(system: System, packages: Sequence[str], root: Path, with_cuda: bool) -> None:

@@ -7,7 +7,7 @@ import subprocess
 import urllib.error
 import urllib.request
 
-from clustergen.findings import Refused, error
+from clustergen.findings import Refused
 from clustergen.sysroot.systems import DEBIAN, EL, UBUNTU, System
 
 _ANSWER_SECONDS = 10
@@ -49,7 +49,7 @@ def mirror_of(label: str) -> str:
     fix = f"set {variable} to the URL of a mirror's folder that holds {holds}"
     fix = f"run `apt-get update`, or {fix}" if label == "Debian" else fix
     message = f"{label} cannot be reached: this machine knows no mirror of it"
-    raise Refused(error("lab-unavailable", message, fix))
+    raise Refused.of("lab-unavailable", message, fix)
 
 
 def apt_sources(system: System) -> list[str]:
@@ -100,4 +100,4 @@ def require_reachable(system: System, with_cuda: bool = False) -> None:
             known = known_mirrors()
             names = (_VARIABLES[k][0] for k in _VARIABLES if url.startswith(known.get(k, "\0")))
             fix = f"check this machine's network, or name another mirror in {next(names)}"
-            raise Refused(error("lab-unavailable", message, fix)) from None
+            raise Refused.of("lab-unavailable", message, fix) from None

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from clustergen.findings import BadUsage, did_you_mean, error
+from clustergen.findings import BadUsage, did_you_mean
 
 DEBIAN, UBUNTU, EL = "debian", "ubuntu", "el"
 
@@ -41,5 +41,5 @@ def named(name: str) -> System:
     known = SYSTEMS.get(_ALIASES.get(name.lower(), name.lower()))
     if not known:
         fix = did_you_mean(name, list(SYSTEMS), f"use one of {', '.join(SYSTEMS)}")
-        raise BadUsage(error("bad-usage", f"--system {name} is not known", fix))
+        raise BadUsage.of("bad-usage", f"--system {name} is not known", fix)
     return known

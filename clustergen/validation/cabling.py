@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from clustergen import hostlist
-from clustergen.findings import Finding, Place, Refused, error
+from clustergen.findings import Finding, Place, Refused
 from clustergen.fleet.remote import Connection, Reply, ask
+from clustergen.host.core import programs
 from clustergen.host.spec.finding_codes import found
 from clustergen.host.spec.hardware_facts import INFINIBAND, HardwareFacts
+from clustergen.host.wire import call
 from clustergen.model.cluster import Cluster, paired
 from clustergen.model.loader import Site
 from clustergen.textfile import read_pieces
@@ -24,13 +26,8 @@ def read_saved(path: Path) -> fabric.Fabric:
     saved = fabric.parse_pieces(read_pieces(path, MAX_FABRIC_BYTES, _ONE_FABRIC))
     if not saved.switches:
         fix = "run `ibnetdiscover > FILE` as root, on a host of the fabric"
-        raise Refused(
-            error(
-                "bad-capture",
-                "this output of ibnetdiscover has no switch",
-                fix,
-                Place(str(path), 1),
-            )
+        raise Refused.of(
+            "bad-capture", "this output of ibnetdiscover has no switch", fix, Place(str(path), 1)
         )
     if not {
         peer for peers in saved.links.values() for peer in peers if peer[:2] in ("S-", "H-")
@@ -39,7 +36,7 @@ def read_saved(path: Path) -> fabric.Fabric:
             "this output is incomplete: it has cables to switches or adapters that it does not "
             "describe"
         )
-        raise Refused(error("bad-capture", message, "save all of it again", Place(str(path))))
+        raise Refused.of("bad-capture", message, "save all of it again", Place(str(path)))
     return saved
 
 
@@ -53,14 +50,17 @@ def sweep(connection: Connection, seen: Mapping[str, HardwareFacts]) -> fabric.F
     }
     why = None
     for host, port in list(active.items())[:_HOSTS_TRIED]:
-        request = {"adapter": port.adapter, "port": port.number, "timeout": _SWEEP_SECONDS}
-        outcome = ask(connection, "fabric", {host: request}, _SWEEP_SECONDS + 20)[host]
+        where = ("--Ca", port.adapter, "--Port", str(port.number))
+        request = call(programs.run, "ibnetdiscover", *where, timeout=_SWEEP_SECONDS)
+        outcome = ask(connection, {host: request}, _SWEEP_SECONDS + 20)[host]
         if not isinstance(outcome, Reply):
             why = outcome.message
-        elif (swept := fabric.parse(outcome.data["text"])).switches:
+        elif not (outcome.answer.ok and outcome.answer.out):
+            why = outcome.answer.complaint
+        elif (swept := fabric.parse(outcome.answer.out)).switches:
             return swept
         else:
-            why = "it shows no switch" if outcome.data["text"] else outcome.data["complaint"]
+            why = "it shows no switch"
     return why and f"ibnetdiscover failed on {hostlist.fold(list(active)[:_HOSTS_TRIED])}: {why}"
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from clustergen.findings import Place, Refused, error
+from clustergen.findings import Place, Refused
 from clustergen.host.spec.hardware_facts import (
     FABRIC_STATES,
     LOST,
@@ -197,7 +197,7 @@ def _parse(text: str, start: int, path: Path) -> tuple[Element, bool]:
     except ElementTree.ParseError as problem:
         place = Place(str(path), text.count("\n", 0, start) + problem.position[0])
         message = f"the XML is damaged: {str(problem).partition(':')[0]}"
-        raise Refused(error("bad-capture", message, "capture it again", place)) from None
+        raise Refused.of("bad-capture", message, "capture it again", place) from None
     return log, "</nvidia_smi_log>" in body
 
 
@@ -215,12 +215,12 @@ def parse(text: str, path: Path) -> HardwareFacts:
             "save all that `nvidia-smi -q -x`, `dmesg`, `dcgmi diag -j`, all_reduce_perf, "
             "nvbandwidth or gpu_burn prints, and do not compress it"
         )
-        raise Refused(error("bad-capture", message, fix, Place(str(path), 1)))
+        raise Refused.of("bad-capture", message, fix, Place(str(path), 1))
     log, whole = _parse(text, start.start(), path)
     gpus = [_gpu(index, gpu) for index, gpu in enumerate(log.findall("gpu"))]
     gpus += [gpu for gpu in lost if gpu.pci not in {other.pci for other in gpus}]
     total = _number(log, "attached_gpus")
     if total is None and not whole:
         message = "the capture is cut off, and does not say how many GPUs there are"
-        raise Refused(error("bad-capture", message, "capture it again", Place(str(path), 1)))
+        raise Refused.of("bad-capture", message, "capture it again", Place(str(path), 1))
     return HardwareFacts(Nvml(gpus, max(total or 0, len(gpus)), _text(log, "driver_version")))

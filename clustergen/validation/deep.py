@@ -8,9 +8,12 @@ from clustergen import hostlist
 from clustergen.findings import Finding, Json, fold_nodes, warning
 from clustergen.fleet.controller import in_charge
 from clustergen.fleet.remote import Connection, Reply, ask
+from clustergen.host.agents.deep.jobs import run_here
+from clustergen.host.agents.deep.runner import run_tests
 from clustergen.host.spec.deep_plan import NCCL_PAIRS, DeepPlan
 from clustergen.host.spec.finding_codes import found
 from clustergen.host.spec.node_spec import DEEP_REASON
+from clustergen.host.wire import call
 from clustergen.model.loader import Site
 from clustergen.model.lowering.deep_plan import deep_plan_of, drained_codes
 
@@ -49,14 +52,14 @@ def run_deep(site: Site, nodes: Sequence[str], drain: bool, tell: Callable[[str]
     for target in plan.targets:
         tests = ", ".join(target.tests) or "no test applies"
         tell(f"testing {hostlist.fold(target.nodes)}, where idle, in {target.partition}: {tests}")
-    outcome = ask(connection, "deep", {head: {"plan": plan.to_json()}}, _longest(plan))[head]
+    outcome = ask(connection, {head: call(run_tests, plan)}, _longest(plan))[head]
     if not isinstance(outcome, Reply):
         return Tested([outcome], [])
-    findings += map(Finding.from_json, outcome.data["findings"])
-    if drained := outcome.data["drained"]:
+    findings += outcome.answer.findings
+    if drained := outcome.answer.drained:
         fix = "when it is repaired, run `clustergen resume`, which repeats a test that has failed"
         findings.append(warning("node-drained", "the node is now drained", fix, nodes=drained))
-    return Tested(fold_nodes(findings), outcome.data["tests"])
+    return Tested(fold_nodes(findings), outcome.answer.tests)
 
 
 def failed_tests(site: Site, reasons: Mapping[str, str]) -> dict[str, str]:
@@ -84,19 +87,15 @@ def run_again(site: Site, tests: Mapping[str, str]) -> Iterator[Finding]:
     """An error for each node that does not pass. No job may be running on these nodes."""
     plan, _ = deep_plan_of(site.cluster, site.config, tests)
     requests = {
-        node: {
-            "plan": plan._replace(targets=()).to_json(),
-            "test": tests[node],
-            "gpus": target.gpus,
-        }
+        node: call(run_here, plan._replace(targets=()), tests[node], target.gpus)
         for target in plan.targets
         for node in target.nodes
     }
     seconds = (max(map(plan.minutes, tests.values())) + 1) * 60
-    for node, outcome in ask(Connection.to(site.cluster), "deep-again", requests, seconds).items():
+    for node, outcome in ask(Connection.to(site.cluster), requests, seconds).items():
         if not isinstance(outcome, Reply):
             yield outcome
-        elif faults := outcome.data["faults"]:
+        elif faults := outcome.answer.faults:
             yield found("deep-failed", f"{tests[node]}: {faults[0]}")._replace(nodes=(node,))
-        elif why := outcome.data["not_run"]:
+        elif why := outcome.answer.not_run:
             yield found("deep-not-run", f"{tests[node]}: not run: {why}")._replace(nodes=(node,))

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from clustergen.findings import Finding
-from clustergen.fleet.survey import Report
+from clustergen.findings import Cause, Finding
+from clustergen.host.probes.inspection import Report
 from clustergen.host.spec.finding_codes import found
-from clustergen.host.spec.node_spec import HEALTH_REASON
+from clustergen.host.spec.node_spec import DOWN_REASON, HEALTH_REASON, HOLD_REASON
 from clustergen.host.spec.slurm_state import NodeView
 from clustergen.host.system.membership import is_loopback
 from clustergen.slurm.config import NodeLine, SlurmConfig, gres_amounts
@@ -75,15 +75,16 @@ def view_of_node(line: NodeLine, view: NodeView | None) -> Iterator[Finding]:
     ):
         if not same:
             yield found("controller-view", f"{what}={declared} declared, slurmctld has {seen}")
+    cause = Cause.DRAINED_BY_APPLY if view.reason.startswith((HOLD_REASON, DOWN_REASON)) else None
     if view.flags & {"INVALID_REG", "DOWN", "NOT_RESPONDING", "UNKNOWN", "FAIL"}:
-        yield found(
-            "node-unavailable", f"slurmctld has it {view.state}: {view.reason or 'no reason'}"
-        )
+        message = f"slurmctld has it {view.state}: {view.reason or 'no reason'}"
+        yield found("node-unavailable", message)._replace(cause=cause)
     elif "DRAIN" in view.flags:
         fix = "fix the fault; the health check then resumes it"
         ours = view.reason.startswith(HEALTH_REASON)
         reason = ": ".join(view.reason.split(": ")[:2]) if ours else view.reason
-        yield found("node-drained", f"drained: {reason}", fix=fix if ours else None)
+        finding = found("node-drained", f"drained: {reason}", fix=fix if ours else None)
+        yield finding._replace(cause=cause)
     elif "DEGRADED" in view.flags:
         yield found("node-degraded", f"a part of it is drained: {view.drained_tres or 'not shown'}")
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clustergen.findings import BadUsage, Finding, Place, error
+from clustergen.findings import BadUsage, Finding, Place
+from clustergen.host.agents.deep import outputs
 from clustergen.host.hardware import history, kernel_log
 from clustergen.host.hardware.checks import compare, xids
 from clustergen.host.hardware.checks.subject import Subject
-from clustergen.host.services.deep import outputs
 from clustergen.host.spec.finding_codes import found
 from clustergen.host.spec.hardware_facts import Gpu, HardwareFacts, Nvml
 from clustergen.host.spec.history import History
@@ -90,7 +90,7 @@ class _Node:
         seen = capture.parse(text, path)
         if self.seen:
             message = f"{self.name} has two captures of nvidia-smi"
-            raise BadUsage(error("bad-usage", message, "give only the latest", Place(str(path))))
+            raise BadUsage.of("bad-usage", message, "give only the latest", Place(str(path)))
         self.seen = seen
 
     def without_nvidia_smi(self, expected: NodeSpec) -> list[Finding]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from clustergen.findings import Finding, Place
+from clustergen.host.agents.deep import outputs, verdicts
+from clustergen.host.agents.deep.results import Evidence, Result
 from clustergen.host.hardware.checks.compare import for_node
-from clustergen.host.services.deep import outputs, verdicts
-from clustergen.host.services.deep.results import Evidence, Result
 from clustergen.host.spec.deep_plan import NCCL_PAIRS
 from clustergen.model.loader import Site
 from clustergen.slurm.expectations import IdenticalNodes

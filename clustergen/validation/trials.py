@@ -1,26 +1,20 @@
 """`validate --jobs`: chooses the jobs that show whether GPUs are confined and limits hold."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from clustergen.findings import Finding
 from clustergen.fleet.remote import Connection, Reply, ask
+from clustergen.host.slurm.trial_jobs import OneGpuJob, attempt
 from clustergen.host.spec.finding_codes import found
 from clustergen.host.spec.node_spec import NVIDIA, gpu_file
 from clustergen.host.spec.slurm_state import NodeView
+from clustergen.host.wire import call
 from clustergen.model.accounts import ANY_GPU, JobLimits, Limits
 from clustergen.model.loader import Site
 from clustergen.model.lowering.gpus import slurm_type
 from clustergen.slurm.config import Record
 
 _SECONDS_A_JOB = 70
-
-
-class OneGpuJob(NamedTuple):
-    node: str
-    user: str
-    options: Sequence[str]
-    stem: str  # of the GPUs' device files
 
 
 def _way_in(site: Site, partition: Record) -> tuple[str, list[str]] | None:
@@ -108,9 +102,9 @@ def run_trials(
     planned = list(one_gpu_jobs(site, nodes, views))
     jobs = [one for one in planned if isinstance(one, OneGpuJob)]
     findings = [one for one in planned if isinstance(one, Finding)]
-    request = {"nodes": jobs, "over_limits": dict(_over_limit_jobs(site))}
+    request = call(attempt, jobs, dict(_over_limit_jobs(site)))
     seconds = _SECONDS_A_JOB * (len(jobs) + 1)
-    outcome = ask(Connection.to(site.cluster), "try-jobs", {head: request}, seconds)[head]
+    outcome = ask(Connection.to(site.cluster), {head: request}, seconds)[head]
     if isinstance(outcome, Reply):
-        return _unwaived(site, [*findings, *map(Finding.from_json, outcome.data["findings"])])
+        return _unwaived(site, [*findings, *outcome.answer])
     return [outcome]

@@ -4,14 +4,18 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from clustergen.findings import Finding, warning
-from clustergen.fleet.remote import Connection, Reply, ask
-from clustergen.host.services.backups import DATABASE, STATE
+from clustergen.fleet.remote import Connection, answers_in, ask, failures_in
+from clustergen.host.agents.backups import BackupKind
+from clustergen.host.probes import upkeep
 from clustergen.host.spec.finding_codes import found, state_not_saved
 from clustergen.host.spec.upkeep import Upkeep
+from clustergen.host.wire import call
 from clustergen.model.loader import Site
-from clustergen.rendering.roles.spec import Groups
 from clustergen.rendering.roles.table import host_groups
+from clustergen.services import backup_keeper, slurm_backup
+from clustergen.services.spec import Groups
 
+_SCHEDULER, _KEEPER = slurm_backup.SERVICE, backup_keeper.SERVICE
 _SECONDS = 60
 _FIRST_BACKUP_SECONDS = 3600  # the timer's first run
 
@@ -31,10 +35,13 @@ def ago(seconds: float | None) -> str:
 
 def _makers(groups: Groups, seen: Mapping[str, Upkeep]) -> dict[str, list[str]]:
     """By kind, the hosts that answered and have backups set up."""
-    hosts = {STATE: groups["slurm_controllers"], DATABASE: groups["slurm_mariadb"]}
+    hosts = {
+        BackupKind.STATE: groups["slurm_controllers"],
+        BackupKind.DATABASE: groups["slurm_mariadb"],
+    }
     scheduled = {host for host, one in seen.items() if one.scheduled_for is not None}
     makers = {kind: [host for host in own if host in scheduled] for kind, own in hosts.items()}
-    return {kind: own for kind, own in makers.items() if own and groups["slurm_backed_up"]}
+    return {kind: own for kind, own in makers.items() if own and groups[_SCHEDULER.group]}
 
 
 def _newest(kind: str, hosts: Collection[str], seen: Mapping[str, Upkeep]) -> float | None:
@@ -44,7 +51,7 @@ def _newest(kind: str, hosts: Collection[str], seen: Mapping[str, Upkeep]) -> fl
 
 def _of_backups(site: Site, groups: Groups, seen: Mapping[str, Upkeep]) -> Iterator[Finding]:
     overdue = 2 * site.cluster.backup.every + _FIRST_BACKUP_SECONDS
-    keepers = [host for host in groups["slurm_backup_keeper"] if host in seen]
+    keepers = [host for host in groups[_KEEPER.group] if host in seen]
     for kind, hosts in _makers(groups, seen).items():
         age = _newest(kind, hosts, seen)
         last = f"the {kind} was last backed up {ago(age)}" if age else f"the {kind} has no backup"
@@ -62,7 +69,7 @@ def _of_backups(site: Site, groups: Groups, seen: Mapping[str, Upkeep]) -> Itera
                 yield warning("backup-not-copied", message, fix, nodes=[keeper])
 
 
-def judge(site: Site, groups: Groups, seen: Mapping[str, Upkeep]) -> Report:
+def report_on(site: Site, groups: Groups, seen: Mapping[str, Upkeep]) -> Report:
     findings = list(_of_backups(site, groups, seen))
     database = site.cluster.database_host
     # A host that does not answer has a finding of its own.
@@ -84,19 +91,21 @@ def judge(site: Site, groups: Groups, seen: Mapping[str, Upkeep]) -> Report:
 def examine(site: Site, answering: Collection[str]) -> Report:
     """`answering` are the hosts that are known to answer."""
     groups = host_groups(site)
-    names = ("slurm_controllers", "slurm_database", "slurm_backup_keeper")
+    names = ("slurm_controllers", "slurm_database", _KEEPER.group)
     requests = {
-        host: {
-            "is_controller": host in groups["slurm_controllers"],
-            "uses_slurmdbd": site.config.has_database,
-            "has_mariadb": host in groups["slurm_mariadb"],
-        }
+        host: call(
+            upkeep.examine,
+            is_controller=host in groups["slurm_controllers"],
+            uses_slurmdbd=site.config.has_database,
+            has_mariadb=host in groups["slurm_mariadb"],
+            scheduler=_SCHEDULER.name,
+            keeper=_KEEPER.name,
+        )
         for name in names
         for host in groups[name]
         if host in answering
     }
-    outcomes = ask(Connection.to(site.cluster), "upkeep", requests, _SECONDS)
-    seen = {host: Upkeep(**one.data) for host, one in outcomes.items() if isinstance(one, Reply)}
-    report = judge(site, groups, seen)
-    report.findings.extend(one for one in outcomes.values() if isinstance(one, Finding))
+    outcomes = ask(Connection.to(site.cluster), requests, _SECONDS)
+    report = report_on(site, groups, answers_in(outcomes))
+    report.findings.extend(failures_in(outcomes))
     return report

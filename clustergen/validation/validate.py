@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clustergen import hostlist
-from clustergen.findings import BadUsage, Finding, did_you_mean, error, warning
+from clustergen.findings import BadUsage, Finding, Severity, did_you_mean, warning
 from clustergen.fleet.remote import Connection, Progress, Reply, ask
-from clustergen.fleet.survey import Heard, Questions, Report, survey
+from clustergen.fleet.survey import EarlierAnswers, Questions, survey
 from clustergen.host.hardware.checks.compare import for_node
 from clustergen.host.hardware.probe import probe
-from clustergen.host.slurm import holders
-from clustergen.host.spec.finding_codes import CODES, found
+from clustergen.host.probes.inspection import Report
+from clustergen.host.slurm import holders, munge
+from clustergen.host.spec.finding_codes import found
+from clustergen.host.wire import call
 from clustergen.model.cluster import paired
 from clustergen.model.loader import Site
 from clustergen.model.lowering.reservations import reservations_of
@@ -42,7 +44,7 @@ class Verdict(NamedTuple):
 def _require_known(names: Collection[str], known: Collection[str], what: str) -> None:
     if unknown := [name for name in names if name not in known]:
         fix = did_you_mean(unknown[0], list(known)[:2000], f"name one of {hostlist.fold(known)}")
-        raise BadUsage(error("unknown-node", f"{hostlist.fold(unknown)} is not {what}", fix))
+        raise BadUsage.of("unknown-node", f"{hostlist.fold(unknown)} is not {what}", fix)
 
 
 def chosen_hosts(site: Site, nodes: str | None) -> list[str]:
@@ -54,7 +56,7 @@ def chosen_hosts(site: Site, nodes: str | None) -> list[str]:
     try:
         entries = hostlist.expand(nodes) or [nodes]
     except hostlist.HostlistError as problem:
-        raise BadUsage(error("bad-hostlist", str(problem), "write it like gpu[01-04]")) from None
+        raise BadUsage.of("bad-hostlist", str(problem), "write it like gpu[01-04]") from None
     hosts = cluster.hosts_among(entries)
     _require_known(hosts, known, "a host of the cluster")
     return hosts
@@ -77,8 +79,8 @@ def validate_local(site: Site, node: str | None, timeout: float) -> Verdict:
     node = node or by_hostname.get(own) or by_hostname.get(own.partition(".")[0])
     if node is None:
         message = f"this machine, {own}, is no compute node of the cluster"
-        raise BadUsage(
-            error("unknown-node", message, "name the node to compare it with, using --as NODE")
+        raise BadUsage.of(
+            "unknown-node", message, "name the node to compare it with, using --as NODE"
         )
     _require_known([node], site.config.line_of, "a compute node")
     expected = next(identical.expected for identical in node_sets if node in identical.nodes)
@@ -113,7 +115,7 @@ def validate(
     jobs: bool = False,
     progress: Progress | None = None,
     extras: Extras = Extras(),  # noqa: B008
-    heard: Heard = Heard(),  # noqa: B008
+    earlier: EarlierAnswers = EarlierAnswers(),  # noqa: B008
 ) -> Verdict:
     """The controllers are always asked: the other hosts are compared with them."""
     cluster, config, connection = site.cluster, site.config, Connection.to(site.cluster)
@@ -122,7 +124,7 @@ def validate(
     chosen, controllers = chosen_hosts(site, nodes), cluster.controllers.names
     down = {host for host in chosen if host in expected and expected[host].down}
     hosts = dict.fromkeys(host for host in (*controllers, *chosen) if host not in down)
-    reports, findings = survey(connection, hosts, asked, progress, heard)
+    reports, findings = survey(connection, hosts, asked, progress, earlier)
     findings += _unread(site)
     compared = [host for host in chosen if host in reports and host in expected]
     seen = {node: reports[node].seen for node in compared}
@@ -165,7 +167,7 @@ def validate(
 def _unread(site: Site) -> list[Finding]:
     """The nodes of a hand-written line whose names are mistyped would be skipped in silence."""
     places = {line.head.place for line in site.config.nodes if not line.hosts}
-    return [f for f in site.findings if f.severity == "error" and f.place in places]
+    return [f for f in site.findings if f.severity == Severity.ERROR and f.place in places]
 
 
 def _head(reports: Mapping[str, Report], controllers: list[str]) -> str | None:
@@ -181,7 +183,7 @@ def _of_the_controllers(
     fix = "check the host and the ssh settings; `apply` needs the primary controller"
     findings = [
         f._replace(fix=fix)
-        if f.fix == CODES["host-unreachable"].fix and set(f.nodes) <= set(controllers)
+        if f.code == "host-unreachable" and not f.cause and set(f.nodes) <= set(controllers)
         else f
         for f in findings
     ]
@@ -240,11 +242,11 @@ def _munge_keys(
     credentials = {host: text for host, text in made.items() if text and host != head}
     if not credentials or not made[head]:
         return
-    request = {"credentials": credentials}
-    outcome = ask(connection, "unmunge", {head: request}, timeout + len(made) / 50 + 10)[head]
+    request = call(munge.rejected, credentials)
+    outcome = ask(connection, {head: request}, timeout + len(made) / 50 + 10)[head]
     if not isinstance(outcome, Reply):
         yield outcome
         return
-    for host in outcome.data["rejected"]:
+    for host in outcome.answer:
         message = f"{head} cannot decode a credential from this host's munged"
         yield found("munge-key", message)._replace(nodes=(host,))

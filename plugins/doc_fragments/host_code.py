@@ -17,5 +17,6 @@ attributes:
     support: full
 notes:
   - Run it as root, on a host with Python 3.9 or later.
+  - A module that changes several things returns C(changes), a list of them in words.
   - A failure returns C(findings), each with a C(code), a C(message) and a C(fix).
 """

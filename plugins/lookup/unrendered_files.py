@@ -27,7 +27,7 @@ def _digest(path: Path) -> str | None:
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: Any = None, **_: Any) -> list[str]:
         folder = Path(terms[0])
-        if not (folder / _MANIFEST).exists():  # it is written last, and staged with the others
-            return [_MANIFEST] if any(folder.glob(".clustergen-*")) else []
+        if not (folder / _MANIFEST).exists():
+            return []
         listed = json.loads((folder / _MANIFEST).read_bytes())["files"]
         return [name for name, digest in listed.items() if _digest(folder / name) != digest]

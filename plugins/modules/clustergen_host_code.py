@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 import base64
 
 from ..module_utils.host_code import Params, Reply, run_module
@@ -21,14 +19,6 @@ EXAMPLES = """
   clustergen.slurm.clustergen_host_code:
 """
 
-RETURN = """
-changes:
-  description: What changed, or would change in check mode.
-  type: list
-  elements: str
-  returned: success
-"""
-
 ARGUMENTS: Params = {}
 
 
@@ -39,9 +29,5 @@ def converge(params: Params, check_mode: bool) -> Reply:
     return host_code.install(params["host_code_digest"], archive, check_mode)
 
 
-def main() -> None:
-    run_module(ARGUMENTS, converge)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, converge)

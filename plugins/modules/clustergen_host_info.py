@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 import os
 
 from ..module_utils.host_code import Params, Reply, run_module
@@ -72,9 +70,5 @@ def report(params: Params, check_mode: bool) -> Reply:
     }
 
 
-def main() -> None:
-    run_module(ARGUMENTS, report, changes_host=False)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, report, changes_host=False)

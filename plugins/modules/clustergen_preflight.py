@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -25,8 +23,8 @@ options:
     elements: str
     default: []
   driver:
-    description: The NVIDIA driver that it should have, with the options of
-      M(clustergen.slurm.nvidia_driver).
+    description: The NVIDIA driver that it should have, as C(clustergen render) writes it into the
+      inventory.
     type: dict
 extends_documentation_fragment: clustergen.slurm.host_code
 """
@@ -56,15 +54,21 @@ ARGUMENTS: Params = {
 
 
 def report(params: Params, check_mode: bool) -> Reply:
+    from clustergen.findings import Refused, has_errors
     from clustergen.host.probes import preflight
+    from clustergen.host.spec.driver import DriverSpec
+    from clustergen.host.spec.needs import Needs
 
-    about = (params["hostname"], params["groups"], params["driver"])
-    return preflight.examine(params["needs"], *about, upgrading=False)
-
-
-def main() -> None:
-    run_module(ARGUMENTS, report, changes_host=False)
+    about = (
+        params["hostname"],
+        params["groups"],
+        params["driver"] and DriverSpec(**params["driver"]),
+    )
+    findings, missing = preflight.examine(Needs(**params["needs"]), *about, upgrading=False)
+    if has_errors(findings):
+        raise Refused(*findings)
+    return {"findings": [finding.to_json() for finding in findings], "missing_packages": missing}
 
 
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, report, changes_host=False)

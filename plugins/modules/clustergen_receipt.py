@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -44,8 +42,6 @@ EXAMPLES = """
     packages: [lmod]
 """
 
-RETURN = """"""
-
 ARGUMENTS: Params = {
     "role": {"required": True},
     "digest": {"default": ""},
@@ -62,9 +58,5 @@ def converge(params: Params, check_mode: bool) -> Reply:
     return receipts.record(params["role"], params["digest"], *names, check_mode)
 
 
-def main() -> None:
-    run_module(ARGUMENTS, converge)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, converge)

@@ -1,5 +1,5 @@
 #!/usr/bin/python
-from __future__ import annotations
+import json
 
 from ..module_utils.host_code import Params, Reply, run_module
 
@@ -46,8 +46,6 @@ EXAMPLES = """
     secrets: {password: '{{ vault_mail_password }}'}
 """
 
-RETURN = """"""
-
 ARGUMENTS: Params = {
     "path": {"required": True},
     "text": {"required": True},
@@ -66,15 +64,11 @@ def converge(params: Params, check_mode: bool) -> Reply:
         params["text"],
         params["secrets"],
         params["owner"],
-        params["json"],
         check_mode,
+        (lambda secret: json.dumps(secret)[1:-1]) if params["json"] else str,
         0o640 if params["group_reads"] else 0o600,
     )
 
 
-def main() -> None:
-    run_module(ARGUMENTS, converge)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, converge)

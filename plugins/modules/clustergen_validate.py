@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -32,8 +30,6 @@ EXAMPLES = """
     declaration: '{{ validate_declaration }}'
 """
 
-RETURN = """"""
-
 ARGUMENTS: Params = {
     "node": {"required": True},
     "declaration": {"type": "json", "required": True},
@@ -47,9 +43,5 @@ def report(params: Params, check_mode: bool) -> Reply:
     return inspection.validate(params["node"], params["declaration"], params["timeout"])
 
 
-def main() -> None:
-    run_module(ARGUMENTS, report, changes_host=False)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, report, changes_host=False)

@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -27,8 +25,6 @@ EXAMPLES = """
     address: '{{ vault_webhook }}'
 """
 
-RETURN = """"""
-
 ARGUMENTS: Params = {
     "address": {"no_log": True, "required": True},
     "allow_http": {"type": "bool", "default": False},
@@ -36,14 +32,13 @@ ARGUMENTS: Params = {
 
 
 def converge(params: Params, check_mode: bool) -> Reply:
-    from clustergen.host.services import webhook
+    from clustergen.host.spec import settings
+    from clustergen.host.system import addresses, secret_files
 
-    return webhook.converge_address(params["address"], check_mode, params["allow_http"])
-
-
-def main() -> None:
-    run_module(ARGUMENTS, converge)
+    secrets = {"webhook": secret_files.clean(params["address"])}
+    addresses.require_webhook(secrets["webhook"], "notices", params["allow_http"])
+    return secret_files.write(settings.WEBHOOK_FILE, "@webhook@\n", secrets, "root", check_mode)
 
 
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, converge)

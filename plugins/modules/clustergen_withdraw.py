@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -34,8 +32,6 @@ EXAMPLES = """
     roles: [gpu_sampler]
 """
 
-RETURN = """"""
-
 ARGUMENTS: Params = {
     "roles": {"type": "list", "elements": "str", "required": True},
     "kept_mounts": {"type": "list", "elements": "str"},
@@ -44,16 +40,13 @@ ARGUMENTS: Params = {
 
 
 def converge(params: Params, check_mode: bool) -> Reply:
-    from clustergen.host.system import withdrawal
+    from clustergen.host.changes import withdrawal
+    from clustergen.host.services import shared_mounts
 
     if params["kept_mounts"] is not None:
-        return withdrawal.withdraw_mounts(params["kept_mounts"], check_mode)
+        return shared_mounts.withdraw_mounts(params["kept_mounts"], check_mode)
     return withdrawal.withdraw(params["roles"], check_mode, params["former_users"])
 
 
-def main() -> None:
-    run_module(ARGUMENTS, converge)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, converge)

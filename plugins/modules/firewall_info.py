@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -51,7 +49,7 @@ ARGUMENTS: Params = {
 
 def report(params: Params, check_mode: bool) -> Reply:
     from clustergen.findings import Refused, has_errors
-    from clustergen.host.system import firewall
+    from clustergen.host.services import firewall
 
     findings = firewall.obstacles(params["ports"], params["networks"], params["peers"])
     if has_errors(findings):
@@ -59,9 +57,5 @@ def report(params: Params, check_mode: bool) -> Reply:
     return {"tool": firewall.tool()}
 
 
-def main() -> None:
-    run_module(ARGUMENTS, report, changes_host=False)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, report, changes_host=False)

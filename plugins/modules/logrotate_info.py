@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -40,9 +38,5 @@ def report(params: Params, check_mode: bool) -> Reply:
     return {"unrotated": logrotate.unrotated(params["logs"])}
 
 
-def main() -> None:
-    run_module(ARGUMENTS, report, changes_host=False)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, report, changes_host=False)

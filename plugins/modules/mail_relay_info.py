@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -38,14 +36,10 @@ ARGUMENTS: Params = {"relay": {"required": True}, "port": {"type": "int", "requi
 
 
 def report(params: Params, check_mode: bool) -> Reply:
-    from clustergen.host.services import mail
+    from clustergen.host.agents import mail
 
     return {"starttls": mail.offers_starttls(params["relay"], params["port"])}
 
 
-def main() -> None:
-    run_module(ARGUMENTS, report, changes_host=False)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, report, changes_host=False)

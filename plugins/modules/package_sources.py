@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -33,8 +31,6 @@ EXAMPLES = """
         suite: ./
 """
 
-RETURN = """"""
-
 ARGUMENTS: Params = {
     "repositories": {"type": "list", "elements": "dict"},
     "non_free": {"type": "bool", "default": False},
@@ -51,9 +47,5 @@ def converge(params: Params, check_mode: bool) -> Reply:
     return {"changed": sources.write(texts, check_mode)}
 
 
-def main() -> None:
-    run_module(ARGUMENTS, converge)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, converge)

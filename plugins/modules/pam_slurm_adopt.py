@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -35,8 +33,6 @@ EXAMPLES = """
     admin_groups: [hpc-admins]
 """
 
-RETURN = """"""
-
 ARGUMENTS: Params = {
     "state": {"choices": ["present", "absent"], "default": "present"},
     "admins": {"type": "list", "elements": "str", "default": []},
@@ -51,9 +47,5 @@ def converge(params: Params, check_mode: bool) -> Reply:
     return pam.converge(admins, params["admin_groups"], check_mode)
 
 
-def main() -> None:
-    run_module(ARGUMENTS, converge)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, converge)

@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -70,14 +68,6 @@ EXAMPLES = """
         account: vision
 """
 
-RETURN = """
-changes:
-  description: What changed, or would change in check mode.
-  type: list
-  elements: str
-  returned: success
-"""
-
 ARGUMENTS: Params = {
     "cluster": {"required": True},
     "entries": {"type": "list", "elements": "dict", "default": []},
@@ -101,18 +91,10 @@ def converge(params: Params, check_mode: bool) -> Reply:
         Associations(params["cluster"], entries, params["default_accounts"]),
         early=params["before_slurmctld"],
         dry_run=check_mode,
-        prune=params["prune"],
-        planned=params["planned"],
-        new_database=params["new_database"],
-        remove_former=params["remove_former"],
-        reset=params["reset"],
+        options=accounts.Options(*(params[name] for name in accounts.Options._fields)),
         accept_job_loss=params["accept_job_loss"],
     )
 
 
-def main() -> None:
-    run_module(ARGUMENTS, converge)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, converge)

@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -59,7 +57,7 @@ ARGUMENTS: Params = {
 
 
 def converge(params: Params, check_mode: bool) -> Reply:
-    from clustergen.host.services import backups, restores
+    from clustergen.host.agents import backups, restores
 
     state, path = params["state"], params["path"]
     if state == "verified":
@@ -73,13 +71,9 @@ def converge(params: Params, check_mode: bool) -> Reply:
     return restores.restore_database(path)
 
 
-def main() -> None:
+if __name__ == "__main__":
     run_module(
         ARGUMENTS,
         converge,
         required_if=[("state", state, ["path"]) for state in ARGUMENTS["state"]["choices"][1:]],
     )
-
-
-if __name__ == "__main__":
-    main()

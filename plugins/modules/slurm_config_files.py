@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -50,14 +48,6 @@ EXAMPLES = """
         }}'
 """
 
-RETURN = """
-changes:
-  description: What changed, or would change in check mode.
-  type: list
-  elements: str
-  returned: success
-"""
-
 ARGUMENTS: Params = {
     "state": {"choices": ["written", "committed", "reverted"], "default": "written"},
     "files": {"type": "dict", "default": {}},
@@ -79,9 +69,5 @@ def converge(params: Params, check_mode: bool) -> Reply:
     return config_files.write(params["files"], params["absent"], params["hosts"], check_mode)
 
 
-def main() -> None:
-    run_module(ARGUMENTS, converge)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, converge)

@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -64,14 +62,6 @@ EXAMPLES = """
     files: [/etc/slurm/slurm.conf]
 """
 
-RETURN = """
-changes:
-  description: What changed, or would change in check mode.
-  type: list
-  elements: str
-  returned: success
-"""
-
 ARGUMENTS: Params = {
     "state": {"choices": ["started", "stopped", "recovered"], "default": "started"},
     "files": {"type": "list", "elements": "str", "default": []},
@@ -86,29 +76,19 @@ ARGUMENTS: Params = {
 
 
 def converge(params: Params, check_mode: bool) -> Reply:
-    from clustergen.host.slurm import controller
+    from clustergen.host.slurm import controller, daemons
+    from clustergen.host.spec.job_risks import Relation, Risk
 
-    keeps_state, risks = params["keeps_partition_states"], params["risks"]
+    risks = [Risk(Relation(risk["relation"]), tuple(risk["names"])) for risk in params["risks"]]
+    states = (params["keeps_partition_states"], params["partition_states"])
+    options, is_primary = controller.Options(params["forced"], *states, risks), params["primary"]
     if params["state"] == "recovered":
         return controller.recover(check_mode)
     if params["state"] == "stopped":
-        return controller.stop(params["primary"], keeps_state, risks, check_mode)
-    return controller.converge(
-        paths=params["files"],
-        allowed=params["allowed"],
-        primary=params["primary"],
-        state_dir=params["state_dir"],
-        forced=params["forced"],
-        keeps_state=keeps_state,
-        declared_states=params["partition_states"],
-        risks=risks,
-        dry_run=check_mode,
-    )
-
-
-def main() -> None:
-    run_module(ARGUMENTS, converge)
+        return controller.stop(is_primary, options, check_mode)
+    paths, allowed = params["files"], daemons.Allowed(params["allowed"])
+    return controller.converge(paths, allowed, is_primary, params["state_dir"], options, check_mode)
 
 
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, converge)

@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -58,14 +56,6 @@ EXAMPLES = """
     files: [/etc/munge/munge.key]
 """
 
-RETURN = """
-changes:
-  description: What changed, or would change in check mode.
-  type: list
-  elements: str
-  returned: success
-"""
-
 ARGUMENTS: Params = {
     "name": {"choices": ["munge", "mariadb", "slurmdbd", "slurmd"], "required": True},
     "state": {
@@ -82,6 +72,7 @@ ARGUMENTS: Params = {
 
 def converge(params: Params, check_mode: bool) -> Reply:
     from clustergen.host.slurm import daemons
+    from clustergen.host.slurm.daemons import Allowed
 
     unit, state = params["name"], params["state"]
     own = (unit, params["files"], params["stamp"])
@@ -93,13 +84,9 @@ def converge(params: Params, check_mode: bool) -> Reply:
         return daemons.recover(unit, check_mode)
     if state == "restarted":
         return {"changed": True} if check_mode else daemons.restart(unit)
-    allowed = daemons.RESTART if params["may_restart"] else daemons.KEEP
+    allowed = Allowed.RESTART if params["may_restart"] else Allowed.KEEP
     return daemons.converge(*own, check_mode, allowed, upgraded=params["upgraded"])
 
 
-def main() -> None:
-    run_module(ARGUMENTS, converge)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, converge)

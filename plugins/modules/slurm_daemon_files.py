@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -24,14 +22,6 @@ EXAMPLES = """
     state: remembered
 """
 
-RETURN = """
-changes:
-  description: What changed, or would change in check mode.
-  type: list
-  elements: str
-  returned: success
-"""
-
 ARGUMENTS: Params = {"state": {"choices": ["remembered", "reverted"], "required": True}}
 
 
@@ -43,9 +33,5 @@ def converge(params: Params, check_mode: bool) -> Reply:
     return daemon_files.remember(check_mode)
 
 
-def main() -> None:
-    run_module(ARGUMENTS, converge)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, converge)

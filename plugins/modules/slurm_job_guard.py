@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -61,7 +59,7 @@ def report(params: Params, check_mode: bool) -> Reply:
     return job_guard.refuse_under_jobs(params["step"], spared)
 
 
-def main() -> None:
+if __name__ == "__main__":
     run_module(
         ARGUMENTS,
         report,
@@ -69,7 +67,3 @@ def main() -> None:
         mutually_exclusive=[("step", "files")],
         changes_host=False,
     )
-
-
-if __name__ == "__main__":
-    main()

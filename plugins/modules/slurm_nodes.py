@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -36,14 +34,6 @@ EXAMPLES = """
     awaited: gpu[01-04]
 """
 
-RETURN = """
-changes:
-  description: What changed, or would change in check mode.
-  type: list
-  elements: str
-  returned: success
-"""
-
 ARGUMENTS: Params = {
     "down": {"type": "dict", "default": {}},
     "resume": {"type": "bool", "default": False},
@@ -59,9 +49,5 @@ def converge(params: Params, check_mode: bool) -> Reply:
     return controller.converge_nodes(*awaited, params["down"], params["resume"], check_mode)
 
 
-def main() -> None:
-    run_module(ARGUMENTS, converge)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, converge)

@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -62,9 +60,5 @@ def report(params: Params, check_mode: bool) -> Reply:
     return {"to_replace": names, "held": [n for n in packages.manager().held() if n in names]}
 
 
-def main() -> None:
-    run_module(ARGUMENTS, report, changes_host=False)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, report, changes_host=False)

@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -26,8 +24,6 @@ EXAMPLES = """
     nvml: true
 """
 
-RETURN = """"""
-
 ARGUMENTS: Params = {
     "cgroups": {"type": "bool", "default": True},
     "nvml": {"type": "bool", "default": False},
@@ -40,9 +36,5 @@ def report(params: Params, check_mode: bool) -> Reply:
     return preflight.require_plugins(params["cgroups"], params["nvml"])
 
 
-def main() -> None:
-    run_module(ARGUMENTS, report, changes_host=False)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, report, changes_host=False)

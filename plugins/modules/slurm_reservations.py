@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -25,8 +23,6 @@ EXAMPLES = """
       power: {start: '2027-01-31T08:00:00', end: '2027-01-31T12:00:00', maintenance: true}
 """
 
-RETURN = """"""
-
 ARGUMENTS: Params = {"reservations": {"type": "dict", "required": True}}
 
 
@@ -36,9 +32,5 @@ def converge(params: Params, check_mode: bool) -> Reply:
     return reservations.converge(params["reservations"], check_mode)
 
 
-def main() -> None:
-    run_module(ARGUMENTS, converge)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, converge)

@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -44,14 +42,6 @@ EXAMPLES = """
     name: slurm_acct_db
 """
 
-RETURN = """
-changes:
-  description: What changed, or would change in check mode.
-  type: list
-  elements: str
-  returned: success
-"""
-
 ARGUMENTS: Params = {
     "name": {"default": "slurm_acct_db"},
     "user": {"default": "slurm"},
@@ -69,9 +59,5 @@ def converge(params: Params, check_mode: bool) -> Reply:
     return database.converge(*account, params["local"], params["minimums"], check_mode)
 
 
-def main() -> None:
-    run_module(ARGUMENTS, converge)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, converge)

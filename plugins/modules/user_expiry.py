@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -30,14 +28,6 @@ EXAMPLES = """
       user1: []
 """
 
-RETURN = """
-changes:
-  description: What changed, or would change in check mode.
-  type: list
-  elements: str
-  returned: success
-"""
-
 ARGUMENTS: Params = {
     "ssh_keys": {"type": "dict", "no_log": False, "required": True},
     "former": {"type": "list", "elements": "str", "default": []},
@@ -50,9 +40,5 @@ def converge(params: Params, check_mode: bool) -> Reply:
     return users.converge_expiry(params["ssh_keys"], params["former"], check_mode)
 
 
-def main() -> None:
-    run_module(ARGUMENTS, converge)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, converge)

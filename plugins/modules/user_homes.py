@@ -1,6 +1,4 @@
 #!/usr/bin/python
-from __future__ import annotations
-
 from ..module_utils.host_code import Params, Reply, run_module
 
 DOCUMENTATION = """
@@ -27,14 +25,6 @@ EXAMPLES = """
         - ssh-ed25519 AAAA... user1@laptop
 """
 
-RETURN = """
-changes:
-  description: What changed, or would change in check mode.
-  type: list
-  elements: str
-  returned: success
-"""
-
 ARGUMENTS: Params = {"ssh_keys": {"type": "dict", "no_log": False, "required": True}}
 
 
@@ -44,9 +34,5 @@ def converge(params: Params, check_mode: bool) -> Reply:
     return users.converge_homes(params["ssh_keys"], check_mode)
 
 
-def main() -> None:
-    run_module(ARGUMENTS, converge)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(ARGUMENTS, converge)

@@ -9,6 +9,8 @@ import shlex
 
 import pytest
 
+from clustergen.host.slurm import rehearsal
+from clustergen.host.wire import call
 from tests.support.labs import eventually, lab_for
 from tests.support.repositories import upload
 from tests.support.sites import ROOT, write_model
@@ -132,8 +134,7 @@ def rehearsed(lab, settings):
 
     with lab.changed({"slurm": {"conf": settings}}):
         text = "\n".join(_controllers_conf(open_site(lab.model).config)) + "\n"
-    request = json.dumps({"files": {"slurm.conf": text}, "user": "slurm", "node": None})
-    return json.loads(lab.sh(f"clustergen-node rehearse {shlex.quote(request)}"))["findings"]
+    return lab.call(call(rehearsal.on_the_controller, {"slurm.conf": text}, "slurm"))
 
 
 def make_key(lab, path):
@@ -147,7 +148,7 @@ def test_a_rehearsal_has_the_jwt_key_and_misses_an_absent_one(lab, key):
     settings = {"AuthAltTypes": "auth/jwt"}
     settings |= {} if STATE in key else {"AuthAltParameters": f"jwt_key={key}"}
     (finding,) = rehearsed(lab, settings)
-    assert key in finding["message"]
+    assert key in finding.message
     make_key(lab, key)
     assert rehearsed(lab, settings) == []
 
@@ -164,7 +165,7 @@ def test_slurmctld_does_not_start_on_a_half_restored_state(lab):
     (archive,) = json.loads(lab.sh("""clustergen-node backup '{"kinds": ["state"]}'"""))["files"]
     job = lab.submit("user1", f"{SMALL} --hold")
     lab.sh("systemctl stop slurmctld")
-    code = "from clustergen.host.services import backups; from clustergen.host.slurm import saved_state as s; import os; "
+    code = "from clustergen.host.agents import backups; from clustergen.host.slurm import saved_state as s; import os; "
     python(
         lab,
         "head",

@@ -12,6 +12,8 @@ import sys
 
 import pytest
 
+from clustergen.host.slurm import key_switch
+from clustergen.host.wire import call
 from tests.support.changes import boot_new_hosts, drop_host, steps
 from tests.support.labs import cli, eventually, lab_for
 from tests.support.sites import write_model
@@ -408,7 +410,7 @@ class TestRotation:
             "rotate-key", "munge", lab.folder, until="switching to the new key"
         ) as process:
             os.killpg(process.pid, signal.SIGKILL)
-        lab.sh("""clustergen-node switch-key '{"name": "munge", "is_in_charge": true}'""")
+        lab.call(call(key_switch.switch, "munge", is_in_charge=True))
         lab.sh("systemctl start slurmctld")
         eventually(lambda: lab.sh(KEY, "g1") == lab.sh(KEY, "g2") == lab.sh(KEY) != before, 60)
         assert errors(lab.apply()) == set() and lab.job(job) == "RUNNING"

@@ -1,20 +1,19 @@
-"""Runs a module's `main` as Ansible does, on a host whose files are in a folder.
+"""Runs a module as Ansible does, on a host whose files are in a folder.
 
 The host's programs are stand-ins here. The lab runs the modules against the real ones.
 """
 
-import importlib
 import json
 import os
 import pwd
 import re
+import runpy
 import subprocess
 
 import pytest
 from ansible.module_utils.testing import patch_module_args
 
 from clustergen.host.core import apply_lock, programs, state
-from clustergen.host.services import webhook
 from clustergen.host.slurm import (
     account_removal,
     closed_partitions,
@@ -65,7 +64,7 @@ class Host:
         internal = {"_ansible_check_mode": check, "_ansible_diff": True, "_ansible_no_log": True}
         given = {"host_code_digest": "digest", **arguments, **internal}
         with patch_module_args(given), pytest.raises(SystemExit):
-            importlib.import_module(f"plugins.modules.{module}").main()
+            runpy.run_module(f"plugins.modules.{module}", run_name="__main__")
         return json.loads(self.capsys.readouterr().out)
 
     def converges(self, module, **arguments):
@@ -114,7 +113,7 @@ def host(tmp_path, monkeypatch, capsys):
         (pwd, "getpwnam", lambda name: root),
         (users, "_KEYHOLDERS", kept / "keyholders.json"),
         (users, "_USERS", kept / "local-users.json"),
-        (webhook, "WEBHOOK_FILE", str(tmp_path / "webhook")),
+        (settings, "WEBHOOK_FILE", str(tmp_path / "webhook")),
     ):
         monkeypatch.setattr(module, name, value)
     (tmp_path / "hosts").write_text("127.0.0.1 localhost\n")

@@ -40,6 +40,7 @@ def test_the_page_of_a_module(module, shown):
 
 
 def test_every_module_gets_the_host_code_and_has_a_unit_test():
-    assert sorted(collection.parsed("meta/runtime.yml")["plugin_routing"]["modules"]) == MODULES
+    routes = collection.parsed("meta/runtime.yml")["plugin_routing"]["modules"]
+    assert sorted(name for name in routes if "action_plugin" in routes[name]) == MODULES
     tests = (ROOT / "tests/modules/test_modules.py").read_text()
     assert [module for module in MODULES if f'"{module}"' not in tests] == []

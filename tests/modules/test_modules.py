@@ -9,12 +9,13 @@ import zipfile
 
 import pytest
 
+from clustergen.host.changes import withdrawal
 from clustergen.host.hardware.driver import installation
 from clustergen.host.hardware.nvidia import nvml
 from clustergen.host.spec import settings
 from clustergen.host.spec.driver import DriverFacts
 from clustergen.host.spec.hardware_facts import Nvml
-from clustergen.host.system import apt, job_guard, logrotate, membership, pam, users, withdrawal
+from clustergen.host.system import apt, job_guard, logrotate, membership, pam, users
 from clustergen.model.loader import open_site
 from clustergen.rendering.roles import preflight
 from clustergen.rendering.roles.packages import slurm_packages
@@ -121,15 +122,19 @@ def test_munge_key_is_made_once_and_never_shown_in_a_diff(host):
     )
 
 
-def test_nvidia_driver_installs_nothing_in_check_mode_under_a_job_or_unplanned(
-    host, a_job, monkeypatch
-):
+def test_nvidia_driver_info_refuses_an_installation_that_the_plan_did_not_show(host, monkeypatch):
     monkeypatch.setattr(installation, "present", DriverFacts)
-    assert host.module("nvidia_driver", check=True, version="550")["changed"]
-    assert codes(host.module("nvidia_driver", version="550")) == ["jobs-at-risk"]
-    assert codes(host.module("nvidia_driver", version="550", may_install=False)) == [
+    wanted = {"wanted": {"version": "550"}}
+    assert host.module("nvidia_driver_info", **wanted)["must_install"]
+    assert codes(host.module("nvidia_driver_info", **wanted, may_install=False)) == [
         "unplanned-work"
     ]
+    assert host.commands == []
+
+
+def test_nvidia_kernel_modules_unloads_nothing_in_check_mode_or_under_a_job(host, a_job):
+    assert host.module("nvidia_kernel_modules", check=True, state="reloaded")["changed"]
+    assert codes(host.module("nvidia_kernel_modules", state="reloaded")) == ["jobs-at-risk"]
     assert host.commands == []
 
 
@@ -335,7 +340,7 @@ def test_slurm_key_restarts_the_daemons_only_for_a_key_that_replaces_another(hos
     host.answers = RUNNING
     assert len(base64.b64decode(host.module("slurm_key", name="jwt")["key"])) == 32
     assert not host.module("slurm_key", name="jwt", state="loaded")["changed"]
-    host.module("clustergen_receipt", role="auth_jwt", digest="d")
+    host.module("clustergen_receipt", role="auth_jwt", files=[str(host.folder / "jwt.key")])
     host.converges("slurm_key", name="jwt", key=base64.b64encode(b"new").decode())
     host.converges("slurm_key", name="jwt", state="loaded")
     assert host.ran("systemctl restart") == ["systemctl restart slurmdbd"]

@@ -4,7 +4,7 @@ import dataclasses
 import json
 
 from clustergen import hostlist
-from clustergen.host.spec.applied import Applied, History, Origin
+from clustergen.host.spec.applied import Applied, AppliedModels, Origin
 from clustergen.host.spec.associations import Entry
 from clustergen.host.spec.driver import DriverFacts
 from clustergen.host.spec.finding_codes import found
@@ -43,7 +43,7 @@ def _history(applied=(), **fields):
         Applied(number, f"day {number}", Origin(**one["origin"]), one.get("changes", {}))
         for number, one in enumerate(applied, 1)
     ]
-    return History(records, **fields)
+    return AppliedModels(records, **fields)
 
 
 def _controller(state, observed, like, declared):
@@ -146,7 +146,9 @@ def _details(plan, findings):
     """What the admin is told, and the plan's other orders where they are not the usual ones."""
     about = ("nodes", "jobs", "users", "reservations", "loses")
     usual, orders = Plan(controller=_USUAL_CONTROLLER), {}
-    plan = dataclasses.replace(plan, controller=plan.controller._replace(activation="", target=""))
+    plan = dataclasses.replace(
+        plan, controller=plan.controller._replace(activation=None, target="")
+    )
     for name in (field.name for field in dataclasses.fields(plan) if field.name not in _SHOWN):
         if (value := getattr(plan, name)) != getattr(usual, name):
             orders[name] = _plain(_changed(value, getattr(usual, name)))

@@ -10,13 +10,13 @@ from clustergen.host.spec.settings import JWT_KEY, SLURM_KEY
 from clustergen.host.spec.slurm_state import Job, NodeView
 from clustergen.model.loader import open_site
 from clustergen.model.lowering.associations import associations_of
-from clustergen.planning import plan as actions
 from clustergen.planning.changes import declared_hardware
 from clustergen.planning.running import DBD_CONF, HARDWARE
 from clustergen.rendering.desired import desired_state
 from clustergen.rendering.digests import digest
 from clustergen.rendering.roles.table import ROLES
 from clustergen.rendering.slurm_files import SLURM_FILES
+from clustergen.steps import Action
 
 KEY = "digest of the munge key"
 SLURMS_OWN = [Entry("qos", "normal", "", {}), Entry("account", "root", "", {})]
@@ -64,39 +64,39 @@ def _driver(wanted):
 
 def _with_role(state, desired, host, role, action):
     """Like the real roles, it refuses to restart a daemon where the plan has not said so."""
-    if action == actions.WITHDRAW:
+    if action == Action.WITHDRAW:
         receipts = {name: receipt for name, receipt in state.receipts.items() if name != role}
         return state._replace(
             receipts=receipts, keyholders=() if role == "local_users" else state.keyholders
         )
-    if action == actions.RETIRE:
+    if action == Action.RETIRE:
         return state._replace(running=[unit for unit in state.running if unit != "slurmd"])
     cluster, receipt = desired.site.cluster, Receipt(desired.digest(role, host))
     state = state._replace(receipts={**state.receipts, role: receipt}, clock=0.0)
-    if role in UNITS and action == actions.WRITE:
+    if role in UNITS and action == Action.WRITE:
         assert role in state.running and role not in state.outdated, (host, role)
         assert state.loaded[role] == _loaded(desired, role), (host, role)
     elif role in UNITS:
-        if action == actions.RECONFIGURE:
+        if action == Action.RECONFIGURE:
             assert _own_files(desired, role).items() <= state.loaded[role].items(), (host, role)
         state = state._replace(
             loaded={**state.loaded, role: _loaded(desired, role)},
             running=[*{*state.running, role}],
             outdated=[unit for unit in state.outdated if unit != role],
         )
-    if role == "slurm_base" and action in (actions.INSTALL, actions.UPGRADE):
+    if role == "slurm_base" and action in (Action.INSTALL, Action.UPGRADE):
         releases = dict.fromkeys(("slurm", "slurmctld"), cluster.slurm.version)
         return state._replace(releases=releases, builds=[cluster.packages.slurm])
     if role == "slurm_config":
         declaration = declared_hardware(desired.site.config).get(host)
         state = state._replace(open_change=False, declaration=declaration)
-        if action == actions.RECONFIGURE:
+        if action == Action.RECONFIGURE:
             slurmd = {**state.loaded["slurmd"], "stamp": desired.stamp}
             return state._replace(loaded={**state.loaded, "slurmd": slurmd})
     if role == "nvidia_driver":
         wanted = desired.drivers[host]
-        assert action != actions.WRITE or not wanted.needs_install(state.driver), host
-        return state if action == actions.WRITE else state._replace(driver=_driver(wanted))
+        assert action != Action.WRITE or not wanted.needs_install(state.driver), host
+        return state if action == Action.WRITE else state._replace(driver=_driver(wanted))
     changes = {
         "munge": {"munge_key": KEY, "loaded_keys": {"munge": KEY}},
         "auth_slurm": {"secrets": {**state.secrets, SLURM_KEY: KEY}},
@@ -138,7 +138,7 @@ def converged(desired):
     for role, kind in ROLES.items():
         for host in desired.groups[kind.group] if role != "slurm_accounts" else ():
             state = hosts.get(host, HostState())
-            hosts[host] = _with_role(state, desired, host, role, actions.INSTALL)
+            hosts[host] = _with_role(state, desired, host, role, Action.INSTALL)
     reasons = {name: line.text("Reason") for name, line in config.line_of.items()}
     controller = ControllerState(
         *[_texts(desired)] * 3,

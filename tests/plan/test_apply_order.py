@@ -9,11 +9,11 @@ import yaml
 from clustergen import Refused
 from clustergen.deploy import apply as applying
 from clustergen.deploy.draining import Cleared
-from clustergen.deploy.events import Play, Task
+from clustergen.deploy.events import Play, Status, Task
 from clustergen.deploy.lock import Lock
 from clustergen.deploy.record import Run
-from clustergen.findings import error, warning
-from clustergen.fleet.survey import Heard
+from clustergen.findings import Cause, error, warning
+from clustergen.fleet.survey import EarlierAnswers
 from clustergen.host.spec.applied import Origin
 from clustergen.host.spec.node_spec import HOLD_REASON
 from clustergen.planning.planner import make_plan
@@ -63,16 +63,16 @@ class World:
 
             return checked
 
-        def write(folder, orders):
+        def write(folder, inputs):
             assert folder.is_dir()
-            self.orders = orders
+            self.inputs = inputs
 
         def record(word, steps):
             assert steps == [step.text for step in self.plan.steps]
             self.note(f"record {word}")
 
-        def validate(nodes, heard):
-            self.heard = heard
+        def validate(nodes, earlier):
+            self.earlier = earlier
             return self.note(f"validate {nodes or 'all'}", Verdict([], []))
 
         def release(nodes, partitions):
@@ -125,7 +125,7 @@ class World:
     def first_plan(self):
         self.plan = make_plan(self.desired, self.seen, self.options)
         self.plan = dataclasses.replace(self.plan, needing_packages=("head",))
-        return self.plan, Heard({"g1": "an early probe"}, self.seen.silent)
+        return self.plan, EarlierAnswers({"g1": "an early probe"}, self.seen.silent)
 
     def plan_again(self, options, silent):
         self.note("plan again")
@@ -139,18 +139,18 @@ class World:
 
     def _changes(self, name):
         hosts = dict.fromkeys(
-            h for r in ("slurm_config", "nvidia_driver") for h in self.orders.due.get(r, ())
+            h for r in ("slurm_config", "nvidia_driver") for h in self.inputs.due.get(r, ())
         )
-        done = Run([Task(Play(name), name, host, "changed") for host in hosts], [])
+        done = Run([Task(Play(name), name, host, Status.CHANGED) for host in hosts], [])
         return self.note(f"{name} {' '.join(hosts)}".strip(), done)
 
     def run_playbook(self, folder, name, descriptor, admin):
         assert folder.is_dir() and (descriptor, admin) == (9, self)
         return self._changes(name)
 
-    def run_routine(self, orders, plays, probes, admin):
+    def run_routine(self, arguments, plays, probes, admin):
         assert plays and admin is self
-        self.orders, self.probed = orders, list(probes)
+        self.inputs, self.probed = arguments, list(probes)
         return self._changes("routine")
 
     def approve(self, plan):
@@ -187,14 +187,14 @@ def test_with_nothing_to_change_it_validates_with_the_plans_probes(world):
         "{}", {"validate": Verdict([fault("g1", "gpu-lost")], [], [fault("g1", "gpu-lost")])}
     )
     assert it.apply() == "validate all > resume"
-    assert it.heard.probes == {"g1": "an early probe"} and it.outcome.has_standing_faults
+    assert it.earlier.probes == {"g1": "an early probe"} and it.outcome.has_standing_faults
     assert [finding.severity for finding in it.outcome.findings] == ["warning"]
 
 
 def test_a_routine_change_is_recorded_and_validated_on_new_probes(world):
     it = world(FILES)
     assert it.apply() == "record begun > routine head g1 g2 > record done > validate all > resume"
-    assert (it.heard.probes, it.probed, it.changed) == ({}, ["g1", "g2"], ["head", "g1", "g2"])
+    assert (it.earlier.probes, it.probed, it.changed) == ({}, ["g1", "g2"], ["head", "g1", "g2"])
     assert it.codes == [] and not it.outcome.has_standing_faults
 
 
@@ -202,7 +202,7 @@ def test_a_narrowed_change_is_recorded_as_partial(world):
     probed = Run([], [], probes={"g2": "a late probe"})
     it = world(FILES[:-1] + ", options: {nodes: 'g2,head'}}", {"routine": probed})
     assert it.apply().endswith("record partial > validate g2,head > resume")
-    assert (it.probed, it.heard.probes) == (["g2"], probed.probes)
+    assert (it.probed, it.earlier.probes) == (["g2"], probed.probes)
 
 
 @pytest.mark.parametrize("asks", [False, True])
@@ -210,7 +210,7 @@ def test_a_change_of_accounts_keeps_the_probes_unless_it_has_waited(asks, world)
     it = world("{after: {accounts: {vision: {shares: 5}}}, before: {accounts: {vision: {}}}}")
     it.asks = asks
     assert it.apply().startswith("plan again") == asks
-    assert bool(it.heard.probes) != asks
+    assert bool(it.earlier.probes) != asks
 
 
 def test_a_first_apply_is_recorded_only_when_it_is_done(world):
@@ -251,13 +251,13 @@ def test_without_the_lock_nothing_is_changed(world):
 
 
 def test_only_the_drained_nodes_that_validate_are_resumed(world):
-    held = fault("g1 g2", "node-unavailable", HOLD_REASON)
+    held = fault("g1 g2", "node-unavailable")._replace(cause=Cause.DRAINED_BY_APPLY)
     it = world(OTHER_GPUS, {"validate": Verdict([held, fault("g2", "gpu-lost")], [])})
     assert it.apply() == (
         "drain g1 g2: its declaration is changing > record begun > site.yml head g1 g2"
         " > record done > validate all > resume g1"
     )
-    assert it.orders.variables["__slurmd_spared_jobs"] == ["7"] and it.heard.probes == {}
+    assert it.inputs.variables["__slurmd_spared_jobs"] == ["7"] and it.earlier.probes == {}
     assert {finding.nodes for finding in it.outcome.findings} == {("g2",)}
 
 
@@ -319,8 +319,8 @@ def test_one_node_that_fails_is_left_behind(world):
         "record begun > routine head g1 g2 > plan again > routine head g1 > record done"
         " > validate all > resume"
     )
-    assert it.heard.silent == [fault("g2")] and it.told == ["going on without g2"]
-    assert it.orders.due["package_lists"] == ["head"]
+    assert it.earlier.silent == [fault("g2")] and it.told == ["going on without g2"]
+    assert it.inputs.due["package_lists"] == ["head"]
 
 
 def test_nodes_that_fail_one_after_the_other_end_in_a_revert(world):
@@ -379,7 +379,7 @@ def test_a_key_is_staged_then_switched_then_backed_up(world):
         "drain g1 g2: a key is being replaced > record begun > stage munge > switch munge"
         " > record done > validate all > resume g1 g2 > back up"
     )
-    assert it.changed == ["head", "g1", "g2"] and it.heard.probes == {}
+    assert it.changed == ["head", "g1", "g2"] and it.earlier.probes == {}
     assert it.outcome.changes[0][1:4] == ("Replace the munge key", "head", "changed")
     assert [finding.severity for finding in it.outcome.findings] == ["warning"]
     assert it.told == ["giving every host the new munge key", "switching to the new key"]
@@ -459,14 +459,14 @@ def test_every_node_that_was_left_behind_stays_left_behind(world):
     first, second = (Run([], [fault(node)], True) for node in ("g4", "g3"))
     it = world(case, {"routine head g1 g2 g3 g4": first, "routine head g1 g2 g3": second})
     assert "routine head g1 g2 > record done" in it.apply()
-    assert it.heard.silent == [fault("g4"), fault("g3")]
+    assert it.earlier.silent == [fault("g4"), fault("g3")]
 
 
 def test_a_key_is_not_rotated_again_after_a_node_was_left_behind(world):
     it = world(FILES, {"routine": Run([], [fault("g2")], True)})
     it.first_plan()
     it.options = dataclasses.replace(it.options, rotated_key="munge")
-    it.patch.setattr(applying, "plan_and_probe", lambda *_: (it.plan, Heard()))
+    it.patch.setattr(applying, "plan_and_probe", lambda *_: (it.plan, EarlierAnswers()))
     assert it.apply().endswith("routine head g1 > record done > validate all > resume")
 
 
@@ -487,7 +487,7 @@ def test_a_warning_of_the_plan_outlasts_the_rehearsal(world):
 def test_the_probes_are_stale_once_a_node_or_a_key_has_changed(case, world):
     it = world(case)
     it.apply()
-    assert it.heard.probes == {}
+    assert it.earlier.probes == {}
 
 
 def test_with_no_step_nobody_is_asked(world):

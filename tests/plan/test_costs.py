@@ -1,5 +1,6 @@
 """Every key of Slurm and every field of the model has a stated cost."""
 
+import re
 import tomllib
 from collections import Counter
 from importlib.resources import files
@@ -40,12 +41,20 @@ def test_an_unknown_key_puts_every_job_at_risk(key, release):
     assert slurm_costs.cost_of(change, release)[:2] == ("restart", "every job")
 
 
+def fields_under(section, name, path, sections):
+    """Each field with its section's name, at each path that leads to it."""
+    for field, about in section["properties"].items():
+        yield name, f"{path}{field}"
+        for inner in set(re.findall(r"#/\$defs/(\w+)", str(about))):
+            yield from fields_under(sections[inner], inner, f"{path}{field}.", sections)
+
+
 def test_every_field_of_the_model_has_a_cost():
     schema = json_schema()
-    sections = {"Cluster": schema, **schema["$defs"]}
-    fields = {(name, field) for name, about in sections.items() for field in about["properties"]}
-    read_by_the_loader = {("Cluster", "include"), ("Cluster", "users_file")}
-    assert set(model_costs.STATED_COSTS) == fields - read_by_the_loader
+    fields = set(fields_under(schema, "Cluster", "", schema["$defs"]))
+    read_by_the_loader = {"include", "users_file"}
+    assert {path for at, path in fields if not model_costs.cost_of(at, path)} == read_by_the_loader
+    assert set(model_costs.STATED_COSTS) <= {(at, path.rpartition(".")[2]) for at, path in fields}
 
 
 def test_a_field_with_no_stated_cost_drains_every_node():

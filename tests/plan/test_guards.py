@@ -3,36 +3,30 @@
 import pytest
 
 from clustergen.findings import warning
-from clustergen.host.spec import job_risks
 from clustergen.host.spec.applied import Applied, Origin
 from clustergen.host.spec.finding_codes import found
 from clustergen.host.spec.hardware_facts import Gpu, HardwareFacts, Nvml
-from clustergen.host.spec.job_risks import Risk
+from clustergen.host.spec.job_risks import Relation, Risk
 from clustergen.model.loader import open_site
 from clustergen.model.lowering.associations import associations_of
 from clustergen.planning import access, declarations, retirement, stale, stranded
 from clustergen.planning.changes import declared_hardware
 from clustergen.planning.consent import Consent, beyond, objections
-from clustergen.planning.plan import (
-    ACCESS,
-    OTHERS_CHANGE,
-    RECORDS,
-    Checkout,
-    Controller,
-    Drain,
-    Plan,
-    Step,
-)
+from clustergen.planning.plan import Checkout, Controller, Drain, Plan
+from clustergen.steps import Loss, Step
 from tests.plan.simulation import desired_of, job
 from tests.support.sites import write_model
 
-ON_G1 = Risk(job_risks.RUNNING_ON, ("g1",))
-STRANDS = Risk(job_risks.STRANDED, ("2",))
+ON_G1 = Risk(Relation.RUNNING_ON, ("g1",))
+STRANDS = Risk(Relation.STRANDED, ("2",))
 LOSSES = Plan(
     steps=(
         Step("a", "write", users=("ann",)),
         Step("b", "write", reservations=("course",)),
-        *(Step(what, "write", loses=what) for what in (ACCESS, RECORDS, OTHERS_CHANGE)),
+        *(
+            Step(what, "write", loses=what)
+            for what in (Loss.ACCESS, Loss.RECORDS, Loss.OTHERS_CHANGE)
+        ),
     ),
     drain=Drain(risks=(ON_G1,)),
     jobs=(job(1, "g1"),),

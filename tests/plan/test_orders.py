@@ -4,14 +4,19 @@ import pytest
 import yaml
 
 from clustergen.host.spec import job_risks
-from clustergen.host.spec.associations import Associations, Change, Entry
+from clustergen.host.spec.associations import Associations, Entry, EntryChange
+from clustergen.host.spec.job_risks import Relation
 from clustergen.host.spec.observed import HostState, Observation, Receipt
+from clustergen.host.system.users import keys_digest
 from clustergen.model.loader import open_site
 from clustergen.model.lowering.associations import associations_of
-from clustergen.planning import access, keys, logins, records, retirement, scope, stranded
-from clustergen.planning.plan import RECORDS, Options, Restored
+from clustergen.planning import access, keys, records, retirement, scope, stranded
+from clustergen.planning.plan import Options, Restored
 from clustergen.planning.planner import make_plan
+from clustergen.services import local_users
+from clustergen.services.spec import Situation
 from clustergen.slurm.config import Setting
+from clustergen.steps import Loss
 from tests.plan.case_files import inputs
 from tests.plan.simulation import job
 from tests.support.sites import write_model
@@ -50,7 +55,7 @@ def test_a_refused_rotation_hides_no_other_finding(plan):
     assert codes(made) == {"key-not-rotated", "unfinished-restore"}
 
 
-@pytest.mark.parametrize(("stale", "activation"), [("[slurmctld]", "restart"), ("[]", "")])
+@pytest.mark.parametrize(("stale", "activation"), [("[slurmctld]", "restart"), ("[]", None)])
 def test_an_outdated_controller_restarts_only_when_its_role_is_due(stale, activation, plan):
     made = plan(f"{{observed: {{hosts: {{head: {{stale: {stale}, outdated: [slurmctld]}}}}}}}}")
     assert made.controller.activation == activation
@@ -119,9 +124,10 @@ def test_the_key_that_a_package_made_on_a_bare_host_is_not_in_use():
 
 def test_only_the_users_whose_keys_change_are_named(given):
     desired, seen, _ = given("{before: {users: {ann: {uid: 3001}, bob: {uid: 3002}}}}")
-    had = {"ann": logins.keys_digest([]), "bob": "another", "gone": "another"}
+    had = {"ann": keys_digest([]), "bob": "another", "gone": "another"}
     seen = seen._replace(hosts={"g1": HostState(local_users=had)})
-    first = next(logins.steps(desired, seen, {("g1", "local_users"): None}))
+    situation = Situation(desired.site, desired.groups, seen, {("g1", "local_users"): None})
+    first = next(local_users.SERVICE.steps(situation))
     assert first.text == "change the SSH keys of bob"
 
 
@@ -137,7 +143,7 @@ def test_only_the_users_whose_keys_change_are_named(given):
 def test_a_restore_loses_records_only_where_there_is_a_database(exists, hosts, loses):
     restored = [Restored("database", "head", "/backups/database", None)]
     ((step, _),) = records.restore_steps(restored, Observation(hosts), exists)
-    assert (step.loses == RECORDS) == loses
+    assert (step.loses == Loss.RECORDS) == loses
 
 
 @pytest.mark.parametrize(
@@ -161,7 +167,7 @@ def test_which_database_can_be_backed_up(storage, found, tmp_path):
 def test_a_change_of_an_entry_that_is_gone_does_not_bring_it_back():
     entry = Entry("user", "ann", "vision", {"Share": "2"})
     for before, entries in ((None, [entry]), ({"Share": "1"}, [])):
-        after = access.after_changes(Associations("test", [], {}), [Change(entry, before)], [])
+        after = access.after_changes(Associations("test", [], {}), [EntryChange(entry, before)], [])
         assert after.entries == entries
 
 
@@ -218,4 +224,4 @@ def test_a_node_whose_gres_alone_changes_is_rehearsed(plan):
 
 def test_a_job_that_may_use_either_of_two_reservations_is_at_risk_by_each():
     waiting = job(1)._replace(reservation="course,exam")
-    assert job_risks.at_risk([job_risks.Risk(job_risks.IN_RESERVATION, ("exam",))], [waiting])
+    assert job_risks.at_risk([job_risks.Risk(Relation.IN_RESERVATION, ("exam",))], [waiting])

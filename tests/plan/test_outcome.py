@@ -4,8 +4,8 @@ import pytest
 
 from clustergen.deploy import outcome
 from clustergen.deploy.outcome import Attempt, Next
-from clustergen.findings import error, warning
-from clustergen.host.spec.node_spec import DOWN_REASON, HOLD_REASON
+from clustergen.findings import Cause, error, warning
+from clustergen.host.spec.node_spec import HOLD_REASON
 from clustergen.planning.plan import Controller, Plan, Restored
 
 NODES = ["g1", "g2", "g3", "g4"]
@@ -88,8 +88,8 @@ def test_a_node_that_waits_for_its_driver_is_not_resumed():
 
 def test_only_our_own_drain_leaves_a_node_sound():
     findings = [
-        on("g1", "node-unavailable", HOLD_REASON),
-        on("g2", "node-drained", DOWN_REASON),
+        on("g1", "node-unavailable")._replace(cause=Cause.DRAINED_BY_APPLY),
+        on("g2", "node-drained")._replace(cause=Cause.DRAINED_BY_APPLY),
         on("g3", "node-unavailable", "fan"),
         on("g4", "gpu-lost", HOLD_REASON),
     ]
@@ -98,7 +98,7 @@ def test_only_our_own_drain_leaves_a_node_sound():
 
 def test_drains_that_were_lifted_are_not_reported():
     ours, theirs, other = (
-        on("g1 g2", "node-drained", HOLD_REASON),
+        on("g1 g2", "node-drained")._replace(cause=Cause.DRAINED_BY_APPLY),
         on("g3", "node-drained"),
         on("g3"),
     )

@@ -5,9 +5,9 @@ import pytest
 from clustergen import host_bundle
 from clustergen.model.loader import open_site
 from clustergen.planning import roles as planned_roles
-from clustergen.planning.plan import RESTART
 from clustergen.rendering import collection, digests
 from clustergen.rendering.desired import desired_state
+from clustergen.steps import Action
 from tests.plan.simulation import converged
 from tests.support.sites import INVENTORIES, TUTORIAL
 
@@ -16,7 +16,7 @@ RUN_HOST_CODE = {"slurm_base", *OWN_SERVICES}
 
 
 def forget():
-    cached = (digests._code, digests._used_by, digests._of_source, collection.parsed)
+    cached = (digests._of_source, collection.parsed)
     for function in (*cached, host_bundle.digest):
         function.cache_clear()
 
@@ -93,7 +93,7 @@ def restarted_after(path, addition, monkeypatch):
     grow(path, addition, monkeypatch)
     due = planned_roles.by_receipts(desired_state(site), seen)
     assert due
-    return {role for (_, role), work in due.items() if work.action == RESTART}
+    return {role for (_, role), work in due.items() if work.action == Action.RESTART}
 
 
 @pytest.mark.parametrize(

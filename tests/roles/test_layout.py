@@ -13,10 +13,10 @@ from clustergen.model.loader import open_site
 from clustergen.rendering import collection
 from clustergen.rendering.desired import desired_state
 from clustergen.rendering.folder import without_idle_plays, write_folder
-from clustergen.rendering.inventory import Orders, inventory
-from clustergen.rendering.roles.hosts import mount_unit
+from clustergen.rendering.inventory import PlaybookInputs, inventory
 from clustergen.rendering.roles.packages import DISTRIBUTIONS, packages_of
 from clustergen.rendering.roles.table import ROLES
+from clustergen.services.spec import mount_unit
 from tests.support.models import BESIDE_SLURM, KEY, services
 from tests.support.sites import ROOT, merged, run_ansible, write_model
 
@@ -57,7 +57,8 @@ def test_the_model_sets_only_variables_that_a_role_documents(site):
 def test_each_distribution_sets_every_variable_itself(role):
     debian, *others = (collection.role_variables(role, name).keys() for name in DISTRIBUTIONS)
     assert others == [debian, debian]
-    assert role.startswith("auth_") or all(  # only Debian's Slurm has those plugins apart
+    # Only Debian's Slurm has the auth plugins apart, and the driver's packages depend on the host.
+    assert role.startswith(("auth_", "nvidia_")) or all(
         packages_of(role, name, build)
         for name in DISTRIBUTIONS
         for build in ("distribution", "schedmd")
@@ -65,7 +66,8 @@ def test_each_distribution_sets_every_variable_itself(role):
 
 
 def test_each_template_is_known_to_plan(site, tmp_path):
-    pair = write_model(tmp_path, "{controllers: [head, head2], slurm: {state_dir: /srv/state}}")
+    others = "controllers: [head, head2], monitoring: {node_exporter: true}"
+    pair = write_model(tmp_path, f"{{{others}, slurm: {{state_dir: /srv/state}}}}")
     known = {
         f"{ROLES[name].folder}/templates/{template.source}.j2"
         for one in (site, open_site(pair))
@@ -94,7 +96,9 @@ def test_only_a_play_for_an_empty_due_group_is_dropped():
         ["due_lmod", "head"],
     ]
     playbook = yaml.safe_dump([*({"hosts": one} for one in patterns), {"import_playbook": "a.yml"}])
-    kept = without_idle_plays(playbook.encode(), Orders({"munge": ["head"], "lmod": []}, {}, {}))
+    kept = without_idle_plays(
+        playbook.encode(), PlaybookInputs({"munge": ["head"], "lmod": []}, {}, {})
+    )
     assert [play.get("hosts") for play in yaml.safe_load(kept)] == [
         "due_munge",
         *patterns[2:],
@@ -144,7 +148,7 @@ def tasks_of(owner):
 
 @pytest.mark.parametrize("name", routine.STEPS)
 def test_a_routine_step_stands_for_all_that_its_play_does(name):
-    (play,) = (play for play in PLAYS if play["name"] == name)
+    (play,) = (play for play in PLAYS if name in play.get("tags", ()))
     tasks = [task["name"] for task in tasks_of(play)]
     if play["hosts"] == "due_slurmctld":  # the role's receipt vouches for its other tasks
         assert routine.STEPS[name].task in tasks
@@ -153,6 +157,6 @@ def test_a_routine_step_stands_for_all_that_its_play_does(name):
 
 
 def test_no_group_variable_hides_one_of_the_plan(site):
-    orders = Orders({}, {"__slurmctld_awaited": "only-this"}, {})
+    orders = PlaybookInputs({}, {"__slurmctld_awaited": "only-this"}, {})
     text = inventory(desired_state(site), orders)
     assert re.findall(r"__slurmctld_awaited: (.*)", text) == ["only-this"]

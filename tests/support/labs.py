@@ -12,6 +12,7 @@ import testinfra
 import yaml
 
 from clustergen import load
+from clustergen.fleet.remote import ask_primary
 from clustergen.model.cluster import paired
 from tests.support.sites import Runner, merged, run_ansible
 
@@ -58,6 +59,10 @@ class Lab:
         if SYSTEM and SYSTEM != "debian-13" and re.search(r"\bapt-get\b", command):
             pytest.skip("it installs packages by their names in Debian 13")
         return self.host(on or self.hosts[0]).check_output(command)
+
+    def call(self, request):
+        """Runs a function of the host code on the controller."""
+        return ask_primary(load(self.folder), request)
 
     def address(self, host):
         return str(paired(load(self.folder).addresses)[host])

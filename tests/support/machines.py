@@ -44,7 +44,7 @@ def on_machine(machine, folder, *steps):
 def as_slurmd_would(model, node):
     """The step that slurmd's unit takes before it starts: device files, MIG and links."""
     code = (
-        "from clustergen.host.spec.node_spec import NodeSpec; from clustergen.host.services.prepare import prepare;"
+        "from clustergen.host.spec.node_spec import NodeSpec; from clustergen.host.agents.prepare import prepare;"
         f"list(prepare(NodeSpec.from_json({open_site(model).config.line_of[node].declared.to_json()!r})))"
     )
     return "!" + shlex.join([sys.executable, "-c", code])

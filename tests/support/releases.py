@@ -4,7 +4,6 @@ import subprocess
 
 from tests.support.sites import ROOT
 
-FORMAT_1 = "d6f1f4b"
 RELEASED = "8540264"
 
 

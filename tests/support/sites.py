@@ -1,13 +1,18 @@
 """The example sites, small variations of a model, and the command line."""
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import yaml
+from typer.testing import CliRunner
+
+from clustergen.cli import app
 
 ROOT = Path(__file__).parents[2]
 INVENTORIES = ROOT / "inventories"
@@ -62,12 +67,19 @@ class Outcome(NamedTuple):
     def codes(self):
         return {finding["code"] for finding in self.findings}
 
+    def checked(self, expect):
+        assert "Traceback" not in self.err and "internal-error" not in self.out, self
+        assert expect in (None, self.status), f"{self.out[:1500]}\n{self.err[-700:]}"
+        return self
+
     def only(self, code):
         (finding,) = (finding for finding in self.findings if finding["code"] == code)
         return finding
 
 
 class Runner:
+    """Starts the command line as a process."""
+
     def __init__(self, *prefix):
         self.prefix = prefix
 
@@ -75,9 +87,18 @@ class Runner:
         command = [*self.prefix, sys.executable, "-m", "clustergen", *map(str, arguments)]
         options = {"stdin": subprocess.DEVNULL, "timeout": 1500, **options}
         done = subprocess.run(command, capture_output=True, text=True, **options)
-        assert "Traceback" not in done.stderr and "internal-error" not in done.stdout, done
-        assert expect in (None, done.returncode), f"{done.stdout[:1500]}\n{done.stderr[-700:]}"
-        return Outcome(done.returncode, done.stdout, done.stderr)
+        return Outcome(done.returncode, done.stdout, done.stderr).checked(expect)
+
+
+def call_command(*arguments, expect=None, cwd=".", env=None, input=None, **of_a_process):
+    """Calls the command's function in this process, unless an option needs another process."""
+    if of_a_process:
+        return Runner()(*arguments, expect=expect, cwd=cwd, env=env, **of_a_process)
+    with contextlib.chdir(cwd), mock.patch.dict(os.environ, env or {}, clear=env is not None):
+        done = CliRunner().invoke(
+            app, list(map(str, arguments)), input, catch_exceptions=False, prog_name="clustergen"
+        )
+    return Outcome(done.exit_code, done.stdout, done.stderr).checked(expect)
 
 
 def run_ansible(folder, tool, *arguments, **environment):

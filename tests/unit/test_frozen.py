@@ -9,7 +9,7 @@ import pytest
 import clustergen
 from clustergen import load, render
 from clustergen.deploy import history
-from clustergen.host.services import backups, metrics
+from clustergen.host.agents import backups, metrics
 from clustergen.host.slurm import applied_models as records
 from clustergen.host.spec.finding_codes import CODES
 from clustergen.host.spec.job_summary import summaries_in
@@ -57,9 +57,7 @@ def test_a_site_loads_whole_and_means_the_same(site):
 
 def test_an_applied_model_comes_back_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(records, "_HOME", FROZEN / "applied")
-    monkeypatch.setattr(
-        history, "ask_primary", lambda cluster, command, request: records.applied(**request)
-    )
+    monkeypatch.setattr(history, "ask_primary", lambda cluster, request: request.run())
     record = history.restore(load(TUTORIAL), 1, tmp_path)
     assert (record["who"], record["outcome"]) == ("admin@desk", "done")
     files = assert_renders_as(load(tmp_path), FROZEN / "sites/department/rendered")

@@ -9,8 +9,8 @@ import pytest
 
 from clustergen import Refused, check, load, render
 from clustergen.deploy import secrets
-from clustergen.host.services import mail
-from clustergen.host.system import files
+from clustergen.host.agents import mail
+from clustergen.host.system import secret_files
 from clustergen.model.loader import open_site
 from tests.support.relays import Relay, serving
 from tests.support.sites import run_ansible, write_model
@@ -79,7 +79,7 @@ def test_a_webhook_in_clear_text_goes_only_to_loopback(
     site = open_site(write_model(tmp_path, change))
     try:
         secrets.desired_with_secrets(site)
-        found = list(secrets.lacking(site.cluster, {"slurm_watch"}))
+        found = list(secrets.lacking(site, {"slurm_watch"}))
     except Refused as refusal:
         found = refusal.findings
     assert ["allow_http" in one.fix and "hush" not in str(one) for one in found] == [
@@ -115,7 +115,7 @@ def test_the_plan_and_the_role_read_the_same_password(encoding, cli, tmp_path):
     # debug runs on this machine, and contacts no host.
     arguments = ("head", "-m", "debug", "-a", "var=mail_login_mail_password", "--playbook-dir=.")
     shown = run_ansible(tmp_path / "out", "adhoc", *arguments).stdout
-    installed = files.secret_of(json.loads(shown.partition("=>")[2])["mail_login_mail_password"])
+    installed = secret_files.clean(json.loads(shown.partition("=>")[2])["mail_login_mail_password"])
     assert secrets.of_role(open_site(model), "mail_login")["mail_password"] == installed == PASSWORD
 
 

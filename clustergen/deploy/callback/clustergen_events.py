@@ -65,7 +65,7 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         _print_result("ok", result)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
-        _print_result("failed", result)
+        _print_result("ok" if ignore_errors else "failed", result)
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         _print_result("unreachable", result)

@@ -1,10 +1,7 @@
 """One changing command at a time. A process that ends with its SSH session holds the lock."""
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
-import json
 import os
 import select
 import time
@@ -12,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from clustergen.findings import Json, Refused, error
+from clustergen.findings import Refused
 
 _LOCK = Path("/run/clustergen-apply.lock")
 _STEP = Path("/run/clustergen-step.lock")
@@ -34,7 +31,7 @@ def _take(stream: IO[str], patience: float) -> None:
     if not _is_taken(stream, patience):
         message = f"another command is changing the cluster: {_LOCK.read_text()}"
         fix = f"wait for it; if its machine is gone, its lock ends within {SILENCE_SECONDS} s"
-        raise Refused(error("apply-locked", message, fix))
+        raise Refused.of("apply-locked", message, fix)
 
 
 @contextlib.contextmanager
@@ -45,13 +42,21 @@ def step() -> Iterator[None]:
         yield
 
 
+@contextlib.contextmanager
+def alone(name: str) -> Iterator[None]:
+    """Waits for any other process of this host that does the work of this name."""
+    with _STEP.with_name(f"clustergen-{name}.lock").open("a") as stream:
+        fcntl.flock(stream, fcntl.LOCK_EX)
+        yield
+
+
 def await_steps() -> None:
     """A plan that was made of a host in the middle of a step would be wrong."""
     with contextlib.suppress(FileNotFoundError), _STEP.open() as stream:
         if not _is_taken(stream, _STEP_SECONDS):
             message = "a step of an earlier apply is still running on this host"
             fix = "wait for it to end; `fuser -v /run/clustergen-step.lock` there shows it"
-            raise Refused(error("apply-locked", message, fix))
+            raise Refused.of("apply-locked", message, fix)
 
 
 def refuse_if_held() -> None:
@@ -59,11 +64,11 @@ def refuse_if_held() -> None:
         _take(stream, 0.1)
 
 
-def keep(who: str) -> Json:
+def keep(who: str) -> Iterator[bool]:
+    """Yields once it has the lock, and keeps it for as long as the admin's machine sends lines."""
     with _LOCK.open("a") as stream:
         _take(stream, 5)
         _LOCK.write_text(f"{who}, since {time.strftime('%Y-%m-%d %H:%M:%S %Z')}")
-        print(json.dumps({"locked": True}), flush=True)
+        yield True
         while select.select([0], [], [], SILENCE_SECONDS)[0] and os.read(0, 4096):
             pass
-    return {}

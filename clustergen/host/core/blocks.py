@@ -1,7 +1,5 @@
 """clustergen's own lines in a file that is otherwise someone else's."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

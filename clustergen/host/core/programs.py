@@ -7,7 +7,7 @@ import pwd
 import subprocess
 from typing import NamedTuple
 
-from clustergen.findings import Refused, error
+from clustergen.findings import Refused
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/slurm/bin"
 # Slurm's commands take filters, formats, another cluster and a job's options from these.
@@ -76,5 +76,5 @@ def output(*command: str, timeout: float = 60) -> str:
     result = run(*command, timeout=timeout)
     if not result.ok:
         message = f"`{' '.join(command)[:300]}` failed: {result.complaint}"
-        raise Refused(error("command-failed", message, "fix the cause and run again"))
+        raise Refused.of("command-failed", message, "fix the cause and run again")
     return result.out

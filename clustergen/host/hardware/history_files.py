@@ -1,7 +1,5 @@
 """Keeps the history on the node. Only the health check writes it; `validate` reads it."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 

@@ -1,7 +1,5 @@
 """Whether each declared file system is mounted and answers, and how much of it is free."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import json
@@ -10,19 +8,19 @@ import re
 from collections.abc import Iterable, Iterator
 
 from clustergen.host.core.background import Background
-from clustergen.host.core.text_files import read_file
+from clustergen.host.core.text_files import names_in, read_file
 from clustergen.host.spec.hardware_facts import Mount
 
 _RECEIPTS = "/var/lib/clustergen/receipts"
-_MOUNTING_ROLES = ("shared_mounts", "home_client")
 
 
 def _set_up_by_apply() -> Iterator[str]:
     """By the roles' receipts, so that a node which `apply` has not reached yet is not faulty."""
-    for role in _MOUNTING_ROLES:
-        with contextlib.suppress(ValueError, KeyError, TypeError):  # absent or damaged
-            for unit in json.loads(read_file(f"{_RECEIPTS}/{role}.json"))["files"]:
-                yield from re.findall(r"(?m)^Where=(.+)", read_file(unit))
+    for name in names_in(_RECEIPTS):
+        with contextlib.suppress(ValueError, KeyError, TypeError):  # the receipt is damaged
+            for unit in json.loads(read_file(f"{_RECEIPTS}/{name}"))["files"]:
+                if unit.endswith(".mount"):
+                    yield from re.findall(r"(?m)^Where=(.+)", read_file(unit))
 
 
 def _look(path: str) -> Mount:

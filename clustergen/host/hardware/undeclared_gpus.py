@@ -1,7 +1,5 @@
 """Slurm confines only the devices in gres.conf, so any other GPU is closed by its file's mode."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path

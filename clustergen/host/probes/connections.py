@@ -8,9 +8,6 @@ import struct
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from clustergen.findings import Json
-
-OPEN, NOTHING_LISTENS = "open", "nothing listens"
 _SECONDS = 4
 _AT_ONCE = 128
 # IP_RECVERR and IPV6_RECVERR, which Python has no names for.
@@ -27,7 +24,7 @@ def _was_rejected(connection: socket.socket) -> bool:
 
 
 def _try(address: str, port: int) -> str | None:
-    """None for a name that does not resolve, which is another check's to name."""
+    """A name that does not resolve is no obstacle here, as another check names it."""
     try:
         family, *_, target = socket.getaddrinfo(address, port, type=socket.SOCK_STREAM)[0]
     except OSError:
@@ -41,12 +38,13 @@ def _try(address: str, port: int) -> str | None:
         try:
             connection.connect(target)
         except ConnectionRefusedError:
-            return "a firewall rejects it" if _was_rejected(connection) else NOTHING_LISTENS
+            return "a firewall rejects it" if _was_rejected(connection) else None
         except OSError as problem:
             return (problem.strerror or f"no answer in {_SECONDS} s").lower()
-    return OPEN
+    return None
 
 
-def try_all(targets: Sequence[tuple[str, int]]) -> Json:
+def obstacles(targets: Sequence[tuple[str, int]]) -> list[str | None]:
+    """For each address and port, what keeps this host from it."""
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        return {"outcomes": list(pool.map(lambda target: _try(*target), targets))}
+        return list(pool.map(lambda target: _try(*target), targets))

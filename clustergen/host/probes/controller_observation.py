@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 from collections.abc import Sequence
 
 from clustergen.findings import Refused
@@ -33,7 +32,7 @@ def _unrecorded_users() -> list[str]:
     return users.able_to_log_in(names)
 
 
-def observe(associations: str | None, groups: Sequence[str]) -> ControllerState:
+def observe(associations: Associations | None, groups: Sequence[str]) -> ControllerState:
     held = drains.held()
     state = ControllerState(
         texts=controller.slurm_files(config_files.previous() or {}),
@@ -61,6 +60,5 @@ def observe(associations: str | None, groups: Sequence[str]) -> ControllerState:
     has_database = "slurmdbd" in state.texts.get("/etc/slurm/slurm.conf", "")
     if associations and has_database and exists("sacctmgr"):
         with contextlib.suppress(Refused):  # slurmdbd is down, which its own host's receipt shows
-            declared = Associations.from_json(json.loads(associations))
-            state = state._replace(database=accounts.observe(declared))
+            state = state._replace(database=accounts.observe(associations))
     return state

@@ -3,46 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from clustergen.findings import Json
 from clustergen.host.core import diffs
-from clustergen.host.system import (
-    addresses,
-    distribution,
-    files,
-    firewall,
-    hosts_file,
-    logrotate,
-    pam,
-    sources,
-    users,
-)
+from clustergen.host.services import firewall
+from clustergen.host.system import distribution, files
+from clustergen.host.wire import Call
 
 
-def describe(logs: Mapping[str, str], scrapers: Sequence[str]) -> Json:
+class Description(NamedTuple):
     """What the roles' templates depend on."""
-    return {
-        "distribution": distribution.current().name,
-        "admins": users.admins(),
-        "scrapers": addresses.of(scrapers),
-        "unrotated": logrotate.unrotated(logs),
-        "has": [firewall.tool(), *(["selinux"] if distribution.has_selinux() else [])],
-    }
+
+    distribution: str
+    has: Sequence[str]  # its kind of firewall, and SELinux if it has that
+    values: Mapping[str, Mapping[str, object]]  # by role
+
+
+def describe(asked: Mapping[str, Mapping[str, Call[object]]]) -> Description:
+    has = [firewall.tool(), *(["selinux"] if distribution.has_selinux() else [])]
+    values = {role: {name: one.run() for name, one in asked[role].items()} for role in asked}
+    return Description(distribution.current().name, has, values)
 
 
 def preview(
-    texts: Mapping[str, str | None],
-    hosts: str | None = None,
-    repositories: Sequence[Json] | None = None,
-    login: Json | None = None,
-) -> Json:
-    """`texts` are whole files by path. The others are as for the modules that edit a file."""
+    texts: Mapping[str, str | None], edits: Sequence[Call[object]]
+) -> list[diffs.FileChange]:
+    """`texts` are whole files by path, and `edits` are dry runs."""
     with diffs.collected() as changes:
         files.write_all(texts, dry_run=True)
-        if hosts is not None:
-            hosts_file.write(hosts, dry_run=True)
-        if repositories is not None:
-            sources.write(sources.repository_files(repositories), dry_run=True)
-        if login is not None:
-            pam.converge(login["admins"], login["groups"], dry_run=True)
-    return {"changes": changes}
+        for edit in edits:
+            edit.run()
+    return changes

@@ -4,37 +4,49 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from clustergen.findings import Json, Refused, has_errors
-from clustergen.host.core.programs import run
 from clustergen.host.hardware import probe as hardware
+from clustergen.host.spec.hardware_facts import HardwareFacts
 from clustergen.host.spec.node_spec import NodeSpec
+from clustergen.host.spec.slurm_state import NodeView
 from clustergen.host.system import membership
+from clustergen.host.system.membership import Membership
+
+
+class Report(NamedTuple):
+    seen: HardwareFacts
+    membership: Membership
+    clock: float = 0  # the host's time, which `survey` turns into seconds ahead of this machine
+    views: Mapping[str, NodeView] | None = None  # a controller's, if it answers
+    settings: Mapping[str, str] | None = None
+    answering: Sequence[bool] = ()  # for each controller in turn, whether its slurmctld is up
+    reservations: Sequence[str] | None = None  # their names, if it was asked
+    local_time: str = ""
 
 
 def probe(
     timeout: float,
-    expected: Json | None,
+    expected: NodeSpec | None,
     slurm_user: str,
     peers: Sequence[str],
-    controller: bool,
+    is_controller: bool,
     with_reservations: bool = False,
-) -> Json:
-    seen = hardware.probe(timeout, NodeSpec.from_json(expected) if expected else None)
-    member = membership.read(slurm_user, peers)
-    reply: Json = {"seen": seen.to_json(), "membership": member._asdict()}
-    if controller and member.has_slurm:
+) -> Report:
+    report = Report(hardware.probe(timeout, expected), membership.read(slurm_user, peers))
+    if is_controller and report.membership.has_slurm:
         from clustergen.host.slurm import reservations, scontrol
 
-        views = scontrol.settled_nodes(timeout=timeout)
-        reply["nodes"] = views and {name: view._asdict() for name, view in views.items()}
-        reply["answering"] = scontrol.answering(timeout) if views and len(peers) > 1 else []
-        reply["settings"] = views and scontrol.settings(timeout)
+        if views := scontrol.settled_nodes(timeout=timeout):
+            answering = scontrol.answering(timeout) if len(peers) > 1 else []
+            settings = scontrol.settings(timeout)
+            report = report._replace(views=views, answering=answering, settings=settings)
         if views and with_reservations:
-            reply["reservations"] = [one.name for one in scontrol.reservations()]
-            reply["local_time"] = reservations.local_time()
-    return {**reply, "time": time.time()}
+            names = [one.name for one in scontrol.reservations()]
+            report = report._replace(reservations=names, local_time=reservations.local_time())
+    return report._replace(clock=time.time())
 
 
 def validate(node: str, expected: str, timeout: float) -> Json:
@@ -46,15 +58,3 @@ def validate(node: str, expected: str, timeout: float) -> Json:
     if has_errors(findings):
         raise Refused(*findings)
     return {"findings": [finding.to_json() for finding in findings]}
-
-
-def jobs_on(node: str, expected: Json) -> Json:
-    from clustergen.host.slurm import holders
-
-    return {"holders": holders.of_node(node, NodeSpec.from_json(expected))}
-
-
-def fabric(adapter: str, port: int, timeout: float) -> Json:
-    """The InfiniBand subnet, as it is seen from one port."""
-    result = run("ibnetdiscover", "--Ca", adapter, "--Port", str(port), timeout=timeout)
-    return {"text": result.out if result.ok else "", "complaint": result.complaint}

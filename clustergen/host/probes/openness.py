@@ -1,24 +1,16 @@
 """What is open to everyone on this host, so that a plan can say what a protection will close."""
 
-from __future__ import annotations
-
 import contextlib
 import ipaddress
 import re
 import stat
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from clustergen.host.core.text_files import read_file
 from clustergen.host.spec import settings
 
-# Each of these roles limits who gets in by one line of one file.
-_LIMITS = {
-    "sssd": (settings.DIRECTORY_ACCESS_FILE, "simple_allow_users"),
-    "prometheus": ("/etc/systemd/system/prometheus.service.d/clustergen.conf", "=127.0.0.1:"),
-    "node_exporter": (settings.EXPORTER_DROP_IN, "IPAddressDeny"),
-}
 _LISTENING_MARIADB = re.compile(r"(?m)^ *\d+: (\w+):0CEA \S+ 0A ")  # port 3306
 
 
@@ -28,11 +20,9 @@ def _is_loopback(listed: str) -> bool:
     return ipaddress.ip_address(b"".join(w.to_bytes(4, sys.byteorder) for w in words)).is_loopback
 
 
-def services(roles: Collection[str]) -> Iterator[str]:
-    """`roles` are those that have run here. Mail counts as open while any certificate will do."""
-    for role, (path, line) in _LIMITS.items():
-        if role in roles and line not in read_file(path):
-            yield role
+def services(access_limits: Mapping[str, tuple[str, str]]) -> Iterator[str]:
+    """Each role limits who gets in by a line of a file. Mail is open if any certificate will do."""
+    yield from (role for role, (path, line) in access_limits.items() if line not in read_file(path))
     sockets = "\n".join(map(read_file, ("/proc/net/tcp", "/proc/net/tcp6")))
     if not all(map(_is_loopback, _LISTENING_MARIADB.findall(sockets))):
         yield "mariadb"

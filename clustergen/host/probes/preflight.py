@@ -7,22 +7,16 @@ import os
 import pwd
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from clustergen.findings import Finding, Json, Refused, error, first_few, has_errors
+from clustergen.findings import Finding, Json, Refused, error, first_few
 from clustergen.host.core.programs import run
 from clustergen.host.hardware.driver import installation as drivers
+from clustergen.host.services import firewall
 from clustergen.host.spec.driver import DriverSpec
 from clustergen.host.spec.finding_codes import found
 from clustergen.host.spec.needs import Needs
-from clustergen.host.system import (
-    distribution,
-    firewall,
-    membership,
-    packages,
-    slurm_packages,
-    sources,
-)
+from clustergen.host.system import distribution, membership, packages, slurm_packages, sources
 from clustergen.host.system.slurm_packages import release_of
 
 _OLDEST_RELEASE = "22.05"
@@ -58,7 +52,7 @@ def _missing(needs: Needs, groups: Sequence[str]) -> list[str]:
 
 
 def _foreign_build(needs: Needs) -> Iterator[Finding]:
-    own = list(distribution.describe().values())
+    own = list(distribution.platform())
     for built_for in (one["built_for"] for one in needs.repositories if "built_for" in one):
         if built_for != own:
             message = f"packages.folder is for {', '.join(built_for)}, and this is {', '.join(own)}"
@@ -94,7 +88,7 @@ def _packages(
         elif release_of(offer) != needs.release and set(names) & set(of_slurm(None)):
             finding = wrong_release(needs.release, release_of(offer), distribution.current().title)
             yield finding._replace(message=finding.message + said)
-        elif names and not (trial := manager.install(dict.fromkeys(names), pretend=True)).ok:
+        elif names and not (trial := manager.try_install(dict.fromkeys(names))).ok:
             message = f"{', '.join(names)} would not install:{packages.last_words(trial)}"
             yield error("package-source", message, "fix the host's sources, or the model")
         yield from drivers.problems(manager, wanted) if wanted and for_driver else ()
@@ -155,17 +149,21 @@ def _slurm_key() -> Iterator[Finding]:
         yield error("needs-file", message, fix)
 
 
+class Checked(NamedTuple):
+    findings: list[Finding]
+    missing_packages: list[str]
+
+
 def examine(
-    needs: Json, hostname: str, groups: Sequence[str], driver: Json | None, upgrading: bool
-) -> Json:
-    """Raises if any finding is an error."""
-    asked = Needs(**needs)
+    asked: Needs, hostname: str, groups: Sequence[str], driver: DriverSpec | None, upgrading: bool
+) -> Checked:
     findings = list(_host_name(hostname, asked))
     for name, number in asked.services.items():
         findings += _user(name, number, "slurm.munge_uid" if name == "munge" else "slurm.uid")
     for name, number in asked.people.items():
         findings += _user(name, number, f"users.{name}.uid")
-    findings += _hidden_homes(asked.home) if asked.home and "slurm_home_clients" in groups else ()
+    for path in (path for group, path in asked.homes.items() if group in groups):
+        findings += _hidden_homes(path)
     findings += _cgroups() if asked.cgroups and "slurm_compute" in groups else ()
     runs_a_daemon = {"slurm_controllers", "slurm_compute"}.intersection(groups)
     findings += _slurm_key() if asked.slurm_key and runs_a_daemon else ()
@@ -174,7 +172,7 @@ def examine(
     try:
         missing = _missing(asked, groups)
         findings += _foreign_build(asked)
-        findings += _packages(asked, missing, DriverSpec(**driver) if driver else None, upgrading)
+        findings += _packages(asked, missing, driver, upgrading)
         if "slurm_compute" in groups and membership.has_plugin("gres_gpu"):
             comes_apart = slurm_packages.named(
                 asked.slurm_packages, [slurm_packages.NVML_PLUGIN], asked.build
@@ -182,9 +180,7 @@ def examine(
             findings += _plugins(asked.cgroups, "slurm_autodetect" in groups and not comes_apart)
     except Refused as refusal:
         findings += refusal.findings
-    if has_errors(findings):
-        raise Refused(*findings)
-    return {"findings": [finding.to_json() for finding in findings], "missing_packages": missing}
+    return Checked(findings, missing)
 
 
 def require_plugins(cgroups: bool, nvml: bool) -> Json:

@@ -9,9 +9,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from clustergen.findings import Json
+from clustergen.host.agents import backups, second_copy
 from clustergen.host.core.programs import exists, run
-from clustergen.host.services import backups, second_copy
 from clustergen.host.slurm import controller, daemons
 from clustergen.host.spec import settings
 from clustergen.host.spec.upkeep import Upkeep
@@ -39,21 +38,24 @@ def _full_database_disk() -> str | None:
     return None
 
 
-def examine(is_controller: bool, uses_slurmdbd: bool, has_mariadb: bool) -> Json:
+def examine(
+    is_controller: bool, uses_slurmdbd: bool, has_mariadb: bool, scheduler: str, keeper: str
+) -> Upkeep:
+    """The last two name the roles that schedule the backups and that keep their second copies."""
     if os.geteuid():
-        return Upkeep()._asdict()
+        return Upkeep()
     site, seen = settings.read(), Upkeep()
     if is_controller and daemons.is_active("slurmctld"):
         seen = seen._replace(lack_of_room=controller.lack_of_room())
         if uses_slurmdbd and exists("sacctmgr"):
             asked = run("sacctmgr", "-nP", "show", "cluster", "format=cluster", timeout=_SECONDS)
             seen = seen._replace(database_complaint=None if asked.ok else asked.complaint)
-    own = backups.among(backups.listing(site.backup_dir)["names"], site.cluster)
+    own = backups.among(backups.listing(site.backup_dir), site.cluster)
     return seen._replace(
         full_database_disk=_full_database_disk() if has_mariadb else None,
         backup_ages=_ages([one for one in own if one.label != "before-restore"]),
-        scheduled_for=_role_age("slurm_backup"),
+        scheduled_for=_role_age(scheduler),
         backup_failed=run("systemctl", "is-failed", "--quiet", backups.UNIT).ok,
         copy_ages=_ages(second_copy.kept()),
-        keeping_for=_role_age("backup_keeper"),
-    )._asdict()
+        keeping_for=_role_age(keeper),
+    )

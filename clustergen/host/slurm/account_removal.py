@@ -1,17 +1,15 @@
 """Removes entries from Slurm's database, and remembers which entries the model has declared."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Collection, Iterable, Sequence
 
-from clustergen.findings import Refused, error
+from clustergen.findings import Refused
 from clustergen.host.core.programs import run
 from clustergen.host.core.state import STATE, read_json, write_json
 from clustergen.host.slurm import applied_models, sacctmgr, scontrol
 from clustergen.host.spec import job_risks
-from clustergen.host.spec.associations import Associations, Entry, Key
-from clustergen.host.spec.job_risks import Risk
+from clustergen.host.spec.associations import Associations, Entry, Key, Kind
+from clustergen.host.spec.job_risks import Relation, Risk
 
 RECORD = STATE / "declared-accounts.json"
 LAST_DECLARED = STATE / "accounts.json"
@@ -71,12 +69,12 @@ def expect_removed_users() -> None:
 
 
 def _end_jobs(members: Sequence[Entry], accept_job_loss: bool) -> None:
-    risk = Risk(job_risks.OF_MEMBER, tuple(f"{e.name}@{e.account}" for e in members))
+    risk = Risk(Relation.OF_MEMBER, tuple(f"{e.name}@{e.account}" for e in members))
     jobs = job_risks.at_risk([risk], scontrol.jobs()) if members else []
     if jobs and not accept_job_loss:
         message = f"users who are to be removed still have jobs: {job_risks.described(jobs)}"
         fix = "wait for them with `clustergen apply --drain`, or pass --accept-job-loss"
-        raise Refused(error("jobs-at-risk", message, fix))
+        raise Refused.of("jobs-at-risk", message, fix)
     for user, account in dict.fromkeys((job.user, job.account) for job in jobs):
         run("scancel", f"--user={user}", f"--account={account}")
 
@@ -92,7 +90,7 @@ def _move_default(cluster: str, leaving: Entry, stored: Associations, gone: set[
 
 
 def _delete(cluster: str, entry: Entry) -> None:
-    where = [f"cluster={cluster}"] if entry.kind != "qos" else []
+    where = [f"cluster={cluster}"] if entry.kind != Kind.QOS else []
     where += [f"account={entry.account}"] if entry.account else []
     deadline = time.monotonic() + _END_SECONDS
     while True:
@@ -103,15 +101,15 @@ def _delete(cluster: str, entry: Entry) -> None:
         if "Job(s) active" not in done.out + done.err or time.monotonic() > deadline:
             message = f"Slurm does not remove {entry}: {done.complaint}"
             fix = "if squeue does not show such a job, run `sacctmgr show runawayjobs`; apply again"
-            raise Refused(error("command-failed", message, fix))
+            raise Refused.of("command-failed", message, fix)
         time.sleep(1)
 
 
 def remove(entries: Sequence[Entry], stored: Associations, accept_job_loss: bool) -> None:
     """Slurm keeps the records of a removed entry's jobs. No entry goes if one of them cannot."""
-    members, gone = [e for e in entries if e.kind == "user"], {entry.key for entry in entries}
+    members, gone = [e for e in entries if e.kind == Kind.USER], {entry.key for entry in entries}
     _end_jobs(members, accept_job_loss)
     for entry in entries:
-        if entry.kind == "user":
+        if entry.kind == Kind.USER:
             _move_default(stored.cluster, entry, stored, gone)
         _delete(stored.cluster, entry)

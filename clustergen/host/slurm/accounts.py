@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import grp
 import itertools
-import json
 import pwd
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from clustergen.findings import Json, Refused, error, first_few
+from clustergen.findings import Json, Refused, first_few
 from clustergen.host.core import atomic
 from clustergen.host.core.programs import output, run
 from clustergen.host.core.state import read_json, write_json
@@ -30,8 +29,9 @@ from clustergen.host.spec.account_comparison import (
 from clustergen.host.spec.associations import (
     UNSET,
     Associations,
-    Change,
     Entry,
+    EntryChange,
+    Kind,
     Values,
     differences,
     tres_values,
@@ -73,18 +73,20 @@ def _values(row: dict[str, str], fields: Sequence[str]) -> Values:
 def read(cluster: str) -> Associations:
     """Each entry's own values, without those that it inherits."""
     entries = [
-        Entry("qos", row["Name"], "", _values(row, _QOS))
+        Entry(Kind.QOS, row["Name"], "", _values(row, _QOS))
         for row in sacctmgr.show("qos", ("Name", *_QOS))
     ]
     about = {row["Account"]: row["Descr"] for row in sacctmgr.show("account", ("Account", "Descr"))}
     fields = ("Account", "ParentName", "User", "Partition", *_ASSOCIATION)
     for row in sacctmgr.show("assoc", fields, f"cluster={cluster}", "woplimits", "withrawqos"):
         if row["User"] and not row["Partition"]:
-            entries.append(Entry("user", row["User"], row["Account"], _values(row, _ASSOCIATION)))
+            entries.append(
+                Entry(Kind.USER, row["User"], row["Account"], _values(row, _ASSOCIATION))
+            )
         elif not row["User"]:
             own = {"Parent": row["ParentName"], "Description": about.get(row["Account"], "")}
             entries.append(
-                Entry("account", row["Account"], "", {**own, **_values(row, _ASSOCIATION)})
+                Entry(Kind.ACCOUNT, row["Account"], "", {**own, **_values(row, _ASSOCIATION)})
             )
     rows = sacctmgr.show("user", ("User", "DefaultAccount"), f"cluster={cluster}")
     return Associations(
@@ -110,7 +112,7 @@ def members_of(group: str) -> list[str] | None:
 
 def _from_the_directory(stored: Associations) -> list[str]:
     local = {line.partition(":")[0] for line in (text_of("/etc/passwd") or "").splitlines()}
-    return sorted({entry.name for entry in stored.entries if entry.kind == "user"} - local)
+    return sorted({entry.name for entry in stored.entries if entry.kind == Kind.USER} - local)
 
 
 def _privileges(cluster: str) -> tuple[dict[str, str], dict[str, list[str]]]:
@@ -126,9 +128,9 @@ def _privileges(cluster: str) -> tuple[dict[str, str], dict[str, list[str]]]:
 def observe(declared: Associations) -> Database:
     now = declared.keys
     once = [key for key in account_removal.once_declared() if key not in now]
-    present = [entry.name for entry in declared.entries if entry.kind == "group"]
+    present = [entry.name for entry in declared.entries if entry.kind == Kind.GROUP]
     groups = {name: members_of(name) for name in present}
-    named = {entry.name for entry in declared.entries if entry.kind == "user"}
+    named = {entry.name for entry in declared.entries if entry.kind == Kind.USER}
     named.update(name for members in groups.values() for name in members or ())
     for kind, group, account in list(once):
         if kind == "group":
@@ -160,16 +162,16 @@ def _arguments(values: Values) -> list[str]:
     return [f"{field}={','.join(texts)}" for field, texts in arguments.items()]
 
 
-def _commands(cluster: str, changes: Sequence[Change]) -> Iterator[list[str]]:
+def _commands(cluster: str, changes: Sequence[EntryChange]) -> Iterator[list[str]]:
     """Users of one account that change alike share a command."""
 
-    def alike(change: Change) -> tuple[object, ...]:
+    def alike(change: EntryChange) -> tuple[object, ...]:
         entry = change.entry
-        own = entry.kind != "user" and entry.name
+        own = entry.kind != Kind.USER and entry.name
         return entry.kind, own, entry.account, change.before is None, entry.values
 
     # QOS can name each other, so all exist before any is set.
-    new_qos = [c.entry.name for c in changes if c.entry.kind == "qos" and c.before is None]
+    new_qos = [c.entry.name for c in changes if c.entry.kind == Kind.QOS and c.before is None]
     if new_qos:
         yield ["add", "qos", f"name={','.join(new_qos)}"]
     for _, group in itertools.groupby(changes, alike):
@@ -178,15 +180,15 @@ def _commands(cluster: str, changes: Sequence[Change]) -> Iterator[list[str]]:
             yield from _command(cluster, batch[start : start + _BATCH])
 
 
-def _command(cluster: str, batch: Sequence[Change]) -> Iterator[list[str]]:
+def _command(cluster: str, batch: Sequence[EntryChange]) -> Iterator[list[str]]:
     entry, is_new = batch[0].entry, batch[0].before is None
-    if entry.kind == "coordinator":
+    if entry.kind == Kind.COORDINATOR:
         yield ["delete", "coordinator", f"account={entry.account}", f"user={entry.name}"]
         return
     where = [f"name={','.join(change.entry.name for change in batch)}"]
-    where += [f"cluster={cluster}"] if entry.kind != "qos" else []
+    where += [f"cluster={cluster}"] if entry.kind != Kind.QOS else []
     where += [f"account={entry.account}"] if entry.account else []
-    if is_new and entry.kind != "qos":
+    if is_new and entry.kind != Kind.QOS:
         yield ["add", entry.kind, *where, *_arguments(entry.values)]
         return
     values = dict(entry.values)
@@ -213,7 +215,7 @@ def _without_untracked(associations: Associations, tracked: set[str]) -> Associa
     )
 
 
-def _load(wanted: Associations, stored: Associations, changes: Sequence[Change]) -> None:
+def _load(wanted: Associations, stored: Associations, changes: Sequence[EntryChange]) -> None:
     """Adds new accounts and users by file, which is several times faster than by commands.
 
     A load never removes, and is given nothing that exists: it would store such a QOS list wrongly.
@@ -222,12 +224,12 @@ def _load(wanted: Associations, stored: Associations, changes: Sequence[Change])
     homes = {
         e.name: e.account
         for e in reversed(new)
-        if e.kind == "user" and e.name not in stored.default_accounts
+        if e.kind == Kind.USER and e.name not in stored.default_accounts
     }
     lines, above = [f"Cluster - '{wanted.cluster}'"], ""
     for entry in new:
-        if entry.kind != "account" and (
-            entry.kind != "user" or homes.get(entry.name) != entry.account
+        if entry.kind != Kind.ACCOUNT and (
+            entry.kind != Kind.USER or homes.get(entry.name) != entry.account
         ):
             continue
         values = {key: value for key, value in entry.values.items() if key not in _NOT_LOADED}
@@ -243,7 +245,7 @@ def _load(wanted: Associations, stored: Associations, changes: Sequence[Change])
         output("sacctmgr", "-i", "load", f"file={file.name}", timeout=3600)
 
 
-def _carry_out(wanted: Associations, stored: Associations, changes: list[Change]) -> None:
+def _carry_out(wanted: Associations, stored: Associations, changes: list[EntryChange]) -> None:
     if sum(change.before is None for change in changes) > _WORTH_A_LOAD:
         _load(wanted, stored, changes)
         changes = list(differences(wanted, modelled(read(wanted.cluster), wanted)))
@@ -255,7 +257,7 @@ def _carry_out(wanted: Associations, stored: Associations, changes: list[Change]
             changes = list(differences(wanted, modelled(read(wanted.cluster), wanted)))
     if changes:
         message = f"sacctmgr reported success, and the database still needs: {changes[0]}"
-        raise Refused(error("accounts-differ", message, "see /var/log/slurm/slurmdbd.log"))
+        raise Refused.of("accounts-differ", message, "see /var/log/slurm/slurmdbd.log")
 
 
 def _adopt_cluster_id(cluster: str) -> None:
@@ -281,22 +283,25 @@ def _to_remove(
     return [entry for entry in former if planned is None or str(entry) in planned]
 
 
+class Options(NamedTuple):
+    """What a plan lets `converge` do."""
+
+    prune: bool = False
+    planned: str | None = None  # a line for each entry that may change, if the plan could tell
+    new_database: bool = False
+    remove_former: bool = False
+    reset: str = ""  # a line for each setting that was made by hand, and that the plan takes back
+
+
 def converge(
     declared: Associations,
     early: bool,
     dry_run: bool,
-    prune: bool = False,
-    planned: str | None = None,
-    new_database: bool = False,
-    remove_former: bool = False,
-    reset: str = "",
+    options: Options = Options(),  # noqa: B008
     accept_job_loss: bool = False,
 ) -> Json:
-    """`early` is before slurmctld starts: a limit on GPUs has to wait until it registers them.
-
-    `planned` has a line for each entry that may change, if the plan could read the database.
-    `reset` has a line for each setting that was made by hand, and that the plan takes back.
-    """
+    """`early` is before slurmctld starts: a limit on GPUs has to wait until it registers them."""
+    prune, planned, new_database, remove_former, reset = options
     cluster, lines = declared.cluster, None if planned is None else set(planned.splitlines())
     if not dry_run and {"Cluster": cluster} not in sacctmgr.show("cluster", ("Cluster",)):
         sacctmgr.change("add", "cluster", cluster)
@@ -327,8 +332,3 @@ def converge(
         "changes": [*map(str, (*changes, *resets)), *(f"remove {entry}" for entry in removed)],
         "findings": [finding.to_json() for finding in comparison.findings],
     }
-
-
-def converge_json(declared: str, **options: Any) -> Json:
-    """`declared` is the text of accounts.json. The options are those of `converge`."""
-    return converge(Associations.from_json(json.loads(declared)), **options)

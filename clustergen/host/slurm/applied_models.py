@@ -6,12 +6,18 @@ import json
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from clustergen import hostlist
 from clustergen.findings import Json
 from clustergen.host.core.state import STATE, read_json, write_json
-from clustergen.host.spec.applied import Applied, History, Origin, field_digests, meaning
+from clustergen.host.spec.applied import (
+    Applied,
+    AppliedModels,
+    Ending,
+    Origin,
+    field_digests,
+    meaning,
+)
 
 _HOME = STATE / "applied"
 FORMAT = 1
@@ -28,15 +34,15 @@ def _all() -> list[Json]:
 
 
 def record(
-    origin: Sequence[Any], model: Json, scripts: Json, outcome: str, steps: Sequence[str]
+    origin: Origin, model: Json, scripts: Json, outcome: Ending, steps: Sequence[str]
 ) -> Json:
     """An apply records itself as begun, and at its end as done, partial, failed or reverted."""
     newest = max(_paths(), default=None)
-    is_open = newest and (read_json(newest) or {}).get("outcome") == "begun"
-    number = (int(newest.stem) if newest else 0) + (outcome == "begun" or not is_open)
+    is_open = newest and (read_json(newest) or {}).get("outcome") == Ending.BEGUN
+    number = (int(newest.stem) if newest else 0) + (outcome == Ending.BEGUN or not is_open)
     when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     entry = {"format": FORMAT, "number": number, "when": when, "outcome": outcome}
-    entry |= Origin(*origin)._asdict()
+    entry |= origin._asdict()
     about = {"model": json.dumps(model), "scripts": scripts, "steps": steps[:_STEPS_KEPT]}
     write_json(_HOME / f"{number:06d}.json", {**entry, **about})
     return entry
@@ -65,11 +71,11 @@ def ever_declared() -> list[Json]:
     return [json.loads(entry["model"]) for entry in _all()]
 
 
-def history() -> History:
+def history() -> AppliedModels:
     records = [
         entry
         for entry in filter(None, map(read_json, _paths()[-_COMPARED:]))
-        if entry["outcome"] != "reverted"
+        if entry["outcome"] != Ending.REVERTED
     ]
     models = [json.loads(entry["model"]) for entry in records]
     digests = [field_digests(model, entry["scripts"]) for model, entry in zip(models, records)]
@@ -86,9 +92,11 @@ def history() -> History:
         )
         for entry, before, after in zip(records, [*digests[:1], *digests], digests)
     ]
-    last_done = max((n for n, entry in enumerate(records) if entry["outcome"] == "done"), default=0)
+    last_done = max(
+        (n for n, entry in enumerate(records) if entry["outcome"] == Ending.DONE), default=0
+    )
     hosts = {host: address for m in models[last_done:] for host, address in _hosts_of(m).items()}
-    return History(applied, hosts)
+    return AppliedModels(applied, hosts)
 
 
 def _changed_fields(before: Json, after: Json) -> Iterator[str]:
@@ -108,7 +116,9 @@ def applied(number: int | None = None) -> Json:
     records = _all()
     models = [meaning(json.loads(entry["model"]), entry["scripts"]) for entry in records]
     good = [
-        r for r, model in zip(records, models) if r["outcome"] == "done" and model != models[-1]
+        r
+        for r, model in zip(records, models)
+        if r["outcome"] == Ending.DONE and model != models[-1]
     ]
     chosen = [entry for entry in records if entry["number"] == number] if number else good
     listing = [

@@ -1,7 +1,5 @@
 """Keeps a partition that an admin closed from running jobs while slurmctld starts again."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 

@@ -9,9 +9,10 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from clustergen import hostlist
-from clustergen.findings import Json, Refused, error, first_few
+from clustergen.findings import Json, Refused, first_few
 from clustergen.host.core import apply_lock
 from clustergen.host.core.diffs import PASSWORD
 from clustergen.host.core.programs import output, run
@@ -34,6 +35,15 @@ from clustergen.host.spec.node_spec import DOWN_REASON
 _SETTINGS = ("slurm.conf", "gres.conf", "cgroup.conf", "topology.conf", "topology.yaml")
 _HARDWARE = "/etc/clustergen/hardware.json"
 _LOADED_TEXTS = STATE / "loaded/slurmctld-texts.json"
+
+
+class Options(NamedTuple):
+    """What a plan says of the way in which slurmctld comes through a change."""
+
+    forced: bool = False  # it reads its files again, though they seem unchanged
+    keeps_state: bool = False  # Slurm itself keeps closed partitions closed
+    declared_states: Mapping[str, str] = {}  # of the partitions whose State the model changes
+    risks: Sequence[Risk] = ()  # the kinds of job that the change would end
 
 
 def slurm_files(instead: Mapping[str, str | None]) -> dict[str, str]:
@@ -85,10 +95,10 @@ def guard(texts: Mapping[str, str], accept_job_loss: bool) -> Json:
     jobs = run("squeue", "--all", "--noheader", "--format=%i", timeout=30) if ran_before else None
     if jobs and not jobs.ok:
         message = f"{what}, and slurmctld cannot say what jobs exist"
-        raise Refused(error("jobs-at-risk", message, fix))
+        raise Refused.of("jobs-at-risk", message, fix)
     if jobs and jobs.out.split():
         listed = first_few(jobs.out.split())
-        raise Refused(error("jobs-at-risk", f"{what} under jobs {listed}", fix))
+        raise Refused.of("jobs-at-risk", f"{what} under jobs {listed}", fix)
     return {"changing": True}
 
 
@@ -121,53 +131,48 @@ def require_room() -> None:
 
 
 @_as_it_runs()
-def _before_it_stops(keeps_state: bool, risks: Sequence[Json] = ()) -> None:
+def _before_it_stops(keeps_state: bool, feared: Sequence[Risk] = ()) -> None:
     """Jobs may have been submitted since the plan, so the queue is searched once more."""
     if not daemons.is_active("slurmctld"):
         return
     require_room()
-    feared = [Risk(**risk) for risk in risks]
     if jobs := job_risks.at_risk(feared, scontrol.jobs() if feared else []):
         message = f"jobs that came since the plan would end: {job_risks.described(jobs)}"
         fix = "apply again with --drain, or pass --accept-job-loss"
-        raise Refused(error("jobs-at-risk", message, fix))
+        raise Refused.of("jobs-at-risk", message, fix)
     closed_partitions.remember(keeps_state)
 
 
-def stop(primary: bool, keeps_state: bool, risks: Sequence[Json], dry_run: bool) -> Json:
+def stop(primary: bool, options: Options, dry_run: bool) -> Json:
     active = daemons.is_active("slurmctld")
     if active and not dry_run:
         if primary:
-            _before_it_stops(keeps_state, risks)
+            _before_it_stops(options.keeps_state, options.risks)
         output("systemctl", "stop", "slurmctld", timeout=300)  # it saves its state first
     return {"changed": active}
 
 
 def converge(
     paths: Sequence[str],
-    allowed: str,
+    allowed: daemons.Allowed,
     primary: bool,
     state_dir: str,
-    forced: bool,
-    keeps_state: bool,
-    declared_states: Mapping[str, str],
-    risks: Sequence[Json],
+    options: Options,
     dry_run: bool,
 ) -> Json:
-    """`declared_states` are those of partitions whose State the model changes."""
     if not (primary or dry_run or Path(state_dir, "clustername").exists()):
         message = (
             "this backup controller does not see the primary's state, and would lose every job"
         )
         fix = "mount the same storage at slurm.state_dir on every controller"
-        raise Refused(error("needs-shared-state", message, fix))
+        raise Refused.of("needs-shared-state", message, fix)
     if dry_run or not primary:
         return daemons.converge("slurmctld", paths, "", dry_run, allowed)
-    if daemons.converge("slurmctld", paths, "", True, allowed, forced)["changed"]:
-        _before_it_stops(keeps_state, risks)
-    reply = daemons.converge("slurmctld", paths, "", dry_run, allowed, forced)
+    if daemons.converge("slurmctld", paths, "", True, allowed, options.forced)["changed"]:
+        _before_it_stops(options.keeps_state, options.risks)
+    reply = daemons.converge("slurmctld", paths, "", dry_run, allowed, options.forced)
     _note_loaded()
-    closed_partitions.close_again(declared_states)
+    closed_partitions.close_again(options.declared_states)
     ended_jobs.cancel()
     return reply
 
@@ -208,7 +213,7 @@ def await_registration(names: list[str]) -> None:
         if time.monotonic() > deadline:
             fix = "see `journalctl -u slurmd` there, and open ports 6817 and 6818 between the hosts"
             message = "the node has not registered with slurmctld"
-            raise Refused(error("node-unavailable", message, fix, nodes=late))
+            raise Refused.of("node-unavailable", message, fix, nodes=late)
         time.sleep(0.25)
 
 

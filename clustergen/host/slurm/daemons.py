@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from clustergen.findings import Json, Refused, error
+from clustergen.findings import Json, Refused, Word
 from clustergen.host.core.programs import Result, output, run
 from clustergen.host.core.state import STATE, file_digest, read_json, write_json
 from clustergen.host.spec import declaration
@@ -18,8 +18,16 @@ from clustergen.host.system import job_guard
 from clustergen.host.system.units import UnitStates, unit_states
 
 UNITS = ("munge", "mariadb", "slurmdbd", "slurmctld", "slurmd")
-# The most that a plan lets a role do to its daemon.
-KEEP, RECONFIGURE, RESTART = "keep", "reconfigure", "restart"
+
+
+class Allowed(Word):
+    """The most that a plan lets a role do to its daemon."""
+
+    KEEP = "keep"
+    RECONFIGURE = "reconfigure"
+    RESTART = "restart"
+
+
 WAIT_SECONDS = 120
 _CONVERSION_SECONDS = 24 * 3600  # after an upgrade, slurmdbd converts its tables before it answers
 _UNATTENDED_SECONDS = 120  # well within SlurmdTimeout's default, after which a node's jobs end
@@ -111,7 +119,7 @@ def _await_answer(unit: str, seconds: float) -> None:
             return
         if state in ("failed", "inactive") or time.monotonic() > deadline:
             message = f"{unit} does not answer: {answer.complaint}\n{last_words(unit)}"
-            raise Refused(error("daemon-down", message, f"see `journalctl -u {unit}` on the host"))
+            raise Refused.of("daemon-down", message, f"see `journalctl -u {unit}` on the host")
         time.sleep(0.2)
 
 
@@ -120,7 +128,7 @@ def converge(
     files: Sequence[str],
     stamp: str,
     dry_run: bool,
-    allowed: str = RESTART,
+    allowed: Allowed = Allowed.RESTART,
     forced: bool = False,
     upgraded: bool = False,
 ) -> Json:
@@ -133,8 +141,10 @@ def converge(
     before = (loaded(unit) if active else None) or {}
     changed = {key for key in {**written, **before} if written.get(key) != before.get(key)}
     changed |= {"its program"} if active.get(unit) else set()
-    rereads = allowed == RECONFIGURE and all(key.startswith("/etc/slurm/") for key in changed)
-    if (changed or forced) and allowed != RESTART and not rereads:
+    rereads = allowed == Allowed.RECONFIGURE and all(
+        key.startswith("/etc/slurm/") for key in changed
+    )
+    if (changed or forced) and allowed != Allowed.RESTART and not rereads:
         cause = f"{', '.join(sorted(changed))} changed" if active else "it is not running"
         raise job_guard.unplanned(f"{unit} needs a restart, as {cause}")
     enable = not run("systemctl", "is-enabled", "--quiet", unit).ok
@@ -159,7 +169,7 @@ def _reconfigure() -> None:
     result = run("scontrol", "reconfigure", timeout=300)
     if not result.ok:
         message = f"slurmctld refused its new files: {result.complaint}\n{last_words('slurmctld')}"
-        raise Refused(error("daemon-down", message, "correct the model"))
+        raise Refused.of("daemon-down", message, "correct the model")
 
 
 def note_reloaded(unit: str, stamp: str) -> None:

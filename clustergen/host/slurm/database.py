@@ -5,19 +5,18 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
-from clustergen.findings import Json, Refused, error
+from clustergen.findings import Json, Refused
 from clustergen.host.core.programs import run
-from clustergen.host.spec.settings import PASSWORD_FILE as PASSWORD_FILE
-from clustergen.host.system import files
+from clustergen.host.spec.settings import PASSWORD_FILE
+from clustergen.host.system import secret_files
 
 
 def _sql(statement: str) -> str:
     result = run("mariadb", "--batch", "--skip-column-names", stdin=statement)
     if not result.ok:
         fix = "root must be able to run `mariadb` on the host without a password"
-        raise Refused(error("command-failed", f"MariaDB refused: {result.complaint}", fix))
+        raise Refused.of("command-failed", f"MariaDB refused: {result.complaint}", fix)
     return result.out.strip()
 
 
@@ -47,7 +46,11 @@ def _read_back(at_least: Mapping[str, int]) -> None:
         value = int(_sql(f"SELECT @@GLOBAL.{variable}"))
         if value < least:
             message = f"MariaDB runs with {variable}={value}, and was configured with {least}"
-            raise Refused(error("database-tuning", message, "remove the file that overrides it"))
+            raise Refused.of("database-tuning", message, "remove the file that overrides it")
+
+
+def _escaped(password: str) -> str:
+    return password.replace("\\", "\\\\").replace("#", "\\#")
 
 
 def converge(
@@ -62,15 +65,16 @@ def converge(
     """No message may quote the password."""
     changes = []
     if password is not None:
-        password = files.secret_of(password)
+        password = secret_files.clean(password)
         if not password or '"' in password or not password.isprintable():
             message = "the database password is empty, or holds a double quote or a line break"
             fix = "check accounting.database.password_file or password_env"
-            raise Refused(error("database-password", message, fix))
-        text = password.replace("\\", "\\\\").replace("#", "\\#")
-        content = f'StoragePass="{text}"\n'.encode()
-        if files.put(Path(PASSWORD_FILE), content, 0o600, owner, dry_run):
+            raise Refused.of("database-password", message, fix)
+        line, secrets = 'StoragePass="@password@"\n', {"password": password}
+        if secret_files.write(PASSWORD_FILE, line, secrets, owner, dry_run, _escaped)["changed"]:
             changes.append(PASSWORD_FILE)
+    elif not dry_run:
+        secret_files.record(PASSWORD_FILE, {})
     for statement in list(_account(name, user, password or "")) if local else ():
         changes.append(statement.partition(" IDENTIFIED")[0])
         if not dry_run:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from clustergen.findings import Json
 from clustergen.host.core import apply_lock
@@ -11,9 +12,15 @@ from clustergen.host.core.state import STATE, read_json, write_json
 from clustergen.host.slurm import drain_reasons, scontrol
 from clustergen.host.slurm.controller import await_registration
 from clustergen.host.spec.node_spec import HEALTH_REASON, HOLD_REASON
-from clustergen.host.spec.replies import Drained, Queue, Released
+from clustergen.host.spec.slurm_state import Job
 
 _HELD = STATE / "held.json"
+
+
+class Drained(NamedTuple):
+    jobs: list[Job]  # those that exist once no more can come
+    nodes: list[str]  # these and the partitions were in service until then
+    partitions: list[str]
 
 
 def held() -> Json:
@@ -24,10 +31,7 @@ def held() -> Json:
 def drain(
     nodes: Sequence[str], partitions: Sequence[str], why: str, cleared: str | None = None
 ) -> Drained:
-    """Answers with the jobs that exist once no more can come, and with what was in service.
-
-    An admin's own drain stays.
-    """
+    """An admin's own drain stays."""
     views, states, before = drain_reasons.nodes() or {}, scontrol.partitions(), held()
     ours = (HEALTH_REASON, "Not responding")
     free = [
@@ -44,15 +48,11 @@ def drain(
         drain_reasons.drain(free, f"{HOLD_REASON}{why}")
     for name in closing:
         output("scontrol", "update", f"partitionname={name}", "state=drain")
-    return {
-        "jobs": [job._asdict() for job in scontrol.jobs()],
-        "nodes": [name for name in free if not views[name].reason],
-        "partitions": list(closing),
-    }
+    return Drained(scontrol.jobs(), [n for n in free if not views[n].reason], list(closing))
 
 
 @apply_lock.step()
-def resume(nodes: Sequence[str], partitions: Sequence[str]) -> Released:
+def resume(nodes: Sequence[str], partitions: Sequence[str]) -> list[str]:
     """Of these, it returns to service the ones that clustergen itself took out."""
     views, record = drain_reasons.nodes(), held()
     states = scontrol.partitions()  # this fails if slurmctld is away, and the record then stays
@@ -69,8 +69,4 @@ def resume(nodes: Sequence[str], partitions: Sequence[str]) -> Released:
     write_json(_HELD, {**record, "nodes": left, "cleared": None})
     # Slurm takes them for silent until it has pinged them again.
     await_registration([n for n in free if "NOT_RESPONDING" not in views[n].flags])
-    return {"released": free}
-
-
-def queue() -> Queue:
-    return {"jobs": [job._asdict() for job in scontrol.jobs()]}
+    return free

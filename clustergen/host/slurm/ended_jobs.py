@@ -3,8 +3,6 @@
 slurmctld would hold their GPUs for half an hour, until it next has the nodes register.
 """
 
-from __future__ import annotations
-
 import re
 
 from clustergen.host.core import atomic

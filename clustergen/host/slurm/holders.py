@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clustergen import hostlist
-from clustergen.findings import Finding, first_few
+from clustergen.findings import Finding, Severity, first_few
 from clustergen.host.core.programs import run
 from clustergen.host.spec.node_spec import NodeSpec, gpu_file
 
@@ -23,7 +23,7 @@ class Holder(NamedTuple):
 
 def bears_on_jobs(finding: Finding) -> bool:
     """Asking the controller every two minutes about a mere setting would be a waste."""
-    return finding.severity == "error" or finding.code.startswith(
+    return finding.severity == Severity.ERROR or finding.code.startswith(
         ("xid-", "port-", "nvlink-", "gpu-slowdown", "gpu-hot", "pcie-replays")
     )
 

@@ -1,17 +1,16 @@
-"""The accounting records that `report` needs, in lines of JSON, as sacct yields them."""
+"""The accounting records that `report` needs, in batches, as sacct yields them."""
 
 from __future__ import annotations
 
 import itertools
-import json
 import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from clustergen.findings import Json, Refused, error
+from clustergen.findings import Refused
 from clustergen.host.core.programs import environment, output
 
 
@@ -67,7 +66,7 @@ def _between(start: int, end: int) -> Iterator[Record]:
         if sacct.returncode:
             complaints.seek(0)
             message = f"sacct failed: {' '.join(complaints.read().split())[-300:]}"
-            raise Refused(error("command-failed", message, "see that slurmdbd runs"))
+            raise Refused.of("command-failed", message, "see that slurmdbd runs")
 
 
 def in_slices(
@@ -88,17 +87,22 @@ def in_slices(
         end, seconds = begin, max(int(seconds * growth), _SHORTEST_SLICE_SECONDS)
 
 
-def stream(seconds: int) -> Json:
-    """Prints the time and the jobs of the last `seconds`, and answers with the accounts' shares."""
+class Batch(NamedTuple):
+    now: float  # the end of the period, by the controller's clock
+    jobs: Sequence[Record] = ()
+    shares: Sequence[Sequence[str]] | None = None  # sshare's rows, which only the last batch has
+
+
+def stream(seconds: int) -> Iterator[Batch]:
+    """The jobs of the last `seconds`, and then the accounts' shares."""
     now = time.time()
-    print(json.dumps({"now": now}))
     wanted = (
         record
         for record in in_slices(max(int(now) - seconds, 1), int(now) + 1, _between)
         if "gres/" in record.resources or record.comment
     )
-    while batch := list(itertools.islice(wanted, _JOBS_IN_A_LINE)):
-        print(json.dumps(batch))
+    while jobs := list(itertools.islice(wanted, _JOBS_IN_A_LINE)):
+        yield Batch(now, jobs)
     shares = output("sshare", "-nP", "--format=Account,User,NormShares,EffectvUsage", timeout=300)
     rows = [line.split("|") for line in shares.splitlines()]
-    return {"shares": [[row[0], *row[2:]] for row in rows if not row[1]]}
+    yield Batch(now, shares=[[row[0], *row[2:]] for row in rows if not row[1]])

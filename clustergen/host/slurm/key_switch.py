@@ -5,16 +5,13 @@ slurmctld runs: a job that ends reports that again and again to a controller tha
 once to one that refuses its key. A host that is never told switches by itself once it is refused.
 """
 
-from __future__ import annotations
-
 import base64
 import contextlib
-import fcntl
 import json
 import pwd
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from clustergen.findings import Json, Refused
@@ -22,7 +19,7 @@ from clustergen.host.core import apply_lock, atomic
 from clustergen.host.core.programs import output, run
 from clustergen.host.core.state import STATE, file_digest
 from clustergen.host.slurm import controller, daemons, keys, scontrol
-from clustergen.host.spec.settings import KEY_ROLES, KEYS
+from clustergen.host.spec.settings import KEYS
 from clustergen.host.system import files, receipts
 
 _POLL_SECONDS = 10
@@ -36,41 +33,33 @@ def _write_staged(name: str, key: bytes) -> None:
     atomic.write(keys.staged_path(name), key, 0o600)
 
 
-def next_key(name: str) -> Json:
+def next_key(name: str) -> str:
     """On the controller. An interrupted rotation, or a file that was replaced, keeps its key."""
     if name not in keys.staged():
         was_replaced = keys.loaded().get(name) not in (None, file_digest(KEYS[name]))
         _write_staged(name, Path(KEYS[name]).read_bytes() if was_replaced else keys.new_key(name))
-    return {"key": base64.b64encode(keys.staged_path(name).read_bytes()).decode()}
+    return base64.b64encode(keys.staged_path(name).read_bytes()).decode()
 
 
 @apply_lock.step()
-def stage(name: str, key: str) -> Json:
+def stage(name: str, key: str) -> None:
     _write_staged(name, base64.b64decode(key))
     unit = f"clustergen-follow-{name}-key"
     if name != "jwt":  # no job depends on that one
         run("systemctl", "stop", unit)
         command = ("/usr/local/sbin/clustergen-node", "follow-key", json.dumps({"name": name}))
         output("systemd-run", "--collect", f"--unit={unit}", *command)
-    return {"staged": name}
-
-
-@contextlib.contextmanager
-def _alone(name: str) -> Iterator[None]:
-    """`switch` and `follow` may come to it at the same moment."""
-    with Path(f"/run/clustergen-{name}-key.lock").open("a") as stream:
-        fcntl.flock(stream, fcntl.LOCK_EX)
-        yield
 
 
 @apply_lock.step()
-def stop_controller(is_in_charge: bool) -> Json:
+def stop_controller(is_in_charge: bool) -> bool:
+    """Returns whether slurmctld was running."""
     was_running = daemons.is_active("slurmctld")
     if was_running and is_in_charge:
         controller.before_a_restart()
     if was_running:
         output("systemctl", "stop", "slurmctld", timeout=300)
-    return {"was_running": was_running}
+    return was_running
 
 
 def _restart_readers(name: str) -> None:
@@ -86,20 +75,20 @@ def _restart_readers(name: str) -> None:
 def switch(name: str, is_in_charge: bool = False) -> Json:
     """The controller keeps its staged key, by which a plan sees that the rotation is unfinished."""
     path, staged = Path(KEYS[name]), keys.staged_path(name)
-    with _alone(name):
+    with apply_lock.alone(f"{name}-key"):  # `follow` may come here at the same moment
         if not staged.exists():
             return {"changed": False}
         owner = pwd.getpwuid(path.stat().st_uid).pw_name
         files.put(path, staged.read_bytes(), 0o600, owner, dry_run=False)
         _restart_readers(name)
-        receipts.note_rewritten(KEY_ROLES[name], str(path))
+        receipts.note_rewritten(str(path))
         if not is_in_charge:
             atomic.remove(staged)
     return {"changed": True}
 
 
 @apply_lock.step()
-def finish(name: str, is_in_charge: bool, starts: bool, hosts: Sequence[str]) -> Json:
+def finish(name: str, is_in_charge: bool, starts: bool, hosts: Sequence[str]) -> None:
     """On each controller, once all `hosts` have switched. Slurm resumes only registered nodes."""
     atomic.remove(keys.staged_path(name))
     if starts and is_in_charge:
@@ -108,7 +97,6 @@ def finish(name: str, is_in_charge: bool, starts: bool, hosts: Sequence[str]) ->
             controller.await_registration(sorted((scontrol.nodes() or {}).keys() & set(hosts)))
     elif starts:
         daemons.restart("slurmctld")
-    return {"changed": starts}
 
 
 def follow(name: str) -> Json:

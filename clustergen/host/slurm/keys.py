@@ -35,7 +35,7 @@ def converge_key(name: str, owner: str, key: str | None, dry_run: bool) -> Json:
 def load(name: str, dry_run: bool) -> Json:
     """Restarts the daemons that run on an earlier key. A first key is read with the new files."""
     record, now = read_json(_LOADED) or {}, file_digest(KEYS[name])
-    is_replaced = record.get(name, now) != now and receipts.path_of(f"auth_{name}").exists()
+    is_replaced = record.get(name, now) != now and bool(receipts.listing(KEYS[name]))
     stale = list(daemons.running(READERS[name])) if is_replaced else []
     if not dry_run:
         if "slurmctld" in stale:

@@ -1,13 +1,11 @@
 """The controller's side of `status`, `drain`, `resume` and `reboot`."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Sequence
 
 from clustergen import hostlist
-from clustergen.findings import Json, Refused
+from clustergen.findings import Refused
 from clustergen.host.core.programs import output, run
 from clustergen.host.core.state import STATE, read_json
 from clustergen.host.slurm import drain_reasons, scontrol
@@ -30,7 +28,7 @@ def parse(text: str) -> dict[str, NodeStatus]:
     return nodes
 
 
-def status(timeout: float) -> Json:
+def status(timeout: float) -> ClusterStatus:
     shown = run("scontrol", "--all", "--details", "show", "node", timeout=timeout)
     if not shown.ok:
         raise Refused(found("controller-down", f"slurmctld does not answer: {shown.complaint}"))
@@ -39,19 +37,16 @@ def status(timeout: float) -> Json:
         last = read_json(LAST_DEEP_RUN)
     placed = [job for job in jobs if not job.is_pending]
     answering = scontrol.answering(timeout)
-    return ClusterStatus(
-        parse(shown.out), answering, placed, len(jobs) - len(placed), last
-    )._asdict()
+    return ClusterStatus(parse(shown.out), answering, placed, len(jobs) - len(placed), last)
 
 
-def drain(nodes: Sequence[str], reason: str) -> Json:
+def drain(nodes: Sequence[str], reason: str) -> None:
     """scontrol strips one pair of quotes, so this pair keeps the admin's own."""
     where = f"nodename={hostlist.fold(nodes)}"
     output("scontrol", "update", where, "state=drain", f'reason="{reason}"')
-    return {"drained": list(nodes)}
 
 
-def resume(reasons: dict[str, str]) -> Json:
+def resume(reasons: dict[str, str]) -> list[str]:
     """Only the nodes that are still out for the reason that the caller saw."""
     views = scontrol.nodes() or {}
     same = [
@@ -65,8 +60,4 @@ def resume(reasons: dict[str, str]) -> Json:
     await_registration([node for node in same if "NOT_RESPONDING" not in views[node].flags])
     # The health check may have been quicker.
     back = [n for n in reasons if n in views and not views[n].flags & {"DRAIN", "DOWN", "FAIL"}]
-    return {"resumed": list(dict.fromkeys((*same, *back)))}
-
-
-def in_charge() -> Json:
-    return {"in_charge": scontrol.is_in_charge()}
+    return list(dict.fromkeys((*same, *back)))

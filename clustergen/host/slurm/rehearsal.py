@@ -1,7 +1,6 @@
 """Has Slurm's own daemons try new files before they go live, beside the ones that are running."""
 
-from __future__ import annotations
-
+import contextlib
 import os
 import re
 import shutil
@@ -9,7 +8,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from clustergen.findings import Finding, Json, error, warning
+from clustergen.findings import Finding, error, warning
 from clustergen.host.core.programs import exists, run
 from clustergen.host.slurm import slurmd_program
 
@@ -91,13 +90,23 @@ def _node(folder: Path, node: str, gpus: int, devices: Sequence[str]) -> Iterato
         yield error("files-refused", message, fix)
 
 
-def rehearse(files: Mapping[str, str], user: str | None, node: Json | None) -> Json:
-    """With `user` as the controller, with `node` as that compute node."""
+@contextlib.contextmanager
+def _scratch() -> Iterator[Path]:
     os.umask(0o022)
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        folder.chmod(0o755)
-        _lay_out(folder, files, folder / "live" if user else _LIVE.resolve())
-        findings = list(_controller(folder, user)) if user and exists("slurmctld") else []
-        findings += _node(folder, **node) if node and exists("slurmstepd") else ()
-    return {"findings": [finding.to_json() for finding in findings]}
+        Path(name).chmod(0o755)
+        yield Path(name)
+
+
+def on_the_controller(files: Mapping[str, str], user: str) -> list[Finding]:
+    with _scratch() as folder:
+        _lay_out(folder, files, folder / "live")
+        return list(_controller(folder, user)) if exists("slurmctld") else []
+
+
+def on_a_node(
+    files: Mapping[str, str], node: str, gpus: int, devices: Sequence[str]
+) -> list[Finding]:
+    with _scratch() as folder:
+        _lay_out(folder, files, _LIVE.resolve())
+        return list(_node(folder, node, gpus, devices)) if exists("slurmstepd") else []

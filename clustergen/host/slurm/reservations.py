@@ -6,12 +6,12 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from clustergen.findings import Json, Refused, error
+from clustergen.findings import Json, Refused
 from clustergen.host.core.programs import run
 from clustergen.host.core.state import read_json, write_json
 from clustergen.host.slurm import scontrol
 from clustergen.host.spec import reservations, settings
-from clustergen.host.spec.reservations import CREATE, DELETE, FOREIGN, UPDATE, Wanted
+from clustergen.host.spec.reservations import Verb, Wanted
 from clustergen.host.spec.slurm_state import Reservation
 
 
@@ -49,7 +49,7 @@ def _scontrol(verb: str, name: str, *arguments: str) -> None:
     if not done.ok:
         message = f"Slurm would not {verb} reservation {name}: {done.complaint}"
         fix = f"correct reservations.{name}; `scontrol show reservation` lists the others"
-        raise Refused(error("reservation-refused", message, fix))
+        raise Refused.of("reservation-refused", message, fix)
 
 
 def converge(declared: Mapping[str, Json], dry_run: bool) -> Json:
@@ -59,12 +59,12 @@ def converge(declared: Mapping[str, Json], dry_run: bool) -> Json:
     live, now = {one.name: one for one in scontrol.reservations()}, local_time()
     in_use = {job.reservation for job in scontrol.jobs()}
     work = list(reservations.compare(wanted, list(live.values()), record, in_use, now))
-    if foreign := [name for verb, name in work if verb == FOREIGN]:
+    if foreign := [name for verb, name in work if verb == Verb.FOREIGN]:
         message = f"reservation {foreign[0]} was made by hand"
-        raise Refused(error("reservation-refused", message, "give the declared one another name"))
-    work = [one for one in work if one.verb in (CREATE, UPDATE, DELETE)]
+        raise Refused.of("reservation-refused", message, "give the declared one another name")
+    work = [one for one in work if one.verb in (Verb.CREATE, Verb.UPDATE, Verb.DELETE)]
     for verb, name in work if not dry_run else ():
-        if verb == DELETE:
+        if verb == Verb.DELETE:
             _scontrol(verb, name)
             del record[name]
         else:

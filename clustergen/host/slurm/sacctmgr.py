@@ -1,7 +1,5 @@
 """Reads and changes Slurm's database through sacctmgr."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from clustergen.host.core.programs import output

@@ -4,8 +4,6 @@ Under auth/slurm, any slurmd replaces the socket through which jobs and commands
 credentials, and leaves it dead when it exits. So this one gets a /run/slurm of its own.
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from clustergen.host.core.programs import Result, run

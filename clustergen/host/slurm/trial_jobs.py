@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import NamedTuple
 
-from clustergen.findings import Finding, Json
+from clustergen.findings import Finding
 from clustergen.host.core.programs import Result, run
 from clustergen.host.spec.finding_codes import found
 from clustergen.host.system import users
@@ -21,6 +21,13 @@ _LIST_DEVICES = (
 
 # What sbatch says when a limit of an account or a QOS has refused the job.
 _BY_A_LIMIT = re.compile(r"violates accounting/QOS policy|\b(QOS|Assoc)(Max|Grp)\w+")
+
+
+class OneGpuJob(NamedTuple):
+    node: str
+    user: str
+    options: Sequence[str]
+    stem: str  # of the GPUs' device files
 
 
 def _confined(node: str, user: str, request: Sequence[str], stem: str) -> Iterator[Finding]:
@@ -50,12 +57,11 @@ def of_a_job_over(what: str, answer: Result) -> Iterator[Finding]:
         yield found("trial-not-run", message, fix="fix that, or waive trial-not-run for any node")
 
 
-def attempt(nodes: Sequence[Sequence[Any]], over_limits: Mapping[str, Sequence[str]]) -> Json:
-    """`nodes` has a node, a user, srun's options for one GPU and the stem of the GPUs' files."""
+def attempt(jobs: Sequence[OneGpuJob], over_limits: Mapping[str, Sequence[str]]) -> list[Finding]:
     os.chdir("/")
-    findings = [finding for trial in nodes for finding in _confined(*trial)]
+    findings = [finding for trial in jobs for finding in _confined(*trial)]
     for what, options in over_limits.items():
         # --test-only asks the scheduler, and submits nothing.
         answer = run("sbatch", "--test-only", "--chdir=/", *options, "--wrap=true")
         findings += of_a_job_over(what, answer)
-    return {"findings": [finding.to_json() for finding in findings]}
+    return findings

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from clustergen.findings import Finding, Json, first_few, warning
+from clustergen.findings import Finding, first_few, warning
 from clustergen.host.spec.associations import (
     Associations,
-    Change,
     Entry,
+    EntryChange,
     Key,
+    Kind,
     differences,
     forgetting,
     undeclared,
@@ -56,16 +57,6 @@ class Database(NamedTuple):
     admin_levels: Mapping[str, str] = {}  # by user
     coordinated: Mapping[str, Sequence[str]] = {}  # by user; with the accounts below hers
 
-    def to_json(self) -> Json:
-        last = self.last_declared and self.last_declared.to_json()
-        return {**self._asdict(), "stored": self.stored.to_json(), "last_declared": last}
-
-    @classmethod
-    def from_json(cls, data: Json) -> Database:
-        both = {key: data[key] and Associations.from_json(data[key]) for key in cls._fields[:2]}
-        keys = {name: list(map(tuple, data[name])) for name in ("once_declared", "removed_users")}
-        return cls(**{**data, **both, **keys})
-
 
 class Comparison(NamedTuple):
     wanted: Associations
@@ -73,15 +64,15 @@ class Comparison(NamedTuple):
     surplus: list[Entry]  # all that the model does not name, in an order for their removal
     findings: list[Finding]
     former: list[Entry]  # of the surplus, what the model once declared and nothing else needs
-    by_hand: list[Change]  # each clears a field that the model cannot set
+    by_hand: list[EntryChange]  # each clears a field that the model cannot set
 
 
 def _resolve(associations: Associations, database: Database) -> tuple[Associations, list[Finding]]:
     """Groups become their members. Users whom the controller does not know wait for a later run:
     Slurm would cache the failed look-up and refuse their jobs even once they exist."""
-    entries = {entry.key: entry for entry in associations.entries if entry.kind != "group"}
+    entries = {entry.key: entry for entry in associations.entries if entry.kind != Kind.GROUP}
     findings, strangers = [], set(database.strangers)
-    for group in (entry for entry in associations.entries if entry.kind == "group"):
+    for group in (entry for entry in associations.entries if entry.kind == Kind.GROUP):
         members = database.groups.get(group.name)
         if members is None:
             message = f"the controller knows no Unix group {group.name}, named in {group.account}"
@@ -93,7 +84,7 @@ def _resolve(associations: Associations, database: Database) -> tuple[Associatio
             findings.append(warning("unknown-group", message, fix))
         for name in members or ():
             entries.setdefault(
-                ("user", name, group.account), group._replace(kind="user", name=name)
+                ("user", name, group.account), group._replace(kind=Kind.USER, name=name)
             )
     if strangers:
         names = first_few(sorted(strangers))
@@ -103,12 +94,12 @@ def _resolve(associations: Associations, database: Database) -> tuple[Associatio
             "then apply again"
         )
         findings.append(warning("unknown-user", message, fix))
-    kept = [e for e in entries.values() if not (e.kind == "user" and e.name in strangers)]
+    kept = [e for e in entries.values() if not (e.kind == Kind.USER and e.name in strangers)]
     defaults = {u: a for u, a in associations.default_accounts.items() if u not in strangers}
     return Associations(associations.cluster, kept, defaults), findings
 
 
-def field_of(change: Change) -> str:
+def field_of(change: EntryChange) -> str:
     """Of a change in `by_hand`."""
     return next(iter(change.entry.values), "Coordinators").partition(" ")[0]
 
@@ -127,30 +118,30 @@ def modelled(stored: Associations, wanted: Associations) -> Associations:
     return stored._replace(entries=list(map(kept, stored.entries)))
 
 
-def _privileges(whole: Associations, database: Database) -> Iterator[Change]:
+def _privileges(whole: Associations, database: Database) -> Iterator[EntryChange]:
     """They hold in every cluster of the database, so those of a shared one are left alone."""
     if database.is_shared:
         return
-    keys, users = whole.keys, {e.name for e in whole.entries if e.kind == "user"} - {"root"}
+    keys, users = whole.keys, {e.name for e in whole.entries if e.kind == Kind.USER} - {"root"}
     for user in sorted(users.intersection(database.admin_levels)):
         level = {"AdminLevel": database.admin_levels[user]}
-        yield Change(Entry("user", user, "", {"AdminLevel": ""}), level)
+        yield EntryChange(Entry(Kind.USER, user, "", {"AdminLevel": ""}), level)
     stored = database.stored.entries
-    parents = {e.name: e.values.get("Parent") for e in stored if e.kind == "account"}
+    parents = {e.name: e.values.get("Parent") for e in stored if e.kind == Kind.ACCOUNT}
     for user, accounts in database.coordinated.items():
         for account in accounts:
             if ("account", account, "") in keys and parents.get(account) not in accounts:
-                yield Change(Entry("coordinator", user, account, {}), {})
+                yield EntryChange(Entry(Kind.COORDINATOR, user, account, {}), {})
 
 
-def _by_hand(wanted: Associations, database: Database) -> Iterator[Change]:
+def _by_hand(wanted: Associations, database: Database) -> Iterator[EntryChange]:
     """An adopted database has more than the model says, and keeps it."""
     whole = wanted._replace(entries=[entry for entry in wanted.entries if not entry.partial])
     named = {entry.key: entry.values for entry in whole.entries}
     for entry, before in differences(whole, database.stored):
         for field in entry.values if before and entry.key in named else ():
             if field.partition(" ")[0] in ONLY_BY_HAND[entry.kind] and not entry.values[field]:
-                yield Change(entry._replace(values={field: ""}), before)
+                yield EntryChange(entry._replace(values={field: ""}), before)
     yield from _privileges(whole, database)
 
 
@@ -160,9 +151,9 @@ def _former(surplus: Sequence[Entry], wanted: Associations, database: Database) 
     left = {entry.key: entry for entry in (*database.stored.entries, *wanted.entries)}
 
     def is_needed(entry: Entry) -> bool:
-        fields = ("QOS", "DefaultQOS", "Preempt") if entry.kind == "qos" else ("Parent",)
-        return entry.kind != "user" and any(
-            (entry.kind == "account" and other.account == entry.name)
+        fields = ("QOS", "DefaultQOS", "Preempt") if entry.kind == Kind.QOS else ("Parent",)
+        return entry.kind != Kind.USER and any(
+            (entry.kind == Kind.ACCOUNT and other.account == entry.name)
             or any(entry.name in re.split("[,+]", other.values.get(f, "")) for f in fields)
             for other in left.values()
         )
@@ -189,11 +180,11 @@ def compare(declared: Associations, database: Database) -> Comparison:
     members = (name for names in database.groups.values() for name in names or ())
     unresolved = set(database.strangers).intersection(members)
     if any(finding.code == "unknown-group" for finding in findings):
-        surplus = [entry for entry in surplus if entry.kind != "user"]  # they may be its members
+        surplus = [entry for entry in surplus if entry.kind != Kind.USER]  # they may be its members
     # A member who cannot be looked up just now is still a member.
-    surplus = [e for e in surplus if not (e.kind == "user" and e.name in unresolved)]
+    surplus = [e for e in surplus if not (e.kind == Kind.USER and e.name in unresolved)]
     if database.is_shared:
-        surplus = [entry for entry in surplus if entry.kind != "qos"]  # another may use them
+        surplus = [entry for entry in surplus if entry.kind != Kind.QOS]  # another may use them
     return Comparison(
         wanted,
         modelled(database.stored, wanted),

@@ -5,9 +5,19 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from clustergen.findings import Json
+from clustergen.findings import Json, Word
+
+
+class Ending(Word):
+    """How far an apply has come."""
+
+    BEGUN = "begun"
+    DONE = "done"
+    PARTIAL = "partial"
+    FAILED = "failed"
+    REVERTED = "reverted"
 
 
 class Origin(NamedTuple):
@@ -27,15 +37,10 @@ class Applied(NamedTuple):
     changes: Mapping[str, Sequence[str]] = {}
 
 
-class History(NamedTuple):
+class AppliedModels(NamedTuple):
     applied: Sequence[Applied] = ()  # the newest last
     hosts: Mapping[str, str] = {}  # with addresses; those that were set up and not yet retired
     local_users: Sequence[str] = ()  # who can still log in, from before hosts recorded them
-
-    @classmethod
-    def from_json(cls, data: Sequence[Any]) -> History:
-        applied = [Applied(n, when, Origin(*origin), its) for n, when, origin, its in data[0]]
-        return cls(applied, *data[1:])
 
 
 def _leaves(path: str, value: object) -> Iterator[tuple[str, object]]:

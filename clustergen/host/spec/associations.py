@@ -6,6 +6,17 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from clustergen.findings import Word
+
+
+class Kind(Word):
+    QOS = "qos"
+    ACCOUNT = "account"
+    USER = "user"
+    GROUP = "group"  # a Unix group, to be replaced by its users
+    COORDINATOR = "coordinator"
+
+
 # sacctmgr's field to its value. Each resource of a TRES list is a field: "GrpTRES gres/gpu".
 Values = dict[str, str]
 Key = tuple[str, str, str]  # an entry's kind, its name and, for a user, her account
@@ -36,7 +47,7 @@ def tres_values(field: str, text: str) -> Values:
 
 
 class Entry(NamedTuple):
-    kind: str  # qos, account, user, or group: a Unix group, to be replaced by its users
+    kind: Kind
     name: str
     account: str  # of a user or group
     values: Values
@@ -55,7 +66,7 @@ def entry_of(given: dict[str, Any]) -> Entry:
     values = {field: str(value) for field, value in given.get("values", {}).items()}
     if given["kind"] == "account" and given["name"] != "root":
         values.setdefault("Parent", "root")
-    own = (given["kind"], given["name"], given.get("account", ""))
+    own = (Kind(given["kind"]), given["name"], given.get("account", ""))
     return Entry(*own, values, given.get("partial", False))
 
 
@@ -73,18 +84,18 @@ class Associations(NamedTuple):
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Associations:
-        entries = [Entry(**entry) for entry in data["entries"]]
+        entries = [Entry(**{**entry, "kind": Kind(entry["kind"])}) for entry in data["entries"]]
         return cls(data["cluster"], entries, data["default_accounts"])
 
 
-class Change(NamedTuple):
+class EntryChange(NamedTuple):
     entry: Entry  # its values are only those that change; "" clears one
     before: Values | None  # None: the entry is new
 
     def __str__(self) -> str:
         if self.before is None:
             return f"add {self.entry}"
-        if self.entry.kind == "coordinator":
+        if self.entry.kind == Kind.COORDINATOR:
             return f"remove {self.entry}"
         steps = (
             f"{_WORDS.get(field, field)} {self.before.get(field) or UNSET.get(field) or 'none'} -> "
@@ -105,13 +116,13 @@ def _same(field: str, wanted: str, stored: str) -> bool:
     return (wanted or unset) == (stored or unset)
 
 
-def differences(wanted: Associations, stored: Associations) -> Iterator[Change]:
+def differences(wanted: Associations, stored: Associations) -> Iterator[EntryChange]:
     """What would make the stored entries match. Entries that only `stored` has are left alone."""
     present = {entry.key: entry.values for entry in stored.entries}
     for entry in wanted.entries:
         before = present.get(entry.key)
         if before is None:
-            yield Change(entry, None)
+            yield EntryChange(entry, None)
             continue
         changed = {
             field: entry.values.get(field, "")
@@ -119,12 +130,12 @@ def differences(wanted: Associations, stored: Associations) -> Iterator[Change]:
             if not _same(field, entry.values.get(field, ""), before.get(field, ""))
         }
         if changed:
-            yield Change(entry._replace(values=changed), before)
+            yield EntryChange(entry._replace(values=changed), before)
     for user, account in wanted.default_accounts.items():
         now = stored.default_accounts.get(user)
         if now not in (None, account):
-            entry = Entry("user", user, "", {"DefaultAccount": account})
-            yield Change(entry, {"DefaultAccount": now or ""})
+            entry = Entry(Kind.USER, user, "", {"DefaultAccount": account})
+            yield EntryChange(entry, {"DefaultAccount": now or ""})
 
 
 def forgetting(wanted: Associations, before: Associations | None) -> Associations:
@@ -144,14 +155,14 @@ def undeclared(wanted: Associations, stored: Associations) -> list[Entry]:
     """In an order in which they can be removed. Slurm's own entries are never among them."""
     own = {("account", "root", ""), ("user", "root", "root"), ("qos", "normal", "")}
     known = own | {entry.key for entry in wanted.entries}
-    parents = {e.name: e.values.get("Parent", "") for e in stored.entries if e.kind == "account"}
+    parents = {e.name: e.values.get("Parent", "") for e in stored.entries if e.kind == Kind.ACCOUNT}
 
     def order(entry: Entry) -> tuple[int, int]:
-        depth, name = 0, entry.name if entry.kind == "account" else ""
+        depth, name = 0, entry.name if entry.kind == Kind.ACCOUNT else ""
         while name in parents and depth < len(parents):
             depth, name = depth + 1, parents[name]
         is_default = (
-            entry.kind == "user" and stored.default_accounts.get(entry.name) == entry.account
+            entry.kind == Kind.USER and stored.default_accounts.get(entry.name) == entry.account
         )
         return ("user", "account", "qos").index(entry.kind), is_default - depth
 

@@ -22,10 +22,3 @@ class ClusterStatus(NamedTuple):
     jobs: Sequence[Job]  # those that are on a node
     pending: int
     last_deep_run: dict[str, Any] | None = None
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> ClusterStatus:
-        nodes = {
-            n: NodeStatus(NodeView(*view), *rest) for n, (view, *rest) in data["nodes"].items()
-        }
-        return cls(**data)._replace(nodes=nodes, jobs=[Job(*job) for job in data["jobs"]])

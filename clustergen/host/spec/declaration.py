@@ -7,7 +7,7 @@ import os
 from typing import NamedTuple
 
 from clustergen import hostlist
-from clustergen.findings import Json, Refused, error
+from clustergen.findings import Json, Refused
 from clustergen.host.core.text_files import read_file
 from clustergen.host.spec.node_spec import NodeSpec
 
@@ -47,4 +47,4 @@ def for_this_host() -> Declared:
             expected, rest = NodeSpec.from_json(line["expected"]), Declared._fields[2:]
             return Declared(names[by.index(wanted)], expected, *(data[key] for key in rest))
     message = f"{node or hostname} is not a declared compute node"
-    raise Refused(error("unknown-node", message, "run `clustergen apply`"))
+    raise Refused.of("unknown-node", message, "run `clustergen apply`")

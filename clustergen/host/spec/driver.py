@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 
 class DriverFacts(NamedTuple):
@@ -23,6 +23,11 @@ class DriverSpec(NamedTuple):
     fabric_manager: bool = False
     first_branch: int | None = None  # the first and the last that can run the node's cards
     last_branch: int | None = None
+
+    @classmethod
+    def of_a_role(cls, variables: Mapping[str, Any]) -> DriverSpec:
+        """A variable that is empty or 0 asks for nothing."""
+        return cls(**{name: value for name, value in variables.items() if value})
 
     def may_install(self, version: str) -> bool:
         """Of a package's version, or a branch."""

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clustergen.findings import Finding
+from clustergen.findings import Finding, Severity
 
-ERROR, WARNING = "error", "warning"
+ERROR, WARNING = Severity.ERROR, Severity.WARNING
 DRAINS, REPEATED, NEVER = "yes", "if seen twice in a row", "no"
 ON_REQUEST = "on request"  # if the model lists it under health.drain_for, which makes it an error
 
 
 class Code(NamedTuple):
-    severity: str
+    severity: Severity
     drains: str
     meaning: str
     fix: str

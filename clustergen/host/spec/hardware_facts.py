@@ -22,12 +22,6 @@ RECOVERY_ACTIONS = (
 )  # fmt: skip
 RESETS = ("reset", "drain and reset")
 REBOOTS = ("reboot", "system reboot", "bus reset")  # `nvidia-smi -r` is not enough for these
-# The first release refuses a GPU with these keys, so they travel beside its JSON.
-_LATER_FIELDS = (
-    "recovery", "vendor", "slowdown", "temperature", "power_limit", "pcie_generation", "counters",
-    "energy", "persistence", "vbios", "domain", "strays", "unread", "fabric_health",
-    "sram_threshold", "mig_memory",
-)  # fmt: skip
 # The hardware's reasons to cut the clocks, by their bits in nvmlClocksEventReasons.
 SLOWDOWNS = {0x40: "hw_thermal_slowdown", 0x80: "hw_power_brake_slowdown", 0x8: "hw_slowdown"}
 # The states of nvmlGpuFabricInfo's health mask. Only the first lets jobs go on.
@@ -165,32 +159,3 @@ class HardwareFacts(NamedTuple):
     history: History = History()
     unreadable: Mapping[str, str] = {}  # each source that could not be read, with the cause
     memory_without_cpus: int = 0  # MiB of the host's memory, in NUMA nodes that have no CPU
-
-    def to_json(self) -> dict[str, Any]:
-        gpus = [gpu._asdict() for gpu in self.nvml.gpus]
-        later = [{field: gpu.pop(field) for field in _LATER_FIELDS} for gpu in gpus]
-        return {
-            **self._asdict(),  # JSON has each typed value that is not named here as a list
-            "nvml": {**self.nvml._asdict(), "gpus": gpus},
-            "host": self.host and self.host._asdict(),
-            "gpu_details": later,
-            "history": self.history.to_json(),
-        }
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> HardwareFacts:
-        gpus = [Gpu(**gpu) for gpu in data["nvml"]["gpus"]]
-        for index, later in enumerate(data.get("gpu_details", ())):
-            gpus[index] = gpus[index]._replace(**later)
-        amd_gpus, *rest = data.get("amd", Amd())
-        return cls(
-            Nvml(**{**data["nvml"], "gpus": gpus}),
-            data["host"] and Host(**data["host"]),
-            Amd([Gpu(*gpu) for gpu in amd_gpus], *rest),
-            [Port(*port) for port in data.get("ports", ())],
-            GpuDirect(*data["gpudirect"]) if data.get("gpudirect") else None,
-            {path: Mount(*mount) for path, mount in data.get("mounts", {}).items()},
-            History.from_json(data.get("history", {})),
-            data.get("unreadable", {}),
-            data.get("memory_without_cpus", 0),
-        )

@@ -7,23 +7,25 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from clustergen import hostlist
-from clustergen.findings import first_few
+from clustergen.findings import Word, first_few
 from clustergen.host.spec.slurm_state import Job
 
-RUNNING_ON = "running on"  # nodes
-HOLDING_GPUS_ON = "holding GPUs on"  # nodes
-ASKING_FOR_NODE = "asking for node"
-ASKING_FOR_GPU_TYPE = "asking for GPU type"
-IN_PARTITION = "in partition"
-IN_RESERVATION = "in reservation"
-OF_MEMBER = "of"  # a user in an account, as user@account
-STRANDED = "still pending as"  # job numbers; these jobs would never start
+
+class Relation(Word):
+    RUNNING_ON = "running on"  # nodes
+    HOLDING_GPUS_ON = "holding GPUs on"  # nodes
+    ASKING_FOR_NODE = "asking for node"
+    ASKING_FOR_GPU_TYPE = "asking for GPU type"
+    IN_PARTITION = "in partition"
+    IN_RESERVATION = "in reservation"
+    OF_MEMBER = "of"  # a user in an account, as user@account
+    STRANDED = "still pending as"  # job numbers; these jobs would never start
 
 
 class Risk(NamedTuple):
     """The jobs that are `relation` one of `names`, such as those running on gpu01."""
 
-    relation: str
+    relation: Relation
     names: tuple[str, ...]
 
 
@@ -37,15 +39,15 @@ def _ends(risk: Risk) -> Callable[[Job], bool]:
         asked = re.findall(r"gpu:([^:=,]+)", job.resources.lower())
         return job.is_pending and not names.isdisjoint(asked)
 
-    tests: dict[str, Callable[[Job], bool]] = {
-        RUNNING_ON: lambda job: on(job.nodes),
-        HOLDING_GPUS_ON: lambda job: "gres" in job.resources and on(job.nodes),
-        ASKING_FOR_NODE: lambda job: on(job.required),
-        ASKING_FOR_GPU_TYPE: asks_for_type,
-        IN_PARTITION: lambda job: not names.isdisjoint(job.partitions),
-        IN_RESERVATION: lambda job: not names.isdisjoint(job.reservation.split(",")),
-        OF_MEMBER: lambda job: f"{job.user}@{job.account}" in names,
-        STRANDED: lambda job: job.is_pending and job.number in names,
+    tests: dict[Relation, Callable[[Job], bool]] = {
+        Relation.RUNNING_ON: lambda job: on(job.nodes),
+        Relation.HOLDING_GPUS_ON: lambda job: "gres" in job.resources and on(job.nodes),
+        Relation.ASKING_FOR_NODE: lambda job: on(job.required),
+        Relation.ASKING_FOR_GPU_TYPE: asks_for_type,
+        Relation.IN_PARTITION: lambda job: not names.isdisjoint(job.partitions),
+        Relation.IN_RESERVATION: lambda job: not names.isdisjoint(job.reservation.split(",")),
+        Relation.OF_MEMBER: lambda job: f"{job.user}@{job.account}" in names,
+        Relation.STRANDED: lambda job: job.is_pending and job.number in names,
     }
     return tests[risk.relation]
 

@@ -23,6 +23,6 @@ class Needs(NamedTuple):
     people: Mapping[str, int]
     peers: Sequence[str]  # names that must resolve, as apply does not write them
     cgroups: bool
-    home: str | None
+    homes: Mapping[str, str]  # by group, the folder over which its hosts mount the homes
     slurm_key: bool = False  # auth/slurm, with a key that the site provides
     firewall: Json | None = None  # its ports, networks and peers

@@ -71,7 +71,6 @@ class NodeSpec(NamedTuple):
     down: bool = False
     reason: str | None = None
     until: str | None = None  # ISO date
-    # These are written only where they are set, so that older host code reads the others' JSON.
     vendor: str = NVIDIA
     ports: tuple[Ports, ...] = ()
     gpudirect: bool = False
@@ -113,10 +112,8 @@ class NodeSpec(NamedTuple):
         return sorted(set(minors) - {card.minor for card in self.cards})
 
     def to_json(self) -> dict[str, Any]:
-        later = self._fields[self._fields.index("vendor") :]
-        unset = [name for name in later if getattr(self, name) == self._field_defaults[name]]
-        data = {name: value for name, value in self._asdict().items() if name not in unset}
-        return {**data, "cards": [card._asdict() for card in self.cards]}
+        """For hardware.json, which is stored on the hosts."""
+        return {**self._asdict(), "cards": [card._asdict() for card in self.cards]}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> NodeSpec:

@@ -5,16 +5,24 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from clustergen.findings import Finding, Json
+from clustergen.findings import Finding, Json, Word
 from clustergen.host.spec.account_comparison import Database
-from clustergen.host.spec.applied import History
+from clustergen.host.spec.applied import AppliedModels
 from clustergen.host.spec.driver import DriverFacts
 from clustergen.host.spec.node_spec import NodeSpec
 from clustergen.host.spec.slurm_state import Job, NodeView, Reservation
 
 
+class Listed(Word):
+    """What a receipt lists."""
+
+    FILES = "files"
+    PACKAGES = "packages"
+    UNITS = "units"
+
+
 class Drift(NamedTuple):
-    kind: str  # files, packages or units
+    kind: Listed
     name: str
     now: str
 
@@ -39,7 +47,6 @@ class HostState(NamedTuple):
     releases: Mapping[str, str] = {}  # of each part of Slurm that is installed
     builds: Sequence[str] = ()  # whose packages of Slurm are installed, as packages.slurm says it
     keyholders: Sequence[str] = ()  # local users who have a key from the model
-    webhook: str | None = None  # the digest of its address
     secrets: Mapping[str, str | None] = {}  # digests, by the path of a key or a secret's file
     loaded_keys: Mapping[str, str | None] = {}  # by name, digests of the keys that daemons run on
     staged_keys: Sequence[str] = ()  # the names of those that a rotation has yet to switch to
@@ -50,23 +57,6 @@ class HostState(NamedTuple):
     unfinished_restore: bool = False  # its database is half loaded
     boot_id: str = ""  # tells a renamed host from another host
     clock: float | None = None  # seconds ahead of this machine; None where there is no Python
-
-    def to_json(self) -> Json:
-        return {**self._asdict(), "declaration": self.declaration and self.declaration.to_json()}
-
-    @classmethod
-    def from_json(cls, data: Json, received: float) -> HostState:
-        """The host sends its time as `clock`, and `received` is this machine's."""
-        typed = {
-            "receipts": {
-                role: Receipt(digest, [Drift(*one) for one in drift])
-                for role, (digest, drift) in data["receipts"].items()
-            },
-            "driver": DriverFacts(*data["driver"]),
-            "declaration": data["declaration"] and NodeSpec.from_json(data["declaration"]),
-            "clock": data["clock"] - received,
-        }
-        return cls(**{**data, **typed})
 
 
 class ControllerState(NamedTuple):
@@ -87,21 +77,7 @@ class ControllerState(NamedTuple):
     cleared: str | None = None  # the change that was last found to cost no job
     partition_settings: Mapping[str, Mapping[str, str]] = {}  # as scontrol shows them
     lack_of_room: str | None = None  # why slurmctld cannot save its state
-    history: History = History()
-
-    def to_json(self) -> Json:
-        return {**self._asdict(), "database": self.database and self.database.to_json()}
-
-    @classmethod
-    def from_json(cls, data: Json) -> ControllerState:
-        typed = {
-            "nodes": data["nodes"] and {name: NodeView(*v) for name, v in data["nodes"].items()},
-            "jobs": [Job(*job) for job in data["jobs"]],
-            "reservations": [Reservation(*one) for one in data["reservations"]],
-            "database": data["database"] and Database.from_json(data["database"]),
-            "history": History.from_json(data["history"]),
-        }
-        return cls(**{**data, **typed})
+    history: AppliedModels = AppliedModels()
 
 
 class Observation(NamedTuple):

@@ -1,10 +1,8 @@
-"""What the commands that change or report the controller's state answer with."""
+"""What a function answers Ansible with, when it has changed the host or would change it."""
 
 from __future__ import annotations
 
 from typing import TypedDict
-
-from clustergen.findings import Json
 
 
 class Changed(TypedDict):
@@ -13,18 +11,3 @@ class Changed(TypedDict):
 
 class Changes(Changed):
     changes: list[str]  # in words, or as paths
-
-
-class Queue(TypedDict):
-    jobs: list[Json]  # each has the fields of a `Job`
-
-
-class Drained(Queue):
-    """With the nodes and partitions that were in service until then."""
-
-    nodes: list[str]
-    partitions: list[str]
-
-
-class Released(TypedDict):
-    released: list[str]

@@ -6,13 +6,19 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from clustergen.findings import Json
+from clustergen.findings import Json, Word
 from clustergen.host.spec.slurm_state import Reservation
 
 PERIODS = {"daily": timedelta(days=1), "weekly": timedelta(weeks=1)}
-CREATE, UPDATE, DELETE = "create", "update", "delete"
-# Why nothing is done.
-FOREIGN, OVER, IN_USE = "foreign", "over", "in use"
+
+
+class Verb(Word):
+    CREATE = "create"
+    UPDATE = "update"
+    DELETE = "delete"
+    FOREIGN = "foreign"  # this and the next two say why nothing is done
+    OVER = "over"
+    IN_USE = "in use"
 
 
 class Wanted(NamedTuple):
@@ -38,8 +44,8 @@ class Wanted(NamedTuple):
         return ["IGNORE_JOBS", *["MAINT"] * self.maintenance, *filter(None, [self.repeat.upper()])]
 
 
-class Work(NamedTuple):
-    verb: str
+class ReservationChange(NamedTuple):
+    verb: Verb
     name: str
 
 
@@ -56,19 +62,19 @@ def compare(
     ours: Mapping[str, Json],
     in_use: Collection[str],
     now: str,
-) -> Iterator[Work]:
+) -> Iterator[ReservationChange]:
     """`ours` has, for each one that clustergen made, what was `wanted` and what Slurm `showed`."""
     there = {one.name: one for one in live}
     for name in (name for name in ours if name in there and name not in declared):
-        yield Work(IN_USE if name in in_use else DELETE, name)
+        yield ReservationChange(Verb.IN_USE if name in in_use else Verb.DELETE, name)
     # A maintenance window may lie over another reservation, but not the other way round.
     for name, wanted in sorted(declared.items(), key=lambda item: item[1].maintenance):
         is_as_made = name in ours and Wanted(**ours[name]["wanted"]) == wanted
         if name in there and name not in ours:
-            yield Work(FOREIGN, name)
+            yield ReservationChange(Verb.FOREIGN, name)
         elif wanted.next_at(now).end <= now:
-            yield from [] if is_as_made else [Work(OVER, name)]
+            yield from [] if is_as_made else [ReservationChange(Verb.OVER, name)]
         elif name not in there:
-            yield Work(CREATE, name)
+            yield ReservationChange(Verb.CREATE, name)
         elif not is_as_made or ours[name].get("showed") != as_shown(wanted, there[name]):
-            yield Work(UPDATE, name)
+            yield ReservationChange(Verb.UPDATE, name)

@@ -14,26 +14,14 @@ MUNGE_KEY = "/etc/munge/munge.key"
 SLURM_KEY = "/etc/slurm/slurm.key"
 JWT_KEY = "/etc/slurm/jwt_hs256.key"
 KEYS = {"munge": MUNGE_KEY, "slurm": SLURM_KEY, "jwt": JWT_KEY}
-KEY_ROLES = {"munge": "munge", "slurm": "auth_slurm", "jwt": "auth_jwt"}
 JOB_CONTAINER_CONF = "/etc/slurm/job_container.conf"
-DIRECTORY_PASSWORD_FILE = "/etc/sssd/conf.d/clustergen-password.conf"
 MAIL_PASSWORD_FILE = "/etc/clustergen/mail-password"
-ALERTMANAGER_FILE = "/etc/prometheus/clustergen-alertmanager.yml"
 PASSWORD_FILE = "/etc/slurm/slurmdbd.password.conf"
-DIRECTORY_ACCESS_FILE = "/etc/sssd/conf.d/clustergen-access.conf"
-EXPORTER_DROP_IN = "/etc/systemd/system/prometheus-node-exporter.service.d/clustergen.conf"
 BACKUP_SSH_KEY = "/etc/clustergen/backup-key"
 BACKUP_COPIES = "/var/backups/clustergen-copies"
 UNFINISHED_RESTORE = "/var/lib/clustergen/unfinished-restore"
-SECRET_FILES = (
-    *KEYS.values(),
-    PASSWORD_FILE,
-    WEBHOOK_FILE,
-    DIRECTORY_PASSWORD_FILE,
-    MAIL_PASSWORD_FILE,
-    ALERTMANAGER_FILE,
-    BACKUP_SSH_KEY,
-)
+# A service names the file of its own secrets in host/services.
+SECRET_FILES = (*KEYS.values(), PASSWORD_FILE, WEBHOOK_FILE, BACKUP_SSH_KEY)
 
 
 class Settings(NamedTuple):

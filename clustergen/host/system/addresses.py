@@ -1,13 +1,14 @@
 """Addresses as this host sees them."""
 
-from __future__ import annotations
-
 import ipaddress
+import re
 import socket
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from clustergen.findings import Refused, error
+from clustergen.findings import Refused
+
+_URL = r"https?://(\w[\w.-]*|\[[0-9a-fA-F:]+\])(:([1-5]?\d{1,4}|6[0-4]\d{3}))?(/[!-~]*)?"
 
 
 def of(names: Sequence[str]) -> list[str]:
@@ -18,7 +19,7 @@ def of(names: Sequence[str]) -> list[str]:
             found.update(str(entry[4][0]) for entry in socket.getaddrinfo(name, None))
         except OSError as problem:
             message = f"{name} does not resolve here: {problem.strerror}"
-            raise Refused(error("unknown-host", message, "list it under addresses")) from None
+            raise Refused.of("unknown-host", message, "list it under addresses") from None
     return sorted(found)
 
 
@@ -29,6 +30,12 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def crosses_the_network_in_clear(url: str) -> bool:
-    parts = urlsplit(url)
-    return parts.scheme == "http" and not is_loopback(parts.hostname or "")
+def require_webhook(url: str, section: str, allow_http: bool) -> None:
+    """The address is a secret, so no message quotes it."""
+    if not re.fullmatch(_URL, url.strip(), re.ASCII):
+        message = f"{section}.webhook_file or webhook_env gives no http or https URL"
+        raise Refused.of("webhook-address", message, "write it like https://hooks.example.org/a")
+    parts = urlsplit(url.strip())
+    if parts.scheme == "http" and not (allow_http or is_loopback(parts.hostname or "")):
+        message = f"the webhook of {section} is an http URL, so its secret travels in clear text"
+        raise Refused.of("webhook-address", message, f"use https, or set {section}.allow_http")

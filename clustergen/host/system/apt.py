@@ -14,10 +14,7 @@ from clustergen.host.core.programs import Result, output, run
 
 _OURS = "/etc/apt/sources.list.d/clustergen.sources"
 _PREFERRED = "/etc/apt/preferences.d/clustergen"
-# Offline, systemctl starts and stops nothing: no daemon may run before it is configured.
-_QUIETLY = ("env", "DEBIAN_FRONTEND=noninteractive", "SYSTEMD_OFFLINE=1", "NEEDRESTART_SUSPEND=1")
 _INSTALL = ("install", "-qqy", "--no-install-recommends", "--allow-change-held-packages")
-_INSTALL_OPTIONS = ("-oDpkg::Options::=--force-confold", "-oDPkg::Lock::Timeout=600")
 
 
 def version_of(package: str) -> str | None:
@@ -57,15 +54,6 @@ def _stanza(repository: Json, codename: str) -> str:
 
 
 class Apt:
-    # The first that matches its complaint says why an install failed.
-    FAILURES = (
-        ("install", r"^E: Sub-process"),
-        ("lock", r"^E: (Could not get lock|Unable to (acquire|lock))"),
-        ("network", r"^E: (Failed|Unable) to fetch"),
-        ("lists", r"^E: (Unable to (locate|correct|satisfy)|Version '|Package '|Unmet dep)"),
-        ("lists", r"^E: Error, pkgProblemResolver"),
-    )
-
     def __init__(self, *options: str) -> None:
         self.options = options
 
@@ -81,59 +69,33 @@ class Apt:
         listed = re.findall(r"(?m)^(?:  Candidate:| {4}| \*{3}) (\d\S*)", text)
         return list(dict.fromkeys(listed)) if text.startswith(f"{name}:") else []
 
-    def lists(self) -> dict[Path, float]:
-        """Differs after a refresh that brought anything new."""
-        return {path: path.lstat().st_mtime for path in Path("/var/lib/apt/lists").glob("*_*")}
-
     def refresh(self) -> Result:
         return run("apt-get", *self.options, "-qq", "update", timeout=900)
 
-    def install(
-        self,
-        wanted: Mapping[str, str | None],
-        pretend: bool = False,
-        conflicting: Sequence[str] = (),
-    ) -> Result:
-        """Without a version, a package that is there is upgraded. `conflicting` are removed."""
-        names = [f"{name}={version}" if version else name for name, version in wanted.items()]
-        names += [f"{name}-" for name in conflicting if self.offered(name)]
-        command = [*_QUIETLY, "apt-get", *self.options, *_INSTALL, *_INSTALL_OPTIONS, *names]
-        command += ["--allow-downgrades"] * any(wanted.values()) + ["--simulate"] * pretend
-        if pretend:
-            return run(*command, timeout=3600)
-        if self.was_interrupted():
-            run(*_QUIETLY, "dpkg", "--force-confold", "--configure", "--pending", timeout=3600)
-        held = self.held()
-        result = run(*command, timeout=3600)
-        # apt lifts the hold on a package that it replaces.
-        if lifted := set(held).difference(self.held()):
-            self.hold(list(self.installed(sorted(lifted))))
-        return result
+    def spelled(self, wanted: Mapping[str, str | None]) -> list[str]:
+        return [f"{name}={version}" if version else name for name, version in wanted.items()]
+
+    def try_install(self, wanted: Mapping[str, str | None]) -> Result:
+        """Changes nothing. Without a version, a package that is there would be upgraded."""
+        downgrades = ["--allow-downgrades"] if any(wanted.values()) else []
+        command = ("apt-get", *self.options, *_INSTALL, "--simulate", *downgrades)
+        return run(*command, *self.spelled(wanted), timeout=3600)
 
     def would_bring(self, wanted: Mapping[str, str | None]) -> dict[str, str] | None:
         """All that these need, whatever is installed now. None if they cannot go together."""
         bare = ("-oDir::State::status=/dev/null", "-oDir::Cache::pkgcache=")
-        trial = Apt(*self.options, *bare).install(wanted, pretend=True)
+        trial = Apt(*self.options, *bare).try_install(wanted)
         return dict(re.findall(r"(?m)^Inst (\S+) \((\S+)", trial.out)) if trial.ok else None
 
     def was_interrupted(self) -> bool:
         return any(Path("/var/lib/dpkg/updates").glob("*"))
 
+    def holds(self) -> list[str]:
+        return self.held()
+
     def held(self) -> list[str]:
         """The packages whose hold an install would override, and lift."""
         return output("apt-mark", "showhold").split()
-
-    def hold(self, names: Sequence[str], held: bool = True) -> bool:
-        now = self.held()
-        due = [name for name in names if (name in now) != held]
-        if due:
-            output("apt-mark", "hold" if held else "unhold", *due)
-        return bool(due)
-
-    def preference(self, patterns: Sequence[str], version: str) -> dict[str, str]:
-        """Files that make the packages which others depend on come at this version too."""
-        text = f"Package: {' '.join(patterns)}\nPin: version {version}-*\nPin-Priority: 1001\n"
-        return {f"{_PREFERRED}-nvidia": text}
 
     def repository_files(self, wanted: Sequence[Json], codename: str) -> dict[str, str | None]:
         from urllib.parse import urlsplit  # slow to import, and `plan` does not need it

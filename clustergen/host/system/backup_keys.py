@@ -1,7 +1,5 @@
 """The SSH keys by which hosts hand their backups in to the host that keeps the second copies."""
 
-from __future__ import annotations
-
 import re
 
 from clustergen.host.core.text_files import read_file

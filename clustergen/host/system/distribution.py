@@ -9,7 +9,7 @@ import pkgutil
 import re
 from typing import NamedTuple
 
-from clustergen.findings import Refused, error
+from clustergen.findings import Refused
 from clustergen.host.core.text_files import read_file
 
 FAMILIES = ("debian", "ubuntu", "el")
@@ -46,7 +46,7 @@ def identify(os_release: str) -> Distribution:
             return Distribution(title, codename, values, f"{family}-{known.pop()}")
     fix = "use Debian 12 or 13, Ubuntu 22.04 or 24.04, or Enterprise Linux 9; or mark the group "
     fix += "managed: false and deploy the rendered files"
-    raise Refused(error("unsupported-system", f"the roles cannot install on {title}", fix))
+    raise Refused.of("unsupported-system", f"the roles cannot install on {title}", fix)
 
 
 @functools.cache
@@ -54,9 +54,9 @@ def current() -> Distribution:
     return identify(read_file("/etc/os-release"))
 
 
-def describe() -> dict[str, str]:
-    """What Slurm has to be built for."""
-    return {"system": current().system, "machine": os.uname().machine}
+def platform() -> tuple[str, str]:
+    """The system and the architecture that Slurm has to be built for."""
+    return current().system, os.uname().machine
 
 
 def has_selinux() -> bool:

@@ -24,8 +24,8 @@ def _secret_paths() -> set[Path]:
     return {path for name in settings.SECRET_FILES for path in (Path(name), Path(name).resolve())}
 
 
-def _forget_secrets() -> None:
-    """Removes the copies that an earlier release kept."""
+def forget_copies_of_secrets() -> None:
+    """The first release kept such copies. This runs once, when new host code is installed."""
     for folder in map(_copies_of, _secret_paths()):
         if folder.is_dir():
             shutil.rmtree(folder)
@@ -57,28 +57,32 @@ def make_folder(path: Path) -> None:
         atomic.sync(path.parent)
 
 
-def _note(path: Path, content: bytes) -> None:
+def _note(path: Path, content: bytes, is_secret: bool = False) -> None:
     before = path.read_bytes() if path.exists() else b""
-    diffs.note(str(path), before, content, is_secret=path in _secret_paths())
+    diffs.note(str(path), before, content, is_secret or path in _secret_paths())
 
 
 def put(
-    path: Path, content: bytes, mode: int, owner: str, dry_run: bool, gid: int | None = None
+    path: Path,
+    content: bytes,
+    mode: int,
+    owner: str,
+    dry_run: bool,
+    gid: int | None = None,
+    is_secret: bool = False,
 ) -> bool:
     """Returns whether the file differed. A symbolic link is written through.
 
     Without `gid`, the file gets its owner's group.
     """
-    _note(path, content)
+    _note(path, content, is_secret)
     path, user = path.resolve(), pwd.getpwnam(owner)
-    if not dry_run:
-        _forget_secrets()
     same = path.exists() and path.read_bytes() == content
     if same and (stat.S_IMODE(path.stat().st_mode), path.stat().st_uid) == (mode, user.pw_uid):
         return False
     if dry_run:
         return True
-    if path.exists() and not same:
+    if path.exists() and not (same or is_secret):
         back_up(path)
     make_folder(path.parent)
     atomic.write(path, content, mode, (user.pw_uid, user.pw_gid if gid is None else gid))
@@ -96,26 +100,25 @@ def edit(path: Path, text: str, dry_run: bool) -> bool:
     return differs
 
 
-def secret_of(text: str) -> str:
-    """Without what an editor or a variable file has put around it."""
-    return text.lstrip("\ufeff").rstrip("\r\n")
+def remove(path: Path, dry_run: bool, is_secret: bool = False) -> bool:
+    """Returns whether the file was there."""
+    if not path.exists():
+        return False
+    _note(path, b"", is_secret)
+    if not (dry_run or is_secret):
+        back_up(path)
+    if not dry_run:
+        atomic.remove(path)
+    return True
 
 
 def write_all(texts: Mapping[str, str | None], dry_run: bool) -> list[str]:
     """None removes a file. One that starts with #! is executable."""
-    changes = []
-    for name, text in texts.items():
-        path = Path(name)
-        if text is not None:
-            mode = 0o755 if text.startswith("#!") else 0o644
-            changes += [name] * put(
-                path, text.encode(errors="surrogateescape"), mode, "root", dry_run
-            )
-        elif path.exists():
-            changes.append(name)
-            _note(path, b"")
-            if not dry_run:
-                _forget_secrets()
-                back_up(path)
-                atomic.remove(path)
-    return changes
+
+    def changes(path: Path, text: str | None) -> bool:
+        if text is None:
+            return remove(path, dry_run)
+        mode = 0o755 if text.startswith("#!") else 0o644
+        return put(path, text.encode(errors="surrogateescape"), mode, "root", dry_run)
+
+    return [name for name, text in texts.items() if changes(Path(name), text)]

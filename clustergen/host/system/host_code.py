@@ -1,7 +1,5 @@
 """Unpacks the bundle on a host. Compiled and on disk, it starts three times faster than zipped."""
 
-from __future__ import annotations
-
 import compileall
 import io
 import os
@@ -14,6 +12,7 @@ from pathlib import Path
 from clustergen.host.core import atomic
 from clustergen.host.core.text_files import text_of
 from clustergen.host.spec.replies import Changes
+from clustergen.host.system import files
 
 HOME = Path("/usr/local/lib/clustergen")
 _PROGRAMS = Path("/usr/local/sbin")
@@ -59,6 +58,7 @@ def install(digest: str, bundle: bytes, dry_run: bool) -> Changes:
     changes = [f"install {path}" for path in (*([] if folder.is_dir() else [folder]), *due)]
     if not dry_run:
         if not folder.is_dir():
+            files.forget_copies_of_secrets()
             _unpack(bundle, folder)
         for path, text in due.items():
             atomic.write(path, text.encode(), 0o755)

@@ -1,7 +1,5 @@
 """Keeps the cluster's declared addresses in /etc/hosts, beside whatever else is there."""
 
-from __future__ import annotations
-
 import errno
 import os
 import re

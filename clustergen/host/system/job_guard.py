@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from clustergen.findings import Json, Refused, error, first_few
+from clustergen.findings import Json, Refused, first_few
 from clustergen.host.core.text_files import read_file
 
 _EXIT_SECONDS = 10  # a step's slurmstepd outlives the job's place in the queue by a moment
@@ -30,7 +30,7 @@ def refuse_under_jobs(step: str, spared: Sequence[str] | None) -> Json:
         if time.monotonic() > deadline:
             message = f"{step} would end jobs {first_few(sorted(jobs))}, which run on this node"
             fix = "wait for them with `clustergen apply --drain`, or pass --accept-job-loss"
-            raise Refused(error("jobs-at-risk", message, fix))
+            raise Refused.of("jobs-at-risk", message, fix)
         time.sleep(0.2)
     return {}
 
@@ -39,4 +39,4 @@ def unplanned(work: str) -> Refused:
     """For a step that finds more to do than the plan showed."""
     message = f"{work}, which the plan did not show, so this step stopped before doing it"
     fix = "apply again: the new plan will show it"
-    return Refused(error("unplanned-work", message, fix))
+    return Refused.of("unplanned-work", message, fix)

@@ -1,7 +1,5 @@
 """Finds those of Slurm's logs that no package or admin rotates."""
 
-from __future__ import annotations
-
 import fnmatch
 import re
 from collections.abc import Iterator, Mapping

@@ -9,12 +9,10 @@ from pathlib import Path
 from clustergen.findings import Json
 from clustergen.host.core import atomic
 from clustergen.host.core.state import STATE, file_digest, read_json, write_json
-from clustergen.host.spec.observed import Drift, Receipt
+from clustergen.host.spec.observed import Drift, Listed, Receipt
 from clustergen.host.spec.replies import Changed
 from clustergen.host.system.packages import manager
 from clustergen.host.system.units import UnitStates, unit_states
-
-_KINDS = ("files", "packages", "units")
 
 
 def _file_state(path: str) -> str:
@@ -79,7 +77,7 @@ def compared(found: Mapping[str, Json], units: UnitStates) -> dict[str, Receipt]
             receipt["digest"],
             [
                 Drift(kind, name, now[kind][name])
-                for kind in _KINDS
+                for kind in Listed
                 for name, was in receipt[kind].items()
                 if now[kind][name] != was
             ],
@@ -88,9 +86,14 @@ def compared(found: Mapping[str, Json], units: UnitStates) -> dict[str, Receipt]
     }
 
 
-def note_rewritten(role: str, path: str) -> None:
-    """For a file of the role that clustergen itself has changed, so that it is not drift."""
-    if (receipt := read(role)) and path in receipt["files"]:
+def listing(path: str) -> dict[str, Json]:
+    """By role, the receipts that list this file."""
+    return {role: receipt for role, receipt in read_all().items() if path in receipt["files"]}
+
+
+def note_rewritten(path: str) -> None:
+    """For a file of a role that clustergen itself has changed, so that it is not drift."""
+    for role, receipt in listing(path).items():
         receipt["files"][path] = _file_state(path)
         write_json(path_of(role), receipt)
 

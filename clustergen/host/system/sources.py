@@ -36,6 +36,10 @@ def write(texts: Mapping[str, str | None], dry_run: bool = False) -> bool:
     return changed
 
 
+def try_repositories(repositories: Sequence[Json]) -> bool:
+    return write(repository_files(repositories), dry_run=True)
+
+
 def _tried_from(repository: Json, scratch: str) -> Json:
     """A repository that `apply` has yet to copy here is tried by its index alone."""
     for name, content in repository.get("index", {}).items():

@@ -1,7 +1,5 @@
 """What systemd says of its units. Each call of systemctl is slow, so one asks about all of them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 

@@ -13,7 +13,7 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from clustergen.findings import Refused, error
+from clustergen.findings import Refused
 from clustergen.host.core import atomic
 from clustergen.host.core.blocks import marked, without_ours
 from clustergen.host.core.programs import output, run
@@ -111,7 +111,7 @@ def _set_keys(user: pwd.struct_passwd, keys: Sequence[str], dry_run: bool) -> bo
     if not done.ok:
         message = f"{user.pw_name} cannot write {path}: {done.complaint[-150:]}"
         fix = "check the file's owner and mode, and that the user has space left"
-        raise Refused(error("command-failed", message, fix))
+        raise Refused.of("command-failed", message, fix)
     return True
 
 

@@ -3,8 +3,6 @@
 Each prints what the simulated machine would measure, in the format of the source that it names.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import sys

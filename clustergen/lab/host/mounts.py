@@ -1,7 +1,5 @@
 """Gives a lab host its declared file systems, each mounted, unmounted, unusable or full."""
 
-from __future__ import annotations
-
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path

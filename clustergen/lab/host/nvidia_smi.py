@@ -1,7 +1,5 @@
 """A stand-in for nvidia-smi on simulated GPUs. In a job, it shows only those that the job has."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

@@ -1,7 +1,5 @@
 """A machine as the files that the kernel and the simulated NVML would show of it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from clustergen.lab.host.machine import Card, Machine, Port

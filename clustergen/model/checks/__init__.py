@@ -1,6 +1,6 @@
 """Cross-checks of a Cluster. They are no pydantic validators, where one field error hides them."""
 
-from clustergen.findings import Finding
+from clustergen.findings import Finding, Severity
 from clustergen.model.checks import (
     accounts,
     firewall,
@@ -92,7 +92,7 @@ def examine(cluster: Cluster) -> tuple[SlurmConfig | None, list[Finding]]:
         if any(cluster.source.is_damaged(*path) for path in paths)
     }
     return config, [
-        f._replace(severity="warning")
+        f._replace(severity=Severity.WARNING)
         if f.code in cluster.slurm.tolerate and not stops_slurm(f)
         else f
         for f in findings

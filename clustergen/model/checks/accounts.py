@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from clustergen.findings import Finding, Place, did_you_mean, error, warning
+from clustergen.findings import Finding, Place, Severity, did_you_mean, error, warning
 from clustergen.model.accounts import ANY_GPU, JobLimits, Limits
 from clustergen.model.cluster import Cluster
 from clustergen.model.lowering.associations import SCOPES, gpu_tres
@@ -98,7 +98,7 @@ def references(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
 def _maybe_elsewhere(cluster: Cluster, findings: Iterable[Finding]) -> Iterator[Finding]:
     """An imported site may keep these in the database alone."""
     for finding in findings:
-        yield finding if cluster.is_production else finding._replace(severity="warning")
+        yield finding if cluster.is_production else finding._replace(severity=Severity.WARNING)
 
 
 def _all_limits(cluster: Cluster) -> Iterator[tuple[tuple[str, ...], Limits | JobLimits]]:

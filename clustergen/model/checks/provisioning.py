@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Iterator, Mapping
 
 from clustergen import catalog
-from clustergen.findings import Finding, Place, Refused, did_you_mean, error, warning
+from clustergen.findings import Finding, Place, Refused, Severity, did_you_mean, error, warning
 from clustergen.model import slurm_build
 from clustergen.model.cluster import Cluster
 from clustergen.model.provisioning import ANY_DRIVER
-from clustergen.model.source import Step
+from clustergen.model.source import PathPart
 from clustergen.slurm.config import SlurmConfig
 from clustergen.textfile import read_text
 
@@ -121,7 +121,7 @@ def package_folder(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
         try:
             slurm_build.read(packages.folder, place, config.release)
         except Refused as refusal:
-            yield refusal.findings[0]._replace(severity="warning")
+            yield refusal.findings[0]._replace(severity=Severity.WARNING)
 
 
 def local_users(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
@@ -165,7 +165,7 @@ def needs(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     """Fields that do nothing without another."""
     watch, login = cluster.monitoring, cluster.node_login
     limits_logins = cluster.node_login_needs_job or cluster.directory
-    lacks: list[tuple[tuple[Step, ...], object, object, str]] = [
+    lacks: list[tuple[tuple[PathPart, ...], object, object, str]] = [
         (("time", "servers"), cluster.time.servers, cluster.time.chrony, "time.chrony"),
         (("node_login",), login.admins + login.admin_groups, limits_logins, "needs_job"),
         (("monitoring", "summary_in_output"), watch.summary_in_output, watch.sampler, "sampler"),
@@ -203,17 +203,6 @@ def second_backup_host(cluster: Cluster, config: SlurmConfig) -> Iterator[Findin
         yield error("bad-value", message, "name another host", place)
 
 
-def webhook(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
-    file, place = cluster.notices.webhook_file, cluster.place("notices")
-    if file and cluster.notices.webhook_env:
-        yield error(
-            "webhook-address",
-            "webhook_file and webhook_env are both set",
-            "keep only one of them",
-            place,
-        )
-
-
 CHECKS = (
     one_machine,
     drivers,
@@ -226,5 +215,4 @@ CHECKS = (
     prometheus_host,
     scrapers,
     second_backup_host,
-    webhook,
 )

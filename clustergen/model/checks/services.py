@@ -11,6 +11,7 @@ from clustergen.model.secrets import secret_sources
 from clustergen.slurm.config import SlurmConfig
 from clustergen.textfile import read_text
 
+_CODES = {"accounting.database.password": "database-password", "notices.webhook": "webhook-address"}
 _PEM_BEGIN, _PEM_END = "-----BEGIN CERTIFICATE-----", "-----END CERTIFICATE-----"
 
 
@@ -20,11 +21,12 @@ def needs(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     secrets, backup, watch = secret_sources(cluster), cluster.backup, cluster.monitoring
     bind_dn, image = cluster.directory and cluster.directory.bind_dn, containers.image or ""
     password, sender = "password_file or password_env", mail and mail.sender
+    mail_password = "notices.mail.password" in secrets
     lacks: list[tuple[str, object, object, str]] = [
-        ("directory.bind_dn", bind_dn, "directory_password" in secrets, password),
-        ("directory", "directory_password" in secrets, bind_dn, "bind_dn for its password"),
-        ("notices.mail.user", mail and mail.user, "mail_password" in secrets, password),
-        ("notices.mail", "mail_password" in secrets, mail and mail.user, "user for its password"),
+        ("directory.bind_dn", bind_dn, "directory.password" in secrets, password),
+        ("directory", "directory.password" in secrets, bind_dn, "bind_dn for its password"),
+        ("notices.mail.user", mail and mail.user, mail_password, password),
+        ("notices.mail", mail_password, mail and mail.user, "user for its password"),
         ("monitoring.alerts", alerts, watch.prometheus, "monitoring.prometheus"),
         ("monitoring.alerts.mail_to", alerts and alerts.mail_to, sender, "notices.mail.sender"),
         ("monitoring.grafana_dashboard", watch.grafana_dashboard, watch.has_metrics, "prometheus"),
@@ -47,10 +49,10 @@ def needs(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
 
 
 def secrets(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
-    for source in secret_sources(cluster).values():
-        field, place = ".".join(source.field_path), cluster.place(*source.field_path)
+    for name, source in secret_sources(cluster).items():
         if source.file and source.variable:
-            yield error("bad-value", f"{field} and its _env are both set", "keep one", place)
+            message, code = f"{name}_file and its _env are both set", _CODES.get(name, "bad-value")
+            yield error(code, message, "keep one", cluster.place(*source.path))
 
 
 def _git_ignores(file: Path, folder: Path) -> bool:
@@ -59,11 +61,8 @@ def _git_ignores(file: Path, folder: Path) -> bool:
 
 
 def secrets_in_git(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
-    files = {source.field_path: source.file for source in secret_sources(cluster).values()}
-    files["accounting", "database", "password_file"] = cluster.accounting.database.password_file
-    files["notices", "webhook_file"] = cluster.notices.webhook_file
     folder = cluster.folder and cluster.folder.resolve()
-    for path, named in files.items():
+    for path, named, _ in secret_sources(cluster).values():
         file = named and named.expanduser().resolve()
         if file and folder and file.is_relative_to(folder) and not _git_ignores(file, folder):
             message = f"{'.'.join(path)} is inside the site's folder, and git does not ignore it"

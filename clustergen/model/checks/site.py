@@ -32,11 +32,7 @@ def database(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     database, place = cluster.accounting.database, cluster.place("accounting", "database")
     file = database.password_file
     user = config.dbd.text("StorageUser", config.dbd.text("SlurmUser", "root"))
-    if file and database.password_env:
-        yield error(
-            "database-password", "password_file and password_env are both set", "keep one", place
-        )
-    elif config.dbd and database.host and not (file or database.password_env):
+    if config.dbd and database.host and not (file or database.password_env):
         message = f"the database on {database.host} needs a password"
         yield error("database-password", message, "set password_file or password_env", place)
     elif not (file or database.password_env) and user != config.dbd.text("SlurmUser", "root"):

@@ -2,7 +2,7 @@
 
 from graphlib import TopologicalSorter
 
-from clustergen.host.spec.associations import Associations, Entry, Values
+from clustergen.host.spec.associations import Associations, Entry, Kind, Values
 from clustergen.model.accounts import ANY_GPU, Account, JobLimits, Limits, Member, Qos
 from clustergen.model.cluster import Cluster
 from clustergen.model.lowering.gpus import slurm_type
@@ -82,23 +82,23 @@ def associations_of(cluster: Cluster) -> Associations:
     """Of a model that passed `check`. Parents come before their children."""
     accounts, production = cluster.accounts, cluster.is_production
     above = {name: {account.parent} & accounts.keys() for name, account in accounts.items()}
-    entries = [Entry("qos", name, "", _qos(cluster, qos)) for name, qos in cluster.qos.items()]
+    entries = [Entry(Kind.QOS, name, "", _qos(cluster, qos)) for name, qos in cluster.qos.items()]
     if accounts and "normal" not in cluster.qos and production:
         # The flag of a job's QOS also decides about the limits of its account.
-        entries.append(Entry("qos", "normal", "", {"Flags": "DenyOnLimit"}, partial=True))
+        entries.append(Entry(Kind.QOS, "normal", "", {"Flags": "DenyOnLimit"}, partial=True))
     order = [name for name in TopologicalSorter(above).static_order() if name]
-    entries += [Entry("account", name, "", _account(cluster, accounts[name])) for name in order]
+    entries += [Entry(Kind.ACCOUNT, name, "", _account(cluster, accounts[name])) for name in order]
     defaults = {}
     for name, account in accounts.items():
         usual = _member(cluster, account, Member())
         for user, member in account.users.items():
             own = member.limits or member.shares is not None
             entries.append(
-                Entry("user", user, name, _member(cluster, account, member) if own else usual)
+                Entry(Kind.USER, user, name, _member(cluster, account, member) if own else usual)
             )
             if member.default or (production and user not in defaults):
                 defaults[user] = name
-        entries += [Entry("group", group, name, usual) for group in account.groups]
+        entries += [Entry(Kind.GROUP, group, name, usual) for group in account.groups]
     if not production:  # an adopted database holds more than the model says
         entries = [entry._replace(partial=True) for entry in entries]
     return Associations(cluster.name, entries, defaults)

@@ -8,25 +8,17 @@ from functools import cached_property
 from clustergen import hostlist
 from clustergen.findings import Finding, error
 from clustergen.model.cluster import Cluster, paired
-from clustergen.model.source import Step
+from clustergen.model.source import PathPart
 from clustergen.model.values import Conf, Duration, Hostlist, Mebibytes, Mistake, flag
 from clustergen.slurm import keys
 from clustergen.slurm.config import NodeLine, Record, Setting, Settings, SlurmConfig
 from clustergen.slurm.times import format_time, parse_time
 
 # Setting one of a pair in `conf:` withdraws our default for the other.
-_RIVALS = {
+_EXCLUDES = {
     "DefMemPerNode": "DefMemPerCPU",
     "PropagateResourceLimits": "PropagateResourceLimitsExcept",
 }
-# Format 1 renders the words of these keys as they were written, and not in Slurm's spelling.
-_AS_WRITTEN = {
-    "slurm.conf": {
-        "AcctGatherInfinibandType", "CoreSpecPlugin", "ExtSensorsType", "PowerPlugin",
-        "SlurmctldPlugstack",
-    },
-    "slurmdbd.conf": {"AuthAltTypes", "DebugFlags", "HashPlugin", "TLSType"},
-}  # fmt: skip
 _HAS_FIELD = {
     "NodeName": "nodes",
     "PartitionName": "partitions",
@@ -76,7 +68,7 @@ class Lowering:
 class Draft:
     """`base` is the model's path to the section whose fields and `conf:` go into `settings`."""
 
-    def __init__(self, work: Lowering, kind: str, settings: Settings, *base: Step) -> None:
+    def __init__(self, work: Lowering, kind: str, settings: Settings, *base: PathPart) -> None:
         self.work, self.kind, self.settings, self.base = work, kind, settings, base
         self.fields: dict[str, str] = {}
         self.lists: set[str] = set()
@@ -91,14 +83,14 @@ class Draft:
         if self.work.production:
             self.derive(key, value)
 
-    def field(self, key: str, value: object, *path: Step, repeat: bool = False) -> None:
+    def field(self, key: str, value: object, *path: PathPart, repeat: bool = False) -> None:
         """What the admin set in so many words, which `conf:` may not contradict."""
         if value is not None and value != []:
             setting = Setting(key, _text(value), self.work.cluster.place(*self.base, *path))
             (self.settings.add if repeat else self.settings.put)(setting)
             self.fields[key.lower()] = ".".join(map(str, path)) or "name"
 
-    def extend(self, key: str, items: Iterable[str], *path: Step) -> None:
+    def extend(self, key: str, items: Iterable[str], *path: PathPart) -> None:
         """Part of a list, to which `conf:` adds."""
         merged = _merge(self.settings.items(key), list(items))
         if merged:
@@ -106,7 +98,7 @@ class Draft:
             self.settings.put(Setting(key, merged, place or self.settings.place_of(key)))
             self.lists.add(key.lower())
 
-    def overlay(self, conf: Conf, *path: Step) -> None:
+    def overlay(self, conf: Conf, *path: PathPart) -> None:
         seen: set[str] = set()
         for name, value in conf.items():
             place = self.work.cluster.place(*self.base, *path, name)
@@ -143,10 +135,10 @@ class Draft:
     def _lay(self, key: str, given: list[Setting]) -> None:
         if given and given[0].value and key.lower() in self.lists:
             given = [given[0]._replace(value=_merge(self.settings.items(key), given[0].items))]
-        if _RIVALS.get(key, key).lower() not in self.fields and key in _RIVALS:
-            rival = self.settings.get(_RIVALS[key])
-            if rival and not rival.place:
-                self.settings.remove(rival.key)
+        if _EXCLUDES.get(key, key).lower() not in self.fields and key in _EXCLUDES:
+            excluded = self.settings.get(_EXCLUDES[key])
+            if excluded and not excluded.place:
+                self.settings.remove(excluded.key)
         if not given:
             self.settings.remove(key)
         for index, setting in enumerate(given):
@@ -166,7 +158,7 @@ class Draft:
                 return format_time(Duration.parse(text))
             if key.type == "boolean":
                 return "yes" if flag(text) else "no"
-        if keys.words(self.kind, key.name) and key.name not in _AS_WRITTEN.get(self.kind, ()):
+        if keys.words(self.kind, key.name):
             items = Setting(key.name, text).items
             return ",".join(_spelled_word(self.kind, key.name, item) for item in items)
         return text

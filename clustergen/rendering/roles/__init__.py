@@ -1,1 +1,1 @@
-"""What the model asks of each Ansible role. A role has one RoleSpec, in the file of its subject."""
+"""What the model asks of the roles that every cluster has. The optional ones are in services/."""

@@ -8,11 +8,14 @@ from clustergen import catalog
 from clustergen.host.spec import declaration, settings
 from clustergen.host.spec.driver import DriverSpec
 from clustergen.host.spec.node_spec import has_switch_trays
+from clustergen.host.system import hosts_file, sources
+from clustergen.host.system.slurm_packages import CLIENT
+from clustergen.host.wire import call
 from clustergen.model import slurm_build
 from clustergen.model.loader import Site
 from clustergen.model.provisioning import ANY_DRIVER
-from clustergen.rendering.roles.spec import Context, Expression, Inputs, RoleSpec, rendered
 from clustergen.rendering.slurm_files import SLURM_FILES
+from clustergen.services.spec import Context, Expression, Inputs, RoleSpec, rendered
 from clustergen.textfile import read_text
 
 _PACKAGES_ON_HOSTS = "/usr/local/share/clustergen/slurm-packages"
@@ -51,14 +54,15 @@ def repositories(site: Site, with_index: bool = False) -> list[dict[str, object]
 
 def _slurm_base(context: Context) -> Inputs:
     site, folder = context.site, context.site.cluster.packages.folder
+    own = repositories(site)
     variables = {
         "slurm_base_users": service_users(site),
-        "slurm_base_repositories": repositories(site),
+        "slurm_base_repositories": own,
         "clustergen_host_slurm_build": site.cluster.packages.slurm,
     }
     # Each build has a key of its own, which makes the role due. The folder's path must not.
     copied = {"slurm_base_package_folder": str(folder.expanduser())} if folder else {}
-    return Inputs(variables, untracked=copied)
+    return Inputs(variables, untracked=copied, edits=[call(sources.try_repositories, own)])
 
 
 def drivers(site: Site, hosts: Iterable[str]) -> dict[DriverSpec, list[str]]:
@@ -99,6 +103,11 @@ def scripts(context: Context) -> dict[str, str]:
     return {f"/etc/slurm/{name.removeprefix('scripts/')}": name for name in names}
 
 
+def controller_files(copies: Mapping[str, str]) -> list[str]:
+    """The paths of those among the installed files that slurmctld loads."""
+    return [path for path, name in copies.items() if name in SLURM_FILES or name.endswith(".lua")]
+
+
 def config_texts(
     copies: Mapping[str, str], files: Mapping[str, str]
 ) -> tuple[dict[str, str], dict[str, str]]:
@@ -112,17 +121,16 @@ def _slurm_config(context: Context) -> Inputs:
     others = {**scripts(context), declaration.PATH: "hardware.json", settings.PATH: "site.json"}
     if "limits.conf" in context.files:
         others["/etc/security/limits.d/clustergen.conf"] = "limits.conf"
-    # Slurm prefers a local slurm.conf, so a configless compute node must have none.
-    fetches = Expression("inventory_hostname not in groups.slurm_services")
     variables = {
         "slurm_config_files": {path: Expression(rendered(n)) for path, n in confs.items()},
         "slurm_config_other_files": {path: Expression(rendered(n)) for path, n in others.items()},
-        "slurm_config_configless": fetches if context.site.cluster.slurm.configless else False,
+        "slurm_config_configless": Expression("inventory_hostname in groups.slurm_configless"),
         "slurm_config_hosts": Expression(
             "lookup('ansible.builtin.file', inventory_dir ~ '/hosts')"
         ),
     }
-    return Inputs(variables, copies=confs | others, reads=["hosts"])
+    edit = call(hosts_file.write, context.files["hosts"].rstrip(), dry_run=True)
+    return Inputs(variables, copies=confs | others, reads=["hosts"], edits=[edit])
 
 
 SPECS = (
@@ -133,6 +141,7 @@ SPECS = (
         subject="clustergen's code and Slurm's commands",
         inputs=_slurm_base,
         runs_host_code=True,
+        slurm_part=CLIENT,
     ),
     # Its variables differ by node group, so they come from `drivers`.
     RoleSpec("nvidia_driver", group="slurm_gpu", part="driver", subject="the NVIDIA driver"),

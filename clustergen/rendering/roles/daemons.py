@@ -5,27 +5,25 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from clustergen import hostlist
-from clustergen.host.spec.settings import JOB_CONTAINER_CONF
-from clustergen.model.cluster import paired
+from clustergen.host.spec.settings import JOB_CONTAINER_CONF, PASSWORD_FILE
 from clustergen.model.loader import Site
 from clustergen.model.lowering.reservations import reservations_of
 from clustergen.rendering.digests import digest
 from clustergen.rendering.host_files import conf_server, has_local_database
-from clustergen.rendering.roles.base import scripts, slurm_confs
-from clustergen.rendering.roles.spec import (
+from clustergen.rendering.roles.base import controller_files, scripts, slurm_confs
+from clustergen.rendering.slurm_files import SLURM_FILES
+from clustergen.services.spec import (
     Context,
     Expression,
-    Groups,
     Inputs,
     RoleSpec,
+    Secret,
     Template,
     drop_in,
-    own_unit,
     rendered,
-    secret,
 )
-from clustergen.rendering.slurm_files import SLURM_FILES
 from clustergen.slurm.config import Settings
+from clustergen.steps import Action
 
 
 def slurmd_stamp(digests: Mapping[str, str | None], hardware: str) -> str:
@@ -85,7 +83,7 @@ def _slurmdbd(context: Context) -> Inputs:
     site, dbd = context.site, context.site.config.dbd
     if not dbd:
         return Inputs()
-    user, database = dbd.text("SlurmUser", "root"), site.cluster.accounting.database
+    user = dbd.text("SlurmUser", "root")
     variables = {
         "slurmdbd_conf": Expression(rendered("slurmdbd.conf")),
         "slurmdbd_user": user,
@@ -95,7 +93,6 @@ def _slurmdbd(context: Context) -> Inputs:
         "slurmdbd_database_user": dbd.text("StorageUser", user),
         "slurmdbd_database_is_local": has_local_database(site),
         "slurmdbd_database_minimums": _database_tuning(site),
-        **secret("slurmdbd_password", database.password_file, database.password_env),
     }
     return Inputs(
         variables, [drop_in("slurmdbd.service")], {"/etc/slurm/slurmdbd.conf": "slurmdbd.conf"}
@@ -125,34 +122,15 @@ def _slurmctld(context: Context) -> Inputs:
         "slurmctld_folders": _folders(settings, state_dir, "SlurmctldLogFile"),
         "slurmctld_required_mount": site.cluster.slurm.state_dir or "",
     }
-    lua = (path for path in scripts(context) if path.endswith(".lua"))
     down = (line for line in site.config.nodes if line.declared and line.declared.down)
     untracked = {
         "slurmctld_state_dir": state_dir or "/var/spool",
-        "slurmctld_reads": [*slurm_confs(context), *lua],
+        "slurmctld_reads": controller_files(slurm_confs(context) | scripts(context)),
         "slurmctld_is_primary": Expression("inventory_hostname in groups.slurm_acting"),
         "__slurmctld_awaited": hostlist.fold(context.groups["slurm_compute"]),
         "__slurmctld_down": {line.name: line.text("Reason") for line in down},
     }
     return Inputs(variables, [drop_in("slurmctld.service")], untracked=untracked)
-
-
-def _controller_handover(context: Context) -> Inputs:
-    cluster, primary = context.site.cluster, context.groups["slurm_primary"][0]
-    if not context.groups["slurm_handing_over"]:
-        return Inputs()
-    variables = {
-        "controller_handover_primary": paired(cluster.hostnames).get(primary, primary),
-        "controller_handover_state_dir": context.site.config.settings.text(
-            "StateSaveLocation", "/var/spool"
-        ),
-    }
-    units = ("clustergen-take-over.service", "clustergen-hand-over.service")
-    return Inputs(variables, list(map(own_unit, units)))
-
-
-def _controllers_with_a_backup(site: Site, groups: Groups) -> list[str]:
-    return [*groups["slurm_controllers"]] if len(groups["slurm_controllers"]) > 1 else []
 
 
 def _slurmd(context: Context) -> Inputs:
@@ -176,9 +154,21 @@ def _slurmd(context: Context) -> Inputs:
 
 
 SPECS = (
-    RoleSpec("munge", "slurm_munge", part="base", subject="munge", inputs=_munge),
+    RoleSpec("munge", "slurm_munge", part="base", subject="munge", inputs=_munge, key="munge"),
     RoleSpec("mariadb", "slurm_mariadb", part="database", subject="MariaDB", inputs=_mariadb),
-    RoleSpec("slurmdbd", "slurm_database", part="database", subject="slurmdbd", inputs=_slurmdbd),
+    RoleSpec(
+        "slurmdbd",
+        "slurm_database",
+        part="database",
+        subject="slurmdbd",
+        inputs=_slurmdbd,
+        secrets=lambda cluster: [
+            Secret("password", "accounting.database.password", "database-password")
+        ],
+        secret_file=PASSWORD_FILE,
+        slurm_part="slurmdbd",
+        after_an_upgrade=Action.RESTART,
+    ),
     RoleSpec(
         "slurm_accounts",
         group="slurm_acting",
@@ -187,19 +177,23 @@ SPECS = (
         inputs=_slurm_accounts,
     ),
     RoleSpec(
-        "slurmctld", "slurm_controllers", part="slurm", subject="slurmctld", inputs=_slurmctld
+        "slurmctld",
+        "slurm_controllers",
+        part="slurm",
+        subject="slurmctld",
+        inputs=_slurmctld,
+        slurm_part="slurmctld",
+        after_an_upgrade=Action.RESTART,
     ),
     RoleSpec(
-        "controller_handover",
-        group="slurm_handing_over",
+        "slurmd",
+        "slurm_compute",
         part="slurm",
-        subject="the handover between the controllers",
-        inputs=_controller_handover,
-        hosts=_controllers_with_a_backup,
-        restarts=True,
-        runs_host_code=True,
+        subject="slurmd",
+        inputs=_slurmd,
+        slurm_part="slurmd",
+        after_an_upgrade=Action.RESTART,
     ),
-    RoleSpec("slurmd", "slurm_compute", part="slurm", subject="slurmd", inputs=_slurmd),
     RoleSpec(
         "slurm_reservations",
         group="slurm_acting",

@@ -1,21 +1,15 @@
 """The names of the roles' packages, which stand once: in each role's file for the distribution."""
 
 from clustergen.host.spec.needs import SlurmPackages
-from clustergen.host.system.slurm_packages import CLIENT, NVML_PLUGIN
+from clustergen.host.system.slurm_packages import NVML_PLUGIN
 from clustergen.rendering import collection
+from clustergen.rendering.roles.table import ROLES
 
 DISTRIBUTIONS = ("Debian", "Ubuntu", "RedHat")
 # The parts of Slurm, each with its role and the variable that names its packages by build.
 _SLURM_PARTS = {
-    CLIENT: ("slurm_base", "__slurm_base_packages_by_build"),
-    "slurmctld": ("slurmctld", "__slurmctld_packages_by_build"),
-    "slurmd": ("slurmd", "__slurmd_packages_by_build"),
-    "slurmdbd": ("slurmdbd", "__slurmdbd_packages_by_build"),
+    **{s.slurm_part: (n, f"__{n}_packages_by_build") for n, s in ROLES.items() if s.slurm_part},
     NVML_PLUGIN: ("slurmd", "__slurmd_nvml_packages_by_build"),
-    "slurm_pam": ("node_login", "__node_login_packages_by_build"),
-    "slurm_jwt": ("auth_jwt", "__auth_jwt_packages_by_build"),
-    "slurmrestd": ("slurmrestd", "__slurmrestd_packages_by_build"),
-    "sackd": ("sackd", "__sackd_packages_by_build"),
 }
 
 

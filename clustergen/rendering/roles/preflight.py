@@ -6,11 +6,11 @@ from clustergen.host.spec.needs import Needs
 from clustergen.host.system.slurm_packages import NVML_PLUGIN
 from clustergen.model.cluster import paired
 from clustergen.model.loader import Site
-from clustergen.rendering.roles import firewall
 from clustergen.rendering.roles.base import repositories, service_users
 from clustergen.rendering.roles.daemons import uses_cgroups
 from clustergen.rendering.roles.packages import DISTRIBUTIONS, packages_of, slurm_packages
 from clustergen.rendering.roles.table import ROLES, host_groups, roles_in_play
+from clustergen.services import firewall, home_client
 
 
 def _packages_by_group(roles: Sequence[str], distribution: str, build: str) -> dict[str, list[str]]:
@@ -37,7 +37,7 @@ def needs(site: Site) -> Needs:
         people={name: user.uid for name, user in cluster.users.items()},
         peers=peers if len(cluster.all_hosts) > 1 else [],
         cgroups=uses_cgroups(site),
-        home=cluster.home.path if cluster.home else None,
+        homes={home_client.SERVICE.group: cluster.home.path} if cluster.home else {},
         slurm_key=site.config.uses_slurm_key and cluster.slurm.auth != "slurm",
         firewall=firewall.rules(site),
     )

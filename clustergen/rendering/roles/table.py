@@ -2,21 +2,13 @@
 
 from clustergen.model.loader import Site
 from clustergen.rendering.host_files import has_local_database
-from clustergen.rendering.roles import (
-    access,
-    base,
-    daemons,
-    firewall,
-    hosts,
-    job_services,
-    logins,
-    monitoring,
-    upkeep,
-)
-from clustergen.rendering.roles.spec import Groups
+from clustergen.rendering.roles import base, daemons
+from clustergen.services import AFTER_THE_DAEMONS, BEFORE_THE_DAEMONS
+from clustergen.services.spec import Groups
 
-_SUBJECTS = (base, firewall, hosts, daemons, access, job_services, logins, upkeep, monitoring)
-ROLES = {spec.name: spec for subject in _SUBJECTS for spec in subject.SPECS}
+_SPECS = (*base.SPECS, *BEFORE_THE_DAEMONS, *daemons.SPECS, *AFTER_THE_DAEMONS)
+ROLES = {spec.name: spec for spec in _SPECS}
+KEY_ROLES = {spec.key: spec.name for spec in _SPECS if spec.key}  # by the key's name
 
 
 def _slurm_groups(site: Site) -> dict[str, list[str]]:
@@ -46,6 +38,8 @@ def _slurm_groups(site: Site) -> dict[str, list[str]]:
         ],
         "slurm_autodetect": [host for line, spec in ours if spec.autodetect for host in line.hosts],
         "slurm_managed": managed,
+        # Slurm prefers a local slurm.conf, so these nodes must have none.
+        "slurm_configless": managed[len(services) :] if cluster.slurm.configless else [],
         "slurm_munge": managed if cluster.slurm.auth == "munge" else [],
     }
 
@@ -53,11 +47,10 @@ def _slurm_groups(site: Site) -> dict[str, list[str]]:
 def host_groups(site: Site) -> dict[str, list[str]]:
     """Only the hosts that are ours to change: not those that are down or imaged elsewhere."""
     groups = _slurm_groups(site)
-    return groups | {
-        spec.group: list(dict.fromkeys(spec.hosts(site, groups)))
-        for spec in ROLES.values()
-        if spec.hosts
-    }
+    for spec in _SPECS:
+        if spec.hosts:
+            groups[spec.group] = list(dict.fromkeys(spec.hosts(site, groups)))
+    return groups
 
 
 def roles_in_play(groups: Groups) -> list[str]:

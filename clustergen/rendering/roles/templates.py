@@ -8,7 +8,7 @@ import jinja2
 
 from clustergen.rendering import collection
 from clustergen.rendering.jinja import BANNER
-from clustergen.rendering.roles.spec import Inputs, Template
+from clustergen.services.spec import Inputs, Template
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from clustergen.findings import Finding, warning
+from clustergen.findings import Cause, Finding, Severity, warning
 from clustergen.slurm.checks import (
     gres,
     gres_lines,
@@ -30,7 +30,7 @@ def _for_a_newer_release(config: SlurmConfig, findings: list[Finding]) -> Iterat
             known = finding.message.removesuffix(STOPS).removesuffix(RUNS)
             known = known.replace(f" in Slurm {config.release}", "")
             finding = finding._replace(
-                severity="warning", message=f"up to Slurm {RELEASES[-1]}, {known}"
+                severity=Severity.WARNING, message=f"up to Slurm {RELEASES[-1]}, {known}"
             )
         yield finding
 
@@ -41,7 +41,7 @@ def check_config(config: SlurmConfig) -> Iterator[Finding]:
     if config.release > RELEASES[-1]:
         findings = list(_for_a_newer_release(config, findings))
     # A general check may say that Slurm runs with a value on which a rule knows that it stops.
-    fatal = {(f.code, f.place) for f in findings if f.message.endswith(STOPS)}
+    fatal = {(f.code, f.place) for f in findings if f.cause is Cause.SLURM_STOPS}
     yield from (
-        f for f in findings if not (f.message.endswith(RUNS) and (f.code, f.place) in fatal)
+        f for f in findings if not (f.cause is Cause.SLURM_RUNS_ON and (f.code, f.place) in fatal)
     )

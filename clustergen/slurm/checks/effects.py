@@ -1,6 +1,6 @@
 """What an error means for the daemons: one stops, or all run and do other than was meant."""
 
-from clustergen.findings import Finding
+from clustergen.findings import Cause, Finding
 
 STOPS = ", and Slurm stops on it"
 RUNS = "; Slurm still runs"
@@ -16,13 +16,19 @@ SURVIVABLE = {
 }  # fmt: skip
 
 
-def effect(stops: bool) -> str:
-    """The end of a message."""
-    return STOPS if stops else RUNS
+def fatal(finding: Finding) -> Finding:
+    """For an error with one of those codes, whose message says by itself that a daemon stops."""
+    return finding._replace(cause=Cause.SLURM_STOPS)
+
+
+def with_effect(finding: Finding, stops: bool | None) -> Finding:
+    """Ends the message with what Slurm does, where that is known."""
+    if stops is None:
+        return finding
+    words, cause = (STOPS, Cause.SLURM_STOPS) if stops else (RUNS, Cause.SLURM_RUNS_ON)
+    return finding._replace(message=finding.message + words, cause=cause)
 
 
 def stops_slurm(finding: Finding) -> bool:
-    """Where one code covers both kinds, the message says which it is."""
-    if finding.message.endswith(RUNS):
-        return False
-    return finding.code not in SURVIVABLE or " stops" in finding.message
+    """Where one code covers both kinds, the finding's cause says which it is."""
+    return finding.cause is Cause.SLURM_STOPS if finding.cause else finding.code not in SURVIVABLE

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from clustergen import hostlist
 from clustergen.findings import Finding, error, warning
 from clustergen.slurm import gres
-from clustergen.slurm.checks.effects import RUNS, effect
+from clustergen.slurm.checks.effects import with_effect
 from clustergen.slurm.config import NodeLine, Record, SlurmConfig
 
 
@@ -20,14 +20,17 @@ def gres_lists(config: SlurmConfig) -> Iterator[Finding]:
             yield error("gres-not-in-types", message, f"add {name} to GresTypes", place)
         for name in sorted(names):
             if len({bool(e.type) for e in line.gres if e.name.lower() == name}) > 1:
-                message = (
-                    f"{line.name} has {name} both with and without a type{effect(name in types)}"
+                message = f"{line.name} has {name} both with and without a type"
+                yield with_effect(
+                    error("gres-type-mixed", message, "give every one a type", place), name in types
                 )
-                yield error("gres-type-mixed", message, "give every one a type", place)
         for entry in line.gres:
             if entry.amount < 0:
-                message = f"a {entry.name} count of {line.name} cannot be read{RUNS}"
-                yield error("bad-value", message, "write name:type:count, as gpu:1g.5gb:7", place)
+                message = f"a {entry.name} count of {line.name} cannot be read"
+                yield with_effect(
+                    error("bad-value", message, "write name:type:count, as gpu:1g.5gb:7", place),
+                    stops=False,
+                )
             if entry.type and re.fullmatch(r"[0-9]+[kmgtp]?", entry.type.lower()):
                 message = f"Slurm reads the type {entry.type} in a job's request as a count"
                 yield error("gres-type-numeric", message, f"name it like rtx{entry.type}", place)
@@ -40,8 +43,11 @@ def _shared(line: NodeLine, names: set[str], types: set[str]) -> Iterator[Findin
         message = f"{line.name} has both shards and MPS, and Slurm ties only one to the GPUs"
         yield error("gpu-sharing", message, "keep one", place)
     elif shared and "gpu" not in names:
-        message = f"{line.name} has {shared[0]} but no GPU to share{effect(shared[0] in types)}"
-        yield error("gpu-sharing", message, "declare its GPUs, or remove the sharing", place)
+        message = f"{line.name} has {shared[0]} but no GPU to share"
+        yield with_effect(
+            error("gpu-sharing", message, "declare its GPUs, or remove the sharing", place),
+            shared[0] in types,
+        )
 
 
 def gres_records(config: SlurmConfig) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from clustergen import hostlist
 from clustergen.findings import Finding, error, warning
 from clustergen.slurm import gres
-from clustergen.slurm.checks.effects import effect
+from clustergen.slurm.checks.effects import fatal, with_effect
 from clustergen.slurm.config import NodeLine, Record, SlurmConfig
 
 _VARIABLES = {"nvidia_gpu_env", "amd_gpu_env", "intel_gpu_env", "opencl_env", "no_gpu_env"}
@@ -48,25 +48,31 @@ def _files(
         used = (record for record in typed if "countonly" not in record.words("Flags"))
         kept = [file for record in used for file in gres.files(record)][: line.amount(name)]
         message = f"{hostlist.fold(repeated)} is given to more than one {name} of {where}"
-        message += effect(is_listed and bool(_repeated(kept)))
-        yield error("gres-file-repeated", message, "give each device once", place)
+        yield with_effect(
+            error("gres-file-repeated", message, "give each device once", place),
+            is_listed and bool(_repeated(kept)),
+        )
     alike = [record for record in records if "Type" not in record or name in gres.SHARED]
     if len(with_file) > 1:
-        message = f"only some {name} records of {where} have a File{effect(is_listed)}"
-        yield error("gres-file-mixed", message, "give each a File", place)
+        message = f"only some {name} records of {where} have a File"
+        yield with_effect(error("gres-file-mixed", message, "give each a File", place), is_listed)
     elif with_file == {False} and len(alike) > 1:
-        message = f"{where} has several {name} records with no File or Type{effect(is_listed)}"
-        yield error("gres-file-repeated", message, "keep one, or give each a File", place)
+        message = f"{where} has several {name} records with no File or Type"
+        yield with_effect(
+            error("gres-file-repeated", message, "keep one, or give each a File", place), is_listed
+        )
     if len({"Type" in record for record in records}) > 1:
-        message = f"only some {name} records of {where} have a Type{effect(is_listed)}"
-        yield error("gres-type-mixed", message, "give every one a type", place)
+        message = f"only some {name} records of {where} have a Type"
+        yield with_effect(
+            error("gres-type-mixed", message, "give every one a type", place), is_listed
+        )
     for record in records:
         files = gres.files(record)
         # A Count that cannot be read also comes back as 0, and has a rule of its own.
         is_read = gres.amount(record) or record.number("Count") == 0
         if files and name not in gres.SHARED and is_read and gres.amount(record) != len(files):
             message = f"Count={record.text('Count')} but File names {len(files)}; slurmd stops"
-            yield error("gres-count", message, "remove Count", record.place_of("Count"))
+            yield fatal(error("gres-count", message, "remove Count", record.place_of("Count")))
 
 
 def _flags(where: str, records: list[Record]) -> Iterator[Finding]:
@@ -93,14 +99,14 @@ def _detection(
     own = [record for record in lines if "NodeName" in record]
     if len({record.text("AutoDetect").lower() for record in own}) > 1:
         message = f"{where} has two values of AutoDetect, and slurmd stops on it"
-        yield error("conflicting-keys", message, "keep one", own[-1].place_of("AutoDetect"))
+        yield fatal(error("conflicting-keys", message, "keep one", own[-1].place_of("AutoDetect")))
     elif len({record.text("AutoDetect").lower() for record in lines if record not in own}) > 1:
         message = "AutoDetect is set twice, and Slurm keeps only the last"
         yield warning("repeated-key", message, "keep one", lines[-1].place_of("AutoDetect"))
     if release == "22.05" and line.text("State").upper() == "CLOUD" and gres.autodetect(records):
         message = f"Slurm {release} stops on AutoDetect for the cloud node {where}"
         fix = "list its devices with File"
-        yield error("conflicting-keys", message, fix, lines[-1].place_of("AutoDetect"))
+        yield fatal(error("conflicting-keys", message, fix, lines[-1].place_of("AutoDetect")))
 
 
 def _shared_files(where: str, records: list[Record]) -> Iterator[Finding]:

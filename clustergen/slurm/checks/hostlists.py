@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from clustergen import hostlist
 from clustergen.findings import Finding, error
-from clustergen.slurm.checks.effects import RUNS
+from clustergen.slurm.checks.effects import with_effect
 from clustergen.slurm.config import Setting, Settings, SlurmConfig
 
 FIX = "write it like gpu[01-04,07]"
@@ -46,8 +46,9 @@ def _finding(release: str, setting: Setting, line: Settings, problem: str) -> Fi
     )
     # From 26.11, a closing bracket that nothing opened becomes part of the name.
     runs |= release >= "26.11" and setting.value.count("]") > setting.value.count("[")
-    message = f"{key}={setting.value[:60]!r} {problem}{RUNS * runs}"
-    return error("bad-value", message, FIX, setting.place)
+    message = f"{key}={setting.value[:60]!r} {problem}"
+    finding = error("bad-value", message, FIX, setting.place)
+    return with_effect(finding, stops=False) if runs else finding
 
 
 def malformed(release: str, setting: Setting, line: Settings) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from clustergen import hostlist
 from clustergen.findings import Finding, error, warning
 from clustergen.host.system.membership import is_loopback
-from clustergen.slurm.checks.effects import RUNS, STOPS, effect
+from clustergen.slurm.checks.effects import fatal, with_effect
 from clustergen.slurm.config import SlurmConfig, parse_numbers
 
 
@@ -21,18 +21,25 @@ def required_keys(config: SlurmConfig) -> Iterator[Finding]:
     if config.dbd:
         for key in ("DbdHost", "StorageType"):
             if key not in config.dbd:
-                message = f"{key} is missing from slurmdbd.conf{effect(key == 'StorageType')}"
-                yield error("missing-key", message, f"set {key}", next(iter(config.dbd)).place)
+                message = f"{key} is missing from slurmdbd.conf"
+                yield with_effect(
+                    error("missing-key", message, f"set {key}", next(iter(config.dbd)).place),
+                    key == "StorageType",
+                )
     if len(set(config.controllers)) < len(config.controllers):
         place = config.place_of("SlurmctldHost", "BackupController")
-        yield error("duplicate-node", f"a controller is named twice{STOPS}", "keep one", place)
+        yield with_effect(
+            error("duplicate-node", "a controller is named twice", "keep one", place), stops=True
+        )
 
 
 def node_count(config: SlurmConfig) -> Iterator[Finding]:
     total, most = len(config.line_of), config.settings.number("MaxNodeCount")
     if not total and not most:
-        message = f"the cluster has no compute node{effect(config.release == '22.05')}"
-        yield error("no-nodes", message, "add one", config.place)
+        message = "the cluster has no compute node"
+        yield with_effect(
+            error("no-nodes", message, "add one", config.place), config.release == "22.05"
+        )
     if most is not None and most < total and (most or config.release > "22.05"):
         yield error(
             "too-many-nodes",
@@ -53,18 +60,17 @@ def duplicate_nodes(config: SlurmConfig) -> Iterator[Finding]:
                 seen[host.lower()] = host
         if repeats:
             is_exact = any(seen[host.lower()] == host for host in repeats)
-            yield error(
-                "duplicate-node",
-                f"{hostlist.fold(repeats)} is defined a second time"
-                + (", and slurmctld stops on it" if is_exact else f", in other letters{RUNS}"),
-                "define each node once; it can still be in several partitions",
-                line.head.place,
-                repeats,
-            )
+            message = f"{hostlist.fold(repeats)} is defined a second time"
+            message += ", and slurmctld stops on it" if is_exact else ", in other letters"
+            fix = "define each node once; it can still be in several partitions"
+            finding = error("duplicate-node", message, fix, line.head.place, repeats)
+            yield finding if is_exact else with_effect(finding, stops=False)
     for node_set in config.node_sets if config.release >= "24.11" else ():
         if node_set.name in config.line_of and config.other_files is not None:
-            message = f"{node_set.name} is a node set, and a node as well{STOPS}"
-            yield error("name-clash", message, "rename the set", node_set.head.place)
+            message = f"{node_set.name} is a node set, and a node as well"
+            yield with_effect(
+                error("name-clash", message, "rename the set", node_set.head.place), stops=True
+            )
 
 
 def reserved_names(config: SlurmConfig) -> Iterator[Finding]:
@@ -83,12 +89,14 @@ def addresses(config: SlurmConfig) -> Iterator[Finding]:
             values, place = line.hostlist(key), line.place_of(key)
             is_shared = len(values) == 1 and ("Port" in line or key == "BcastAddr")
             if len(values) not in (0, len(line.hosts)) and not is_shared:
-                yield error(
-                    "address-count",
-                    f"{key} has {len(values)} entries for the {len(line.hosts)} of {line.name}"
-                    + effect(len(values) > 1),
-                    "give one for each node, in the same order",
-                    place,
+                yield with_effect(
+                    error(
+                        "address-count",
+                        f"{key} has {len(values)} entries for the {len(line.hosts)} of {line.name}",
+                        "give one for each node, in the same order",
+                        place,
+                    ),
+                    len(values) > 1,
                 )
                 continue
             if key == "BcastAddr":
@@ -112,11 +120,15 @@ def ports(config: SlurmConfig) -> Iterator[Finding]:
     for line in (line for line in config.nodes if line.text("Port")):
         numbers, place = parse_numbers(line.text("Port")), line.place_of("Port")
         if not numbers or min(numbers) < 1 or max(numbers) > 65535:
-            message = f"Port={line.text('Port')[:60]!r} is not a port or a list of ports{STOPS}"
-            yield error("bad-value", message, "write 6818, or 7001-7004", place)
+            message = f"Port={line.text('Port')[:60]!r} is not a port or a list of ports"
+            yield with_effect(
+                error("bad-value", message, "write 6818, or 7001-7004", place), stops=True
+            )
         elif (count := _entries(line.text("Port"))) not in (1, len(line.hosts)):
             message = f"Port has {count} entries for the {len(line.hosts)} of {line.name}"
-            yield error("address-count", message + STOPS, "give one, or one for each node", place)
+            yield with_effect(
+                error("address-count", message, "give one, or one for each node", place), stops=True
+            )
 
 
 def cpu_layout(config: SlurmConfig) -> Iterator[Finding]:
@@ -141,12 +153,14 @@ def cpu_layout(config: SlurmConfig) -> Iterator[Finding]:
             )
         elif is_strict and layout.cpus not in (layout.cores, threads):
             message = f"Slurm 22.05 stops on {line.name}, whose CPUs are its sockets"
-            yield error("cpu-layout", message, "remove the CPU count", line.place_of("CPUs"))
+            yield fatal(error("cpu-layout", message, "remove the CPU count", line.place_of("CPUs")))
         elif threads > 65533:
             message = f"{line.name} has {threads} CPUs, and Slurm counts to 65,533"
             cpus, cores = threads % 2**16, layout.cores % 2**16  # as Slurm's counts wrap around
-            message += effect(is_strict and cpus not in (cores, cores * layout.threads_per_core))
-            yield error("cpu-layout", message, "correct the layout", line.place_of("Sockets"))
+            yield with_effect(
+                error("cpu-layout", message, "correct the layout", line.place_of("Sockets")),
+                is_strict and cpus not in (cores, cores * layout.threads_per_core),
+            )
         elif line.amount("gpu") and layout.sockets > 8 and layout.cores_per_socket == 1:
             yield warning(
                 "cpus-without-layout",
@@ -186,7 +200,9 @@ def whole_sockets(config: SlurmConfig) -> Iterator[Finding]:
         if touched >= layout.sockets or cores > layout.cores - layout.cores_per_socket:
             message = f"under CR_Socket, the reserved cores of {line.name} leave jobs no socket"
             place = line.place_of("CpuSpecList", "CoreSpecCount")
-            yield error("reserve-too-large", message + STOPS, "reserve them on one socket", place)
+            yield with_effect(
+                error("reserve-too-large", message, "reserve them on one socket", place), stops=True
+            )
 
 
 def hostlist_suffixes(config: SlurmConfig) -> Iterator[Finding]:

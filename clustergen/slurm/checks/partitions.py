@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from clustergen import hostlist
 from clustergen.findings import Finding, closest, did_you_mean, error, warning
-from clustergen.slurm.checks.effects import effect
+from clustergen.slurm.checks.effects import with_effect
 from clustergen.slurm.config import Record, Settings, SlurmConfig
 from clustergen.slurm.times import is_longer, parse_time
 
@@ -72,8 +72,8 @@ def default_partition(config: SlurmConfig) -> Iterator[Finding]:
         )
     if not config.partitions:
         message = "the cluster has no partition, so no job can be submitted"
-        message += ", and slurmctld stops on that" if config.release == "22.05" else ""
-        yield error("no-partitions", message, "add one", config.place)
+        stops = True if config.release == "22.05" else None
+        yield with_effect(error("no-partitions", message, "add one", config.place), stops)
     elif not defaults:
         yield warning(
             "no-default-partition",
@@ -192,16 +192,23 @@ def tres_weights(config: SlurmConfig) -> Iterator[Finding]:
         for item in filter(None, setting.value.split(",")):
             name, _, weight = item.partition("=")
             if name.lower() not in tracked:
-                yield error(
-                    "untracked-tres",
-                    f"{setting.key} weighs {name!r}, which is not tracked{effect(stops)}",
-                    did_you_mean(name, tracked, "add it to AccountingStorageTRES (needs slurmdbd)"),
-                    setting.place,
+                yield with_effect(
+                    error(
+                        "untracked-tres",
+                        f"{setting.key} weighs {name!r}, which is not tracked",
+                        did_you_mean(
+                            name, tracked, "add it to AccountingStorageTRES (needs slurmdbd)"
+                        ),
+                        setting.place,
+                    ),
+                    stops,
                 )
             elif not re.fullmatch(_WEIGHT, weight.upper()):
                 message = f"{setting.key} gives {name} the weight {weight!r}, which is not a number"
-                message += effect(stops)
-                yield error("bad-value", message, "write it like CPU=1,Mem=0.25G", setting.place)
+                yield with_effect(
+                    error("bad-value", message, "write it like CPU=1,Mem=0.25G", setting.place),
+                    stops,
+                )
 
 
 def gpus_billed(config: SlurmConfig) -> Iterator[Finding]:

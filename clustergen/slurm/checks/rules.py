@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from clustergen.findings import Finding, error, warning
 from clustergen.slurm import gres, keys, rules
-from clustergen.slurm.checks.effects import effect
+from clustergen.slurm.checks.effects import fatal, with_effect
 from clustergen.slurm.checks.values import sections
 from clustergen.slurm.config import Setting, Settings, SlurmConfig
 
@@ -35,8 +35,9 @@ def value_rules(config: SlurmConfig) -> Iterator[Finding]:
         if rule.effect == "warning":
             yield warning(rule.code, problem, rule.fix, setting.place)
         else:
-            message = problem + effect(rule.effect == "stops")
-            yield error(rule.code, message, rule.fix, setting.place)
+            yield with_effect(
+                error(rule.code, problem, rule.fix, setting.place), rule.effect == "stops"
+            )
 
 
 def needed_files(config: SlurmConfig) -> Iterator[tuple[Setting, str]]:
@@ -55,7 +56,9 @@ def files_beside(config: SlurmConfig) -> Iterator[Finding]:
     for setting, name in needed_files(config):
         if name not in there:
             message = f"{setting} reads {name}, and Slurm stops where that is not beside slurm.conf"
-            yield error("needs-file", message, "copy it here, or remove the plugin", setting.place)
+            yield fatal(
+                error("needs-file", message, "copy it here, or remove the plugin", setting.place)
+            )
         elif name == "job_submit.lua":
             for function in (f for f in LUA_FUNCTIONS if f not in there[name]):
                 message = f"{name} lacks the function {function}, and slurmctld stops on that"

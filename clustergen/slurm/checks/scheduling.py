@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from clustergen.findings import Finding, error, warning
+from clustergen.slurm.checks.effects import fatal
 from clustergen.slurm.config import SlurmConfig
 
 _WEIGHTS = tuple(f"PriorityWeight{f}" for f in ("Fairshare", "Age", "JobSize", "Partition", "QOS"))
@@ -57,7 +58,7 @@ def tracked_tres(config: SlurmConfig) -> Iterator[Finding]:
     if extra and not config.has_database:
         message = f"slurmctld stops when it is to track {extra[0]} without slurmdbd"
         fix = "turn accounting on, or remove AccountingStorageTRES"
-        yield error("needs-accounting", message, fix, place("AccountingStorageTRES"))
+        yield fatal(error("needs-accounting", message, fix, place("AccountingStorageTRES")))
     for name in sorted(tracked):
         if not re.fullmatch(
             r"cpu|mem|energy|node|billing|vmem|pages|(gres|license|bb|fs|ic)/.+", name

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from clustergen import hostlist
-from clustergen.findings import Finding, did_you_mean, error, warning
-from clustergen.slurm.checks.effects import RUNS, STOPS, effect
+from clustergen.findings import Finding, Severity, did_you_mean, error, warning
+from clustergen.slurm.checks.effects import with_effect
 from clustergen.slurm.checks.partitions import unknown_nodes
 from clustergen.slurm.config import Record, SlurmConfig, Topology
 from clustergen.slurm.topology_yaml import torus_size
@@ -27,8 +27,11 @@ def unread_files(config: SlurmConfig) -> Iterator[Finding]:
             fix = "remove it, as topology.yaml takes its place"
         yield warning("topology", message, fix, config.topology[0].head.place)
     if config.settings.text("TopologyPlugin").endswith("torus3d") and not config.topologies:
-        message = f"a torus can be declared only in topology.yaml{STOPS}"
-        yield error("topology", message, "declare it there", config.place_of("TopologyPlugin"))
+        message = "a torus can be declared only in topology.yaml"
+        yield with_effect(
+            error("topology", message, "declare it there", config.place_of("TopologyPlugin")),
+            stops=True,
+        )
 
 
 def each_topology(config: SlurmConfig) -> Iterator[Finding]:
@@ -48,17 +51,23 @@ def _lines(config: SlurmConfig, topology: Topology) -> Iterator[Finding]:
     for record in set(topology.records).difference(units):
         if (topology.kind, record.head.key[:5]) != ("block", "Block"):
             message = f"topology/{topology.kind} has no line that starts with {record.head.key}"
-            yield error("topology", message + STOPS, "remove it", record.head.place)
+            yield with_effect(
+                error("topology", message, "remove it", record.head.place), stops=True
+            )
     for record in units:
         if record.name in seen or not record.name:
             problem = f'"{record.name}" is defined a second time' if record.name else "has no name"
             fix = "give each its own name"
-            yield error("topology", f"the {unit} {problem}{STOPS}", fix, record.head.place)
+            yield with_effect(
+                error("topology", f"the {unit} {problem}", fix, record.head.place), stops=True
+            )
         seen.add(record.name)
     if not units and (config.topologies or "topology.conf" in (config.other_files or ())):
         message, stops = f"the topology has no {unit}", config.release >= "25.11"
         severity = error if stops else warning
-        yield severity("topology", message + effect(stops), "add one, or remove it", topology.place)
+        yield with_effect(
+            severity("topology", message, "add one, or remove it", topology.place), stops
+        )
 
 
 def _members(config: SlurmConfig, topology: Topology) -> Iterator[Finding]:
@@ -67,12 +76,15 @@ def _members(config: SlurmConfig, topology: Topology) -> Iterator[Finding]:
     for record in units:
         # A file may still name a node that has gone. In a model, it is a slip of the pen.
         for finding in () if config.has_dynamic_nodes else unknown_nodes(config, record, unit):
-            severity = "error" if config.other_files is None else "warning"
-            yield finding._replace(severity=severity, message=finding.message + RUNS)
+            severity = Severity.ERROR if config.other_files is None else Severity.WARNING
+            yield with_effect(finding._replace(severity=severity), stops=False)
         hosts = record.hostlist("Nodes")
         if unit in ("block", "torus") and (twice := [host for host in hosts if host in placed]):
-            message = f"{hostlist.fold(twice)} is in more than one {unit}{effect(unit == 'torus')}"
-            yield error("topology", message, "keep it in one", record.place_of("Nodes"), twice)
+            message = f"{hostlist.fold(twice)} is in more than one {unit}"
+            yield with_effect(
+                error("topology", message, "keep it in one", record.place_of("Nodes"), twice),
+                unit == "torus",
+            )
         placed.update(hosts)
     is_for_all = len(config.topologies) < 2 and not any("regions" in record for record in units)
     if placed and is_for_all and (left := [host for host in config.line_of if host not in placed]):
@@ -92,8 +104,10 @@ def _switches(config: SlurmConfig, topology: Topology) -> Iterator[Finding]:
         # From 25.05, nodes can join an empty switch later.
         if below == 2 or (below == 0 and config.release < "25.05"):
             message = f'switch "{name}" needs either nodes or switches below it'
-            message += effect(not config.topologies)
-            yield error("topology", message, "give exactly one of the two", record.head.place)
+            yield with_effect(
+                error("topology", message, "give exactly one of the two", record.head.place),
+                not config.topologies,
+            )
         for child in record.hostlist("Switches"):
             if child not in records:
                 message = f'switch "{name}" names the switch "{child}", which is not defined'
@@ -119,36 +133,50 @@ def _blocks(config: SlurmConfig, topology: Topology) -> Iterator[Finding]:
         is_valid = base > 0 and all(size / base in {2**n for n in range(16)} for size in sizes)
         if not is_valid or list(map(str, sorted(set(sizes)))) != record.items("BlockSizes"):
             message = "each block size must be the first times a power of two, in rising order"
-            message += effect(not is_valid)
-            yield error("topology", message, "write them like 4,8,16", record.head.place)
+            yield with_effect(
+                error("topology", message, "write them like 4,8,16", record.head.place),
+                not is_valid,
+            )
             return
     if blocks and not base:
-        message = f"no block has a node, and no block size is given{STOPS}"
-        yield error("topology", message, "list their nodes", blocks[0].head.place)
+        message = "no block has a node, and no block size is given"
+        yield with_effect(
+            error("topology", message, "list their nodes", blocks[0].head.place), stops=True
+        )
     for block, count in zip(blocks, counts, strict=True):
         if count < base:
             stops = "24.05" <= config.release <= "24.11"
             message = f'block "{block.name}" has fewer nodes than the first block size, {base}'
             if stops:
-                yield error("topology", message + STOPS, "lower the size", block.head.place)
+                yield with_effect(
+                    error("topology", message, "lower the size", block.head.place), stops=True
+                )
             elif not config.has_dynamic_nodes:
-                yield warning("topology", message + RUNS, "add the rest later", block.head.place)
+                yield with_effect(
+                    warning("topology", message, "add the rest later", block.head.place),
+                    stops=False,
+                )
             return
 
 
 def _rings(config: SlurmConfig, topology: Topology) -> Iterator[Finding]:
     for ring in _units(topology):
         if len(ring.hostlist("Nodes")) > _LONGEST_RING:
-            message = f'ring "{ring.name}" has more than {_LONGEST_RING} nodes{STOPS}'
-            yield error("topology", message, "split it", ring.place_of("Nodes"))
+            message = f'ring "{ring.name}" has more than {_LONGEST_RING} nodes'
+            yield with_effect(
+                error("topology", message, "split it", ring.place_of("Nodes")), stops=True
+            )
 
 
 def _toruses(config: SlurmConfig, topology: Topology) -> Iterator[Finding]:
     for torus in _units(topology):
         size, count = torus_size(torus), len(torus.hostlist("Nodes"))
         if not size or count not in (0, size):
-            message = f'torus "{torus.name}" has room for {size} nodes and lists {count}{STOPS}'
-            yield error("topology", message, "make x times y times z its nodes", torus.head.place)
+            message = f'torus "{torus.name}" has room for {size} nodes and lists {count}'
+            yield with_effect(
+                error("topology", message, "make x times y times z its nodes", torus.head.place),
+                stops=True,
+            )
 
 
 def references(config: SlurmConfig) -> Iterator[Finding]:
@@ -162,13 +190,19 @@ def references(config: SlurmConfig) -> Iterator[Finding]:
         items = line.items("Topology") if is_node else [line.text("Topology")]
         for name, *path in (item.split(":") if is_node else [item] for item in items):
             if name not in known:
-                message = f'there is no topology "{name}"{STOPS}'
-                yield error("topology", message, did_you_mean(name, known, "define it"), place)
+                message = f'there is no topology "{name}"'
+                yield with_effect(
+                    error("topology", message, did_you_mean(name, known, "define it"), place),
+                    stops=True,
+                )
             elif path and known[name].kind != "flat":
                 units = [record.name for record in _units(known[name])]
                 if path[0] not in units:
-                    message = f'the topology "{name}" has no "{path[0]}"{STOPS}'
-                    yield error("topology", message, did_you_mean(path[0], units, "add it"), place)
+                    message = f'the topology "{name}" has no "{path[0]}"'
+                    yield with_effect(
+                        error("topology", message, did_you_mean(path[0], units, "add it"), place),
+                        stops=True,
+                    )
 
 
 CHECKS = (unread_files, each_topology, references)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from clustergen.findings import Finding, closest, did_you_mean, error, warning
 from clustergen.slurm import keys, prose, rules, writer
 from clustergen.slurm.checks import hostlists
-from clustergen.slurm.checks.effects import RUNS, effect
+from clustergen.slurm.checks.effects import with_effect
 from clustergen.slurm.config import Setting, Settings, SlurmConfig
 from clustergen.slurm.times import parse_time
 
@@ -18,6 +19,12 @@ _SEVERAL_WORDS = {"HealthCheckNodeState", "PropagateResourceLimits"}
 _FLOAT = r"[-+]?([0-9]{1,9}\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]{1,2})?|unlimited|infinite"
 _HOMES = {"node": "a node's line", "partition": "a partition's line"}
 _LINES = ("node", "partition", "nodeset", "downnodes", "poweraction")  # of slurm.conf
+
+
+class _Problem(NamedTuple):
+    message: str
+    fix: str
+    stops: bool | None = None  # whether Slurm stops on it, if the message is to say so
 
 
 def sections(config: SlurmConfig) -> Iterator[tuple[str, Settings]]:
@@ -65,11 +72,14 @@ def repeated_keys(config: SlurmConfig) -> Iterator[Finding]:
             key, last = keys.find(kind, setting.key), settings.all(setting.key)[-1]
             if key and setting is not last and not key.repeats(config.release):
                 again = f" at {last.place}" if last.place != setting.place else ""
-                yield (warning if setting.value == last.value else error)(
-                    "repeated-key",
-                    f"{key.name} is set again{again}, and only the last counts{RUNS}",
-                    "keep one; where the key takes a list, join the values with commas",
-                    setting.place,
+                yield with_effect(
+                    (warning if setting.value == last.value else error)(
+                        "repeated-key",
+                        f"{key.name} is set again{again}, and only the last counts",
+                        "keep one; where the key takes a list, join the values with commas",
+                        setting.place,
+                    ),
+                    stops=False,
                 )
 
 
@@ -109,9 +119,9 @@ def _key_in_release(key: keys.Key, setting: Setting, release: str) -> Iterator[F
         yield warning("defunct-key", f"{name} is obsolete in {release}", modern, setting.place)
 
 
-def _bad_value(setting: Setting, problem: tuple[str, str]) -> Finding:
-    message = f"{setting.key}={setting.value[:60]!r} {problem[0]}"
-    return error("bad-value", message, problem[1], setting.place)
+def _bad_value(setting: Setting, problem: _Problem) -> Finding:
+    message = f"{setting.key}={setting.value[:60]!r} {problem.message}"
+    return with_effect(error("bad-value", message, problem.fix, setting.place), problem.stops)
 
 
 def _value(
@@ -136,21 +146,23 @@ def _value(
             yield from _word(kind, setting, item, config.release)
 
 
-def _unwritable(setting: Setting) -> tuple[str, str] | None:
+def _unwritable(setting: Setting) -> _Problem | None:
     if not setting.value and setting.key != "Nodes":
-        return f"is empty{RUNS}", "give a value, or remove the key (null, in a model)"
+        return _Problem("is empty", "give a value, or remove the key (null, in a model)", False)
     if not writer.can_quote(setting.value):
-        return f"holds a double quote, which cannot be written safely{RUNS}", "use single quotes"
+        return _Problem(
+            "holds a double quote, which cannot be written safely", "use single quotes", False
+        )
     if not prose.is_writable(setting.key, setting.value):
-        return "holds a line break or a control character", "write it on one line"
+        return _Problem("holds a line break or a control character", "write it on one line")
     return None
 
 
-def _mistyped(key: keys.Key, value: str) -> tuple[str, str] | None:
+def _mistyped(key: keys.Key, value: str) -> _Problem | None:
     if key.type == "boolean" and value.lower() not in _BOOLEANS:
-        return "is not a yes or a no", "write yes or no"
+        return _Problem("is not a yes or a no", "write yes or no")
     if key.type == "float" and not re.fullmatch(_FLOAT, value.lower()):
-        return "is not a number", "write a plain number, such as 95.5"
+        return _Problem("is not a number", "write a plain number, such as 95.5")
     if not key.type.startswith("uint") or value.upper() in ("UNLIMITED", "INFINITE"):
         return None
     suffix = "" if key.type == "uint16" else "k?"
@@ -159,26 +171,24 @@ def _mistyped(key: keys.Key, value: str) -> tuple[str, str] | None:
     )
     if not match:
         unit = " of MiB, such as 4096" if key.name in keys.MEMORY_KEYS else ""
-        return "is not a whole number, and Slurm stops on it", f"write a plain number{unit}"
+        return _Problem("is not a whole number", f"write a plain number{unit}", True)
     high = 2 ** int(key.type[4:]) - 1
     number = int(match[1], 16 if "x" in match[1] else 10) * (1024 if match[2] else 1)
     if number > high:
-        return "is out of range", f"write a number from 0 to {high}"
+        return _Problem("is out of range", f"write a number from 0 to {high}")
     return None
 
 
-def _malformed(setting: Setting) -> tuple[str, str] | None:
+def _malformed(setting: Setting) -> _Problem | None:
     key, value = setting.key, setting.value
     if key in keys.TIME_KEYS and parse_time(value) is None:
-        return (
-            f"is not a time{effect(key != 'MaxQueryTimeRange')}",
-            "write 7-00:00:00, 12:00:00 or UNLIMITED",
-        )
+        fix = "write 7-00:00:00, 12:00:00 or UNLIMITED"
+        return _Problem("is not a time", fix, key != "MaxQueryTimeRange")
     if key in _NAME_KEYS and not re.fullmatch(r"\w[\w.@-]*", value, re.ASCII):
-        return "is not a name", "use letters, digits, '-', '_' and '.'"
+        return _Problem("is not a name", "use letters, digits, '-', '_' and '.'")
     several = "," in value and key not in _SEVERAL_WORDS
     if several and _ONE_WORD.fullmatch(key):
-        return "lists several, and the key takes one", "keep one"
+        return _Problem("lists several, and the key takes one", "keep one")
     return None
 
 
@@ -206,23 +216,23 @@ def _word(kind: str, setting: Setting, item: str, release: str) -> Iterator[Find
         return
     word = keys.find_word(kind, key, item)
     tolerated = key in keys.OPEN_LISTS
-    outcome = ", which Slurm ignores" if tolerated else effect(read.stops)
+    outcome, stops = (", which Slurm ignores", None) if tolerated else ("", read.stops)
     if word and word.is_in(release):
         spellings = (word.name, word.name.partition("/")[2] if read.short else "")
         if "/" in word.name and item not in spellings:
             message = f"a plugin is found by its exact name, which {key}={item} is not{outcome}"
-            yield error("bad-value", message, f"write {word.name}", setting.place)
+            yield with_effect(
+                error("bad-value", message, f"write {word.name}", setting.place), stops
+            )
         return
     usable = [w.name for w in keys.words(kind, key).values() if w.is_in(release)]
     listed = f"use one of {', '.join(usable)}" if len(usable) <= 10 else "see slurm.conf(5)"
     if word:
         when = f"arrived in {word.first}" if release < word.first else f"ended with {word.last}"
-        yield (warning if tolerated else error)(
-            "option-not-in-release",
-            f"{key} option {word.name} {when}, so {release} lacks it{outcome}",
-            keys.REPLACEMENTS.get(word.name.lower(), f"remove it, or {listed}"),
-            setting.place,
-        )
+        message = f"{key} option {word.name} {when}, so {release} lacks it{outcome}"
+        fix = keys.REPLACEMENTS.get(word.name.lower(), f"remove it, or {listed}")
+        severity = warning if tolerated else error
+        yield with_effect(severity("option-not-in-release", message, fix, setting.place), stops)
         return
     # Slurm has undocumented options, and a site may build plugins: only a near miss is certain.
     short = [choice.rpartition("/")[2] for choice in usable]
@@ -232,9 +242,10 @@ def _word(kind: str, setting: Setting, item: str, release: str) -> Iterator[Find
     fix = did_you_mean(name, usable if "/" in name else short, listed)
     if is_own_plugin:
         message = f"{key} names {name!r}, which Slurm {release} has only if the site has built it"
-        fix = f"correct the name; {listed}"
+        fix, stops = f"correct the name; {listed}", None
     is_certain = is_near or not (tolerated or is_own_plugin)
-    yield (error if is_certain else warning)("unknown-option", message, fix, setting.place)
+    severity = error if is_certain else warning
+    yield with_effect(severity("unknown-option", message, fix, setting.place), stops)
 
 
 CHECKS = (every_setting, default_lines, repeated_keys)

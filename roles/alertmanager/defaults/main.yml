@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 alertmanager_mail_to: []
 alertmanager_relay: {}
 alertmanager_mail_password: ''

@@ -1,6 +1,3 @@
 ---
-galaxy_info:
-  description: Installs Apptainer
-  standalone: false
 dependencies:
   - role: clustergen.slurm.clustergen_host

@@ -1,4 +1,3 @@
 ---
-# README.md describes these variables.
 auth_jwt_key_host: "{{ ansible_play_hosts_all[0] }}"
 auth_jwt_owner: slurm

@@ -1,6 +1,3 @@
 ---
-galaxy_info:
-  description: Gives the hosts one key for auth/jwt
-  standalone: false
 dependencies:
   - role: clustergen.slurm.clustergen_host

@@ -1,5 +1,4 @@
 ---
-# tests/packaging/ubuntu.yaml has the origin of each name.
 # Other builds have the plugin in their main package.
 __auth_jwt_packages_by_build:
   distribution: [slurm-wlm-jwt-plugin]

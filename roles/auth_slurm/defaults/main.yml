@@ -1,4 +1,3 @@
 ---
-# README.md describes these variables.
 auth_slurm_key_host: "{{ ansible_play_hosts_all[0] }}"
 auth_slurm_owner: slurm

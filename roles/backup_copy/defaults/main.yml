@@ -1,4 +1,3 @@
 ---
-# README.md describes these variables.
 backup_copy_to: ''
 backup_copy_recipients: []

@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 chrony_servers: []
 chrony_clients: []
 

@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 clustergen_host_slurm_build: distribution
 clustergen_host_refresh_packages: true
 clustergen_host_banner: Ansible managed. Change the playbook, not this file.

@@ -1,5 +1,2 @@
 ---
-galaxy_info:
-  description: Looks at a host once, for all other roles
-  standalone: false
 dependencies: []

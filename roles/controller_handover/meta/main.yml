@@ -1,6 +1,3 @@
 ---
-galaxy_info:
-  description: Restarts each backup slurmctld just before the primary's starts
-  standalone: false
 dependencies:
   - role: clustergen.slurm.clustergen_host

@@ -1,4 +1,3 @@
 ---
-# README.md describes these variables.
 deep_validation_schedule: Sun 03:00
 deep_validation_plan: {targets: []}

@@ -1,4 +1,3 @@
 ---
-# README.md describes these variables.
 firewall_ports: ["3306", 6817-6819]
 firewall_peers: []

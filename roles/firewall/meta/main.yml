@@ -1,6 +1,3 @@
 ---
-galaxy_info:
-  description: Closes Slurm's ports and its database to hosts outside the cluster
-  standalone: false
 dependencies:
   - role: clustergen.slurm.clustergen_host

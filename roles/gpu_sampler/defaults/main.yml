@@ -1,3 +1,2 @@
 ---
-# README.md describes these variables.
 gpu_sampler_metrics_dir: ''

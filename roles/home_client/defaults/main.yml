@@ -1,4 +1,3 @@
 ---
-# README.md describes these variables.
 home_client_path: /home
 home_client_export: "{{ home_client_path }}"

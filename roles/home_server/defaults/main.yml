@@ -1,4 +1,3 @@
 ---
-# README.md describes these variables.
 home_server_path: /home
 home_server_clients: []

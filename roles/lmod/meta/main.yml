@@ -1,6 +1,3 @@
 ---
-galaxy_info:
-  description: Installs Lmod and the site's environment modules
-  standalone: false
 dependencies:
   - role: clustergen.slurm.clustergen_host

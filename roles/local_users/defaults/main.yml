@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 local_users_uids: {}
 local_users_ssh_keys: {}
 local_users_home: /home

@@ -1,4 +1,3 @@
 ---
-# README.md describes these variables.
 login_limits_cpus: 0
 login_limits_mebibytes: 0

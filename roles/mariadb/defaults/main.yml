@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 mariadb_settings:
   innodb_buffer_pool_size: 4294967296
   innodb_lock_wait_timeout: 900

@@ -1,4 +1,3 @@
 ---
-# tests/packaging/ubuntu.yaml has the origin of each name.
 __mariadb_packages: [mariadb-server]
 __mariadb_file: /etc/mysql/mariadb.conf.d/90-clustergen.cnf

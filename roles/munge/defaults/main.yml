@@ -1,4 +1,3 @@
 ---
-# README.md describes these variables.
 munge_key_host: "{{ ansible_play_hosts_all[0] }}"
 munge_may_restart: true

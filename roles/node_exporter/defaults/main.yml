@@ -1,4 +1,3 @@
 ---
-# README.md describes these variables.
 node_exporter_unit: prometheus-node-exporter
 node_exporter_scrapers: []

@@ -1,6 +1,3 @@
 ---
-galaxy_info:
-  description: Runs Prometheus's node exporter
-  standalone: false
 dependencies:
   - role: clustergen.slurm.clustergen_host

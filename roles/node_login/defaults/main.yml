@@ -1,4 +1,3 @@
 ---
-# README.md describes these variables.
 node_login_admins: []
 node_login_admin_groups: []

@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 nvidia_driver_version: ''
 nvidia_driver_modules: ''
 nvidia_driver_new_modules: "{{ nvidia_driver_modules or 'proprietary' }}"

@@ -1,5 +1,3 @@
 ---
-galaxy_info:
-  description: Installs the NVIDIA driver, and keeps one that fits
-  standalone: false
-dependencies: []
+dependencies:
+  - role: clustergen.slurm.clustergen_host

@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 preflight_needs: {}
 preflight_hostname: "{{ inventory_hostname }}"
 preflight_controller: "{{ ansible_play_hosts_all[0] }}"

@@ -1,4 +1,3 @@
 ---
-# README.md describes these variables.
 private_tmp_dir: /var/tmp/slurm-jobs
 private_tmp_shared: true

@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 prometheus_backups: {}
 prometheus_alerting: false
 prometheus_targets: []

@@ -1,6 +1,3 @@
 ---
-galaxy_info:
-  description: Runs Prometheus with alerts for the cluster
-  standalone: false
 dependencies:
   - role: clustergen.slurm.clustergen_host

@@ -1,6 +1,3 @@
 ---
-galaxy_info:
-  description: Configures a site's own enroot and pyxis
-  standalone: false
 dependencies:
   - role: clustergen.slurm.clustergen_host

@@ -1,3 +1,2 @@
 ---
-# README.md describes these variables.
 shared_mounts_units: {}

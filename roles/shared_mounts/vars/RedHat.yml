@@ -1,3 +1,2 @@
 ---
-# With EPEL. tests/packaging/el-9.yaml has the origin of each name.
 __shared_mounts_packages: [nfs-utils]

@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 slurm_accounts_cluster: ''
 slurm_accounts_entries: []
 slurm_accounts_default_accounts: {}

@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 slurm_backup_in_turn: false
 slurm_backup_every: 86400
 slurm_backup_required_mount: /var/backups/clustergen

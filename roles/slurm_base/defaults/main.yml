@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 slurm_base_users:
   munge: 64031
   slurm: 64030

@@ -1,5 +1,4 @@
 ---
-# tests/packaging/ubuntu.yaml has the origin of each name.
 # By build. SchedMD's names are those of debian/control in its source.
 __slurm_base_packages_by_build:
   distribution: [slurm-client]

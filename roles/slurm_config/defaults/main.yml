@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 slurm_config_files: {}
 slurm_config_other_files: {}
 slurm_config_configless: false

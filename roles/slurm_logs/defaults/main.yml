@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 slurm_logs_files:
   slurmctld: /var/log/slurm/slurmctld.log
   slurmd: /var/log/slurm/slurmd.log

@@ -1,6 +1,3 @@
 ---
-galaxy_info:
-  description: Keeps the declared reservations in Slurm
-  standalone: false
 dependencies:
   - role: clustergen.slurm.clustergen_host

@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 slurm_watch_shared: false
 slurm_watch_daemons: {}
 slurm_watch_notifies: false

@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 slurmctld_user: slurm
 slurmctld_unit_sets_user: false
 slurmctld_state_dir: /var/lib/slurm/slurmctld

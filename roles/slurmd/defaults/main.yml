@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 slurmd_folders: [/var/lib/slurm/slurmd, /var/log/slurm]
 slurmd_reads:
   - /etc/slurm/slurm.conf

@@ -1,6 +1,3 @@
 ---
-galaxy_info:
-  description: Runs slurmd on a compute node
-  standalone: false
 dependencies:
   - role: clustergen.slurm.clustergen_host

@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 slurmdbd_conf: |
   DbdHost=localhost
   SlurmUser={{ slurmdbd_user }}

@@ -1,5 +1,4 @@
 ---
-# With EPEL. tests/packaging/el-9.yaml has the origin of each name.
 # By build. SchedMD's names are those of slurm.spec in its source.
 __slurmdbd_packages_by_build:
   distribution: [slurm-slurmdbd]

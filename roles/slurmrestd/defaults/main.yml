@@ -1,4 +1,3 @@
 ---
-# README.md describes these variables.
 slurmrestd_listen: 127.0.0.1:6820
 slurmrestd_controllers: []

@@ -1,5 +1,4 @@
 ---
-# README.md describes these variables.
 sssd_ca: ''
 sssd_bind_dn: ''
 sssd_directory_password: ''

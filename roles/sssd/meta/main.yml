@@ -1,6 +1,3 @@
 ---
-galaxy_info:
-  description: Takes users and groups from an LDAP directory, over TLS
-  standalone: false
 dependencies:
   - role: clustergen.slurm.clustergen_host

@@ -1,3 +1,2 @@
 ---
-# README.md describes these variables.
 validate_timeout: 20

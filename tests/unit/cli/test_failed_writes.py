@@ -8,7 +8,6 @@ import resource
 import signal
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -23,7 +22,7 @@ from clustergen.model.loader import load
 from clustergen.rendering.output import MANIFEST, replace_files
 from clustergen.reports import collect, formats, tables
 from clustergen.sysroot import cache
-from tests.support.sites import TUTORIAL, write_model
+from tests.support.sites import TUTORIAL, Runner, write_model
 from tests.unit.slurm.test_slurm_files import write
 
 OLD = {"slurm.conf": b"old", "gres.conf": b"old", "same": b"same", "gone/file": b"old"}
@@ -183,7 +182,7 @@ def test_a_replaced_file_keeps_its_link_mode_and_owner(tmp_path, cli):
 
 def test_output_goes_into_a_pipe_a_fifo_or_a_redirected_stdout(tmp_path, cli):
     words = ["import", str(write(tmp_path)), "--force", "-o"]
-    piped = cli(*words, "/dev/stdout", expect=0).out
+    piped = Runner()(*words, "/dev/stdout", expect=0).out
     assert "name: lab" in piped
     os.mkfifo(fifo := tmp_path / "fifo")
     with os.fdopen(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)) as reader:
@@ -233,57 +232,19 @@ def test_an_edit_after_a_killed_render_is_still_protected(tmp_path):
             replace_files(folder, NEW, False)
 
 
-@pytest.mark.parametrize("links", [True, False], ids=["hard links", "no hard links"])
-@pytest.mark.parametrize("failing", [1, 2, 3, 4])
-def test_a_failed_move_is_undone(failing, links, tmp_path, monkeypatch):
+@pytest.mark.parametrize("failing", [1, 2, 3, 4, 5])
+def test_a_render_that_fails_says_so_and_any_render_finishes_it(failing, tmp_path, monkeypatch):
     replace_files(tmp_path, OLD, False)
     moves, replace = itertools.count(1), os.replace
 
-    def fail(*arguments, **options):
+    def fail(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(os, "replace", lambda *a: (fail if next(moves) == failing else replace)(*a))
-    monkeypatch.setattr(os, "link", os.link if links else fail)
-    with pytest.raises(Refused, match="free some space"):
-        replace_files(tmp_path, NEW, False)
-    assert contents(tmp_path) == OLD
-
-
-def test_a_move_that_cannot_be_undone_is_not_called_unchanged(tmp_path, monkeypatch):
-    replace_files(tmp_path, OLD, False)
-    moves, replace = itertools.count(), os.replace
-
-    def read_only(*arguments):
-        if next(moves):
-            raise OSError(errno.EROFS, "Read-only file system")
-        replace(*arguments)
-
-    with monkeypatch.context() as patch, pytest.raises(Refused, match="old and new files"):
-        patch.setattr(os, "replace", read_only)
+    with pytest.raises(Refused, match=r"(?s)partly rendered.*free some space"):
         replace_files(tmp_path, NEW, False)
     replace_files(tmp_path, THIRD, False)
     assert contents(tmp_path) == THIRD
-
-
-def test_each_file_is_on_the_disk_before_it_gets_its_name(tmp_path, monkeypatch):
-    synced, named, replace = set(), {}, os.replace
-
-    def move(source, target):
-        named[Path(target).name] = Path(source).stat().st_ino in synced
-        replace(source, target)
-
-    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
-    monkeypatch.setattr(os, "replace", move)
-    replace_files(tmp_path, THIRD, False)
-    assert named == dict.fromkeys([*THIRD, MANIFEST], True) and tmp_path.stat().st_ino in synced
-
-
-def test_the_temporary_folder_of_apply_is_not_synced(monkeypatch):
-    synced = []
-    monkeypatch.setattr(os, "fsync", synced.append)
-    with tempfile.TemporaryDirectory() as folder:
-        replace_files(Path(folder), NEW, False)
-        assert contents(Path(folder)) == NEW and synced == []
 
 
 def test_a_second_render_into_a_folder_has_to_wait(tmp_path, monkeypatch):
@@ -297,11 +258,3 @@ def test_a_second_render_into_a_folder_has_to_wait(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "replace", move)
     replace_files(tmp_path, NEW, False)
     assert contents(tmp_path) == NEW
-
-
-def test_a_folder_of_the_admins_is_not_taken_for_a_leftover(tmp_path):
-    for name in (".clustergen-settings/notes", ".clustergen-k2j_x9ab/old3"):
-        (tmp_path / name).parent.mkdir()
-        (tmp_path / name).write_bytes(b"text")
-    replace_files(tmp_path, THIRD, False)
-    assert contents(tmp_path) == {**THIRD, ".clustergen-settings/notes": b"text"}

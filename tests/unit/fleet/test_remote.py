@@ -6,6 +6,8 @@ import pytest
 
 from clustergen.fleet import gateways, remote
 from clustergen.fleet.remote import Connection, ask
+from clustergen.host.agents.reboots import boot_id
+from clustergen.host.wire import call
 from clustergen.model.site import Ssh
 
 SSH = """#!/bin/bash
@@ -31,13 +33,16 @@ def connection(tmp_path, monkeypatch):
 def test_a_login_that_hangs_is_given_up_long_before_the_commands_timeout(connection, monkeypatch):
     monkeypatch.setattr(remote, "LOGIN_SECONDS", 4)
     hosts = ("hung1", "chatty", "refused", "hung2")
-    outcomes = ask(connection, "boot-id", {host: {} for host in hosts}, 50)
-    assert outcomes["chatty"].data and "Permission denied" in outcomes["refused"].message
+    outcomes = ask(connection, dict.fromkeys(hosts, call(boot_id)), 50)
+    assert (
+        outcomes["chatty"].answer == boot_id()
+        and "Permission denied" in outcomes["refused"].message
+    )
     assert {outcomes[host].message[:16] for host in ("hung1", "hung2")} == {"no answer in 4 s"}
 
 
 def test_the_cause_is_named_when_a_jump_host_cannot_connect(connection):
-    (finding,) = ask(connection, "boot-id", {"behind-a-jump": {}}, 50).values()
+    (finding,) = ask(connection, {"behind-a-jump": call(boot_id)}, 50).values()
     assert finding.message.endswith(": channel 0: open failed: connect failed: No route to host")
 
 

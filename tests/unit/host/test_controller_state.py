@@ -5,6 +5,7 @@ import pytest
 from clustergen import load
 from clustergen.deploy import history
 from clustergen.host.slurm import applied_models, closed_partitions, drain_reasons, scontrol
+from clustergen.host.spec.applied import Origin
 from clustergen.host.spec.slurm_state import NodeView
 from clustergen.model.dump import as_data
 from tests.support.sites import write_model
@@ -16,7 +17,7 @@ def applied(tmp_path, monkeypatch):
 
     def apply(model, outcome="done"):
         for stage in ("begun", outcome):
-            applied_models.record(["admin@desk"], model, {}, stage, ["a step"])
+            applied_models.record(Origin("admin@desk"), model, {}, stage, ["a step"])
 
     return apply
 
@@ -93,9 +94,7 @@ def test_a_service_that_is_only_turned_on_comes_back_from_the_record(
     cluster = load(write_model(tmp_path / "site", "{rest_api: true, private_tmp: true}"))
     applied({"name": "test"})
     applied(as_data(cluster))
-    monkeypatch.setattr(
-        history, "ask_primary", lambda _, command, asked: applied_models.applied(**asked)
-    )
+    monkeypatch.setattr(history, "ask_primary", lambda cluster, request: request.run())
     history.restore(cluster, 2, tmp_path / "old")
     assert as_data(load(tmp_path / "old")) == as_data(cluster)
     assert "rest_api" in applied_models.applied()["records"][1]["fields"]

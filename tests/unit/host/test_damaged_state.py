@@ -3,8 +3,8 @@
 import pytest
 
 from clustergen import Refused
+from clustergen.host.agents import metrics
 from clustergen.host.core import state as host_state
-from clustergen.host.services import metrics
 from clustergen.host.slurm import config_files
 from clustergen.host.spec import declaration, settings
 from clustergen.host.spec.observed import Receipt

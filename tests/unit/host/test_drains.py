@@ -3,10 +3,10 @@
 import pytest
 
 from clustergen.findings import Place
+from clustergen.host.agents.health import decide
 from clustergen.host.hardware import history, mounts
 from clustergen.host.hardware.checks import file_systems, outages
 from clustergen.host.hardware.checks.subject import Subject
-from clustergen.host.services.health import decide
 from clustergen.host.spec.finding_codes import DEFAULT_DRAINS, OPTIONAL_DRAINS, found
 from clustergen.host.spec.hardware_facts import LOST, Gpu, HardwareFacts, Mount, Nvml
 from clustergen.host.spec.history import History

@@ -4,7 +4,7 @@ import pytest
 
 from clustergen import catalog
 from clustergen.findings import Refused
-from clustergen.host.hardware.driver import driver_packages, kernels, services
+from clustergen.host.hardware.driver import driver_packages, kernels
 from clustergen.host.spec.driver import DriverSpec
 from clustergen.host.system import distribution
 from clustergen.model.loader import open_site
@@ -125,10 +125,6 @@ def test_under_secure_boot_dkms_builds_only_with_an_enrolled_key(system, host):
     assert not driver_packages.for_driver(offers, DriverSpec()).is_signed
 
 
-def test_a_unit_that_leaves_persistence_mode_on_needs_no_drop_in():
-    assert services.persistence_drop_in("ExecStart=/usr/bin/nvidia-persistenced --user n") is None
-
-
 def test_the_catalogue_agrees_with_nvidias_lists_for_the_open_modules():
     for row in packaging.table("open-modules"):
         (support,) = catalog.support_for(row["name"])
@@ -144,7 +140,7 @@ def test_each_name_that_we_use_has_an_origin(system, os_release, name):
     used = {
         word for key, text in values["driver"].items() if key != "branches" for word in text.split()
     }
-    used |= set(values["names"]["hold_packages"].split())
+    used |= set(collection.role_variables("nvidia_driver", name)["__nvidia_driver_hold_tools"])
     used |= {
         n for builds in slurm_packages()[name].values() for names in builds.values() for n in names
     }

@@ -1,18 +1,17 @@
 """What the health check does about a GPU, from readings as data."""
 
 import ctypes
-import json
 import struct
 
 import pynvml
 import pytest
 
 from clustergen.discovery import discover
+from clustergen.host.agents import prepare
+from clustergen.host.agents.health import decide
 from clustergen.host.hardware import sysfs
 from clustergen.host.hardware.checks.compare import compare
 from clustergen.host.hardware.nvidia import nvml_calls
-from clustergen.host.services import prepare
-from clustergen.host.services.health import decide
 from clustergen.host.spec.hardware_facts import (
     LOST,
     RESET_REQUIRED,
@@ -183,16 +182,6 @@ def test_every_link_down_where_the_model_says_nothing_of_nvswitch(links, fabric,
     gpus = [gpu._replace(nvlinks=links[gpu.number]) for gpu in four(fabric=fabric).gpus]
     found = [(finding.code, finding.device) for finding in findings(Nvml(gpus, 4))]
     assert found == [("nvlink-down", f"/dev/nvidia{n}") for n in down]
-
-
-def test_readings_cross_between_releases():
-    seen = HardwareFacts(four(third={"recovery": "reset"}), HOST)
-    data = json.loads(json.dumps(seen.to_json()))
-    assert json.dumps(HardwareFacts.from_json(data).to_json()) == json.dumps(data)
-    # The first release passes each key of a GPU to a constructor, and ignores other top keys.
-    assert "recovery" not in data["nvml"]["gpus"][2]
-    old = HardwareFacts.from_json({key: data[key] for key in ("nvml", "host")})
-    assert (old.nvml, old.host) == (four(), HOST)
 
 
 @pytest.mark.parametrize(

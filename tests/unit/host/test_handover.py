@@ -4,7 +4,7 @@ import struct
 
 import pytest
 
-from clustergen.host.services import handover
+from clustergen.host.agents import handover
 
 
 @pytest.mark.parametrize(

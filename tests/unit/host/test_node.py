@@ -6,10 +6,10 @@ import os
 import pytest
 
 from clustergen import catalog, host_bundle, hostlist
+from clustergen.host.agents import sampler, summary_queue
+from clustergen.host.agents.health import decide
 from clustergen.host.core import programs
 from clustergen.host.hardware.nvidia import nvml_calls
-from clustergen.host.services import sampler, summary_queue
-from clustergen.host.services.health import decide
 from clustergen.host.slurm import allocations
 from clustergen.host.slurm.scontrol import parse_nodes
 from clustergen.host.spec import settings
@@ -211,7 +211,7 @@ def test_the_sampler_keeps_a_summary_until_the_disk_takes_it(tmp_path, monkeypat
     first.tallies["7"] = sampler.Tally(job, Summary(1, 1), 0)
     first.follow_jobs()
     first.sample()
-    assert sampler.running_jobs()["jobs"] == {}
+    assert sampler.running_jobs()[1] == {}
     monkeypatch.setattr(summary_queue, "post", lambda job, summary: posted.append(job.job))
     second = started()
     second.follow_jobs()

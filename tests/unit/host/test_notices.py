@@ -10,9 +10,9 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 
 from clustergen import Refused, load, render
+from clustergen.host.agents import mail, watcher, webhook
 from clustergen.host.core import state as host_state
 from clustergen.host.core.programs import Result
-from clustergen.host.services import mail, watcher, webhook
 from clustergen.host.slurm import scontrol
 from clustergen.host.spec import settings
 from clustergen.host.system import receipts

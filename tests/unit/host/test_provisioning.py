@@ -6,8 +6,8 @@ import pytest
 
 from clustergen import Refused, load, render
 from clustergen.fleet.remote import Connection
+from clustergen.host.agents import backups
 from clustergen.host.probes import preflight
-from clustergen.host.services import backups
 from clustergen.host.spec.driver import DriverFacts, DriverSpec
 from clustergen.host.spec.observed import HostState
 from clustergen.host.spec.slurm_state import Job

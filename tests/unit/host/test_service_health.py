@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from clustergen.host.probes import service_health
+from clustergen.host.probes import service_checks
 from clustergen.host.system import receipts
 
 
@@ -21,8 +21,7 @@ def set_state(tmp_path, monkeypatch):
 
 
 def messages():
-    found = service_health.examine({"sssd": {"urls": [], "ca": ""}})["by_role"]["sssd"]
-    return [finding["message"] for finding in found]
+    return [finding.message for finding in service_checks.health("sssd", None)]
 
 
 @pytest.mark.parametrize(

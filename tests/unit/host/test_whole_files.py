@@ -10,10 +10,11 @@ import zipfile
 import pytest
 
 from clustergen import Refused
+from clustergen.host.agents import backups, metrics, restores, summary_queue
+from clustergen.host.changes import withdrawal
 from clustergen.host.core import apply_lock, atomic
 from clustergen.host.core import state as host_state
 from clustergen.host.core.programs import Result
-from clustergen.host.services import backups, metrics, restores, summary_queue, webhook
 from clustergen.host.slurm import account_removal, config_files, daemons
 from clustergen.host.slurm.allocations import Allocation
 from clustergen.host.spec import settings
@@ -25,9 +26,9 @@ from clustergen.host.system import (
     hosts_file,
     packages,
     receipts,
+    secret_files,
     sources,
     users,
-    withdrawal,
 )
 from tests.support.disks import full, kills, on_small_disk
 
@@ -46,7 +47,7 @@ def host(tmp_path, monkeypatch):
         (config_files, "_PREVIOUS_ADDRESSES", state / "previous-addresses.json"),
         (hosts_file, "_HOSTS", tmp_path / "hosts"),
         (settings, "SECRET_FILES", (str(tmp_path / "clustergen/webhook"),)),
-        (webhook, "WEBHOOK_FILE", str(tmp_path / "clustergen/webhook")),
+        (secret_files, "_RECORD", state / "secrets.json"),
         (summary_queue, "_HOME", state / "summaries"),
         (users, "_KEYHOLDERS", state / "keyholders.json"),
         (host_code, "HOME", tmp_path / "lib"),
@@ -56,7 +57,6 @@ def host(tmp_path, monkeypatch):
         (settings, "UNFINISHED_RESTORE", str(state / "unfinished-restore")),
         (backups, "RECORDS", (state / "applied",)),
         (apply_lock, "_STEP", tmp_path / "step.lock"),
-        (backups, "_LOCK", tmp_path / "backup.lock"),
         (restores.ended_jobs, "_RECORD", state / "jobs-that-ended.json"),
         (restores, "_RAN", state / "jobs-that-ran.json"),
         (account_removal, "RECORD", state / "declared-accounts.json"),
@@ -150,14 +150,15 @@ def test_no_copy_of_a_secret_is_kept_and_earlier_copies_go(host):
     copies = host / "state/replaced" / path.relative_to("/")
     copies.mkdir(parents=True)
     (copies / "20260101T000000.1").write_text("https://chat.example/hush0")
+    files.forget_copies_of_secrets()
     for number in "12":
-        webhook.converge_address(f"https://chat.example/hush{number}", False)
+        secret_files.write(str(path), "@url@", {"url": f"hush{number}"}, "root", False)
     assert [name for name, text in contents(host).items() if b"hush" in text] == [
         "clustergen/webhook"
     ]
     receipts.record("slurm_watch", "a", [str(path)], [], [])
     withdrawal.withdraw(["slurm_watch"], False)
-    assert contents(host, hidden=True) == {}
+    assert list(contents(host, hidden=True)) == ["state/secrets.json"]
 
 
 def test_the_sites_apt_source_keeps_its_mode_and_owner(host, monkeypatch):

@@ -7,10 +7,10 @@ import yaml
 from clustergen import Cluster, Refused, check, load, render
 from clustergen.importer.conversion import convert
 from clustergen.model.loader import open_site
-from clustergen.rendering.desired import desired_state
+from clustergen.rendering.slurm_files import slurm_files
 from clustergen.slurm.differences import differences
 from clustergen.slurm.reader import read_config
-from tests.support.models import SCRIPTS, examples, models
+from tests.support.models import SCRIPTS, seeded_models
 from tests.unit.slurm.test_slurm_files import CLEAN, SPELLINGS, write
 
 ACCOUNTED = (
@@ -140,34 +140,23 @@ def test_accounts_come_from_a_dump(release, corpus, tmp_path, cli):
     }
 
 
+def write_slurms_files(folder, site):
+    files = slurm_files(site)
+    write(folder, **{name[:-5]: text for name, text in files.items() if name.endswith(".conf")})
+    if text := files.get("topology.yaml"):
+        (folder / "topology.yaml").write_text(text)
+
+
 @pytest.mark.parametrize("release", ["22.05", "24.11", "26.05"])
 def test_render_import_render_keeps_the_meaning(release, tmp_path):
     for name, text in SCRIPTS.items():
         (tmp_path / name).write_text(text)
-    for number, data in enumerate(examples(models(release), 25)):
+    for number, data in enumerate(seeded_models(release, 25)):
         site = open_site(Cluster.model_validate(data, context={"folder": tmp_path}))
         first, second = tmp_path / f"{number}a", tmp_path / f"{number}b"
-        write(
-            first,
-            **{
-                n[:-5]: t
-                for n, t in desired_state(site).files.items()
-                if n.endswith(".conf") and "/" not in n
-            },
-        )
-        if text := desired_state(site).files.get("topology.yaml"):
-            (first / "topology.yaml").write_text(text)
+        write_slurms_files(first, site)
         (first / "cluster.yaml").write_text(convert(first / "slurm.conf", release).text)
-        write(
-            second,
-            **{
-                n[:-5]: t
-                for n, t in render(load(first)).items()
-                if n.endswith(".conf") and "/" not in n
-            },
-        )
-        if text := render(load(first)).get("topology.yaml"):
-            (second / "topology.yaml").write_text(text)
+        write_slurms_files(second, open_site(first))
         assert differences(site.config, read_config(second / "slurm.conf", release)[0]) == [], first
 
 

@@ -1,5 +1,9 @@
 """Each case is named for the mistake that it catches."""
 
+import functools
+import json
+import operator
+
 import pytest
 import yaml
 
@@ -501,11 +505,11 @@ def paths(value, path=()):
     "junk", [None, "", [], [[1]], {"a": {"b": 1}}, "-1", "9" * 30, "ALL", "é\n"]
 )
 def test_junk_in_any_place_gives_findings_and_no_crash(site, junk, tmp_path):
-    text = (INVENTORIES / site / "cluster.yaml").read_text()
-    for path in list(paths(yaml.load(text, yaml.CSafeLoader)))[1:]:
-        data = parent = yaml.load(text, yaml.CSafeLoader)
-        for key in path[:-1]:
-            parent = parent[key]
-        parent[path[-1]] = junk
-        (tmp_path / "cluster.yaml").write_text(yaml.dump(data, Dumper=yaml.CSafeDumper))
+    data = yaml.load((INVENTORIES / site / "cluster.yaml").read_text(), yaml.CBaseLoader)
+    for path in list(paths(data))[1:]:
+        parent = functools.reduce(operator.getitem, path[:-1], data)
+        sound, parent[path[-1]] = parent[path[-1]], junk
+        (tmp_path / "cluster.yaml").unlink(missing_ok=True)  # ext4 syncs a file that is rewritten
+        (tmp_path / "cluster.yaml").write_text(json.dumps(data))  # JSON is YAML too
+        parent[path[-1]] = sound
         assert all(f.place and f.place.line and f.fix for f in check(tmp_path)), path

@@ -2,17 +2,18 @@
 
 import codecs
 import resource
+from pathlib import Path
 
 import pytest
 import yaml
 
 from clustergen import Refused, check, hostlist, load, render
-from clustergen.host.services.mail import compose
+from clustergen.host.agents.mail import compose
 from clustergen.importer import handwritten
 from clustergen.importer.conversion import convert
 from clustergen.model.amend import amended
 from clustergen.slurm.config import SlurmConfig
-from clustergen.textfile import decode
+from clustergen.textfile import as_text
 from tests.support.sites import BASE, write_model
 from tests.unit.importer.test_import import ACCOUNTED
 from tests.unit.slurm.test_slurm_files import CLEAN, GRES, write
@@ -115,7 +116,7 @@ def test_a_file_in_one_encoding_gets_no_warning(encoding, tmp_path):
 
 
 def test_bytes_that_are_not_utf_8_are_read_as_windows_1252():
-    assert decode("ü".encode() + "é€ü…".encode("cp1252") + b"\x81") == "üé€ü…\ufffd"
+    assert as_text("ü".encode() + "é€ü…".encode("cp1252") + b"\x81", Path("a")) == "üé€ü…\ufffd"
 
 
 def test_mixed_encodings_are_named_in_an_include_and_a_csv(tmp_path):

@@ -10,9 +10,9 @@ import yaml
 
 from clustergen import load, render
 from clustergen.findings import Refused
-from clustergen.host.probes import service_needs
 from clustergen.host.spec.account_comparison import Database, compare
 from clustergen.host.spec.associations import Associations, Entry
+from clustergen.host.system import containers
 from clustergen.model.checks.services import certificates
 from clustergen.model.dump import as_data, to_yaml
 from clustergen.model.loader import open_site
@@ -173,8 +173,8 @@ def test_only_a_directory_that_answers_removes_a_user(members, strangers, remove
 
 def test_a_file_that_is_no_image_is_named(tmp_path):
     (path := tmp_path / "a.sif").write_text("<html>Not found</html>")
-    assert [finding.code for finding in service_needs.image_file(str(path))] == ["container-image"]
-    assert not list(service_needs.image_file(str(path), mounted_later=[str(tmp_path)]))
+    assert [finding.code for finding in containers.image_file(str(path))] == ["container-image"]
+    assert not list(containers.image_file(str(path), mounted_later=[str(tmp_path)]))
 
 
 @pytest.mark.skipif(not shutil.which("age"), reason="age is not installed")

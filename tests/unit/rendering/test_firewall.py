@@ -9,8 +9,8 @@ import pytest
 
 from clustergen import check, load, render
 from clustergen.deploy.port_check import ways
-from clustergen.host.probes.connections import try_all
-from clustergen.host.system.firewall import rules_of
+from clustergen.host.probes.connections import obstacles
+from clustergen.host.services.firewall import rules_of
 from clustergen.model.loader import open_site
 from clustergen.model.lowering.ports import trusted_networks
 from clustergen.rendering.desired import desired_state
@@ -76,11 +76,11 @@ def test_the_ways_to_try_grow_with_the_hosts_and_not_with_their_pairs(tmp_path):
 def test_a_daemon_never_sees_the_connection_that_tries_its_port():
     with socket.create_server(("127.0.0.1", 0)) as server, socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        outcomes = try_all([server.getsockname(), closed.getsockname()])["outcomes"]
+        found = obstacles([server.getsockname(), closed.getsockname()])
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
-    assert outcomes == ["open", "nothing listens"]
+    assert found == [None, None]
 
 
 def test_an_interface_that_is_bound_at_run_time_is_no_unsaved_rule():

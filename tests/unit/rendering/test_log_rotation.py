@@ -8,7 +8,7 @@ import pytest
 
 from clustergen.host.system import logrotate
 from clustergen.rendering.roles import templates
-from clustergen.rendering.roles.spec import Inputs, Template
+from clustergen.services.spec import Inputs, Template
 
 pytestmark = pytest.mark.skipif(
     not shutil.which("logrotate") or os.getuid() != 0, reason="needs logrotate, and root"

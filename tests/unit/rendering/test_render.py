@@ -2,7 +2,6 @@ import json
 import os
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -223,20 +222,3 @@ def test_a_hand_written_file_is_replaced_only_with_force(tmp_path, cli):
     assert cli("render", TUTORIAL, "-o", tmp_path, "--json", expect=1).codes == {"would-overwrite"}
     assert snapshot(tmp_path) == {"slurm.conf": b"mine"}
     cli("render", TUTORIAL, "-o", tmp_path, "--force", expect=0)
-
-
-@pytest.mark.parametrize("failing_move", [1, 4, 9])
-def test_a_failed_render_leaves_the_earlier_output_whole(failing_move, tmp_path, monkeypatch):
-    write_folder(open_site(TUTORIAL), tmp_path)
-    before, moves, replace = snapshot(tmp_path), [], Path.replace
-
-    def flaky(source, target):
-        moves.append(target)
-        if len(moves) == failing_move:
-            raise OSError(28, "No space left on device")
-        return replace(source, target)
-
-    monkeypatch.setattr(Path, "replace", flaky)
-    with pytest.raises(Refused, match="No space"):
-        write_folder(open_site(INVENTORIES / "institute"), tmp_path)
-    assert snapshot(tmp_path) == before

@@ -9,10 +9,10 @@ import re
 
 import pytest
 
+from clustergen.host.agents import mail, metrics, summary_queue, watcher, webhook
+from clustergen.host.agents.sampler import Tally, part_of
 from clustergen.host.core.programs import Result
 from clustergen.host.hardware.nvidia.gpu_readings import Reading
-from clustergen.host.services import mail, metrics, summary_queue, watcher, webhook
-from clustergen.host.services.sampler import Tally, part_of
 from clustergen.host.slurm import allocations, job_records
 from clustergen.host.slurm.allocations import Allocation, Device, Layout
 from clustergen.host.spec.job_summary import Summary, comment_with, summaries_in

@@ -31,6 +31,7 @@ def write(folder, slurm=CLEAN, **others):
         "cgroup": "ConstrainDevices=yes\n",
         **others,
     }.items():
+        (folder / f"{name}.conf").unlink(missing_ok=True)  # ext4 syncs a file that is rewritten
         (folder / f"{name}.conf").write_bytes(text if isinstance(text, bytes) else text.encode())
     return folder / "slurm.conf"
 

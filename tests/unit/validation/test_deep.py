@@ -5,9 +5,9 @@ import random
 
 import pytest
 
+from clustergen.host.agents.deep import burn_log, dcgm_report, jobs, outputs, verdicts
+from clustergen.host.agents.deep.results import Evidence, Figure, Result
 from clustergen.host.core.programs import Result as Job
-from clustergen.host.services.deep import burn_log, dcgm_report, jobs, outputs, verdicts
-from clustergen.host.services.deep.results import Evidence, Figure, Result
 from clustergen.model.loader import open_site
 from clustergen.model.lowering.deep_plan import deep_plan_of, drained_codes
 from clustergen.validation.deep import failed_tests

@@ -5,8 +5,8 @@ import gzip
 import pytest
 
 from clustergen import Refused
+from clustergen.host.agents import restores
 from clustergen.host.core.programs import Result
-from clustergen.host.services import restores
 from clustergen.host.slurm import ended_jobs, trial_jobs
 from clustergen.host.spec.slurm_state import NodeView
 from clustergen.host.spec.upkeep import Upkeep
@@ -46,7 +46,7 @@ KEEPER = Upkeep(copy_ages=ages(DAY), keeping_for=9 * DAY)
 def test_each_threat_to_the_records_is_reported(head, keeper, codes, tmp_path):
     site = open_site(write_model(tmp_path))
     seen = {"head": WELL._replace(**head), "g1": KEEPER._replace(**keeper)}
-    assert {one.code for one in upkeep.judge(site, host_groups(site), seen).findings} == codes
+    assert {one.code for one in upkeep.report_on(site, host_groups(site), seen).findings} == codes
 
 
 def test_a_job_counts_as_run_only_if_it_had_nodes():

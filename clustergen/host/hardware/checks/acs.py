@@ -1,7 +1,5 @@
 """Access Control Services on a bridge through which GPUDirect traffic must pass."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from clustergen.findings import Finding

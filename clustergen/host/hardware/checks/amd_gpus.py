@@ -1,7 +1,5 @@
 """AMD's GPUs against the declared cards."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from clustergen.findings import Finding

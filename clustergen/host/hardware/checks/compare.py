@@ -1,7 +1,5 @@
 """The declaration against what was seen. Pure: the same for SSH, a capture and the health check."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 
 from clustergen.findings import Finding

@@ -1,7 +1,5 @@
 """The declared mounts, and the free space that jobs need."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from clustergen.findings import Finding

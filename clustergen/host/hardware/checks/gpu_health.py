@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from clustergen.findings import Finding
+from clustergen.findings import Finding, Severity
 from clustergen.host.spec.finding_codes import found
 from clustergen.host.spec.hardware_facts import (
     LESS_BANDWIDTH,
@@ -25,7 +25,7 @@ _BASIC_READINGS = {"pci", "minor", "uuid", "name", "memory"}
 
 
 def is_sound(gpu: Gpu) -> bool:
-    return gpu.answers and not any(f.severity == "error" for f in _own_faults(gpu))
+    return gpu.answers and not any(f.severity == Severity.ERROR for f in _own_faults(gpu))
 
 
 def faults(expected: NodeSpec, gpus: Sequence[Gpu], host: Host | None) -> Iterator[Finding]:

@@ -1,7 +1,5 @@
 """Whether an adapter can reach a GPU's memory at all."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from clustergen.findings import Finding

@@ -1,7 +1,5 @@
 """MIG instances against the declared layout, and against the names that Slurm gives them."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """NVLinks that count errors. A few CRC errors are corrected at no cost, and are normal."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from clustergen.findings import Finding

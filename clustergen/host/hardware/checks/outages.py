@@ -1,7 +1,5 @@
 """A GPU that keeps failing and coming back, in ways that need not leave an Xid."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from clustergen.findings import Finding

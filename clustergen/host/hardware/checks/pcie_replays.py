@@ -1,7 +1,5 @@
 """A PCIe link that resends more packets than its bit error rate allows. The limits are DCGM's."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

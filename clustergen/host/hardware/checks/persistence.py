@@ -1,7 +1,5 @@
 """GPUs whose driver is torn down whenever no process has them open."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from clustergen.findings import Finding

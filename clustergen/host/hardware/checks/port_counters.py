@@ -1,7 +1,5 @@
 """Ports that flap or count errors. The limits are NVSentinel's, but that a flap takes two falls."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from clustergen.findings import Finding

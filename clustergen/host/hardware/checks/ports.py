@@ -3,8 +3,6 @@
 Ports beyond that number, as for management or with no cable, are no fault.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from clustergen.findings import Finding

@@ -1,7 +1,5 @@
 """A GPU that may draw less or more power than it should."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from clustergen.findings import Finding

@@ -1,7 +1,5 @@
 """A GPU whose clocks the hardware has cut. The software's caps are part of normal work."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from clustergen.findings import Finding

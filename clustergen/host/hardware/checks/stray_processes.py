@@ -1,7 +1,5 @@
 """A process on a GPU that belongs to no job, and so takes memory that a job counts on."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from clustergen.findings import Finding

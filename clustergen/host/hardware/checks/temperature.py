@@ -1,7 +1,5 @@
 """A GPU at or over the temperature that it gives as its own limit."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from clustergen.findings import Finding

@@ -1,7 +1,5 @@
 """What could not be read, so that it does not pass in silence."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from clustergen.findings import Finding

@@ -1,7 +1,5 @@
 """Xid and SXid errors from the kernel log that no reset or reboot has cleared."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from clustergen.findings import Finding

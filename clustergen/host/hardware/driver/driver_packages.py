@@ -56,7 +56,7 @@ def _choose(manager: Manager, ways: Sequence[Sequence[str]], version: str | None
 def _lacking(what: str, manager: Manager, ways: Sequence[Sequence[str]], fix: str) -> Refused:
     offers = sorted({upstream(version) for way in ways for version in manager.offered(way[0])})
     others = f"; on offer: {', '.join(offers[-8:])}" if offers else ""
-    return Refused(error("package-source", f"no repository has {what}{others}", fix))
+    return Refused.of("package-source", f"no repository has {what}{others}", fix)
 
 
 def _driver_ways(kind: str, modules: str, branches: Sequence[str]) -> list[list[str]]:
@@ -138,7 +138,7 @@ def _headers(manager: Manager) -> Packages:
         return later
     if not manager.offered(own):
         message = f"no repository has {own}, so no module can be built for the running kernel"
-        raise Refused(error("kernel-headers", message, "update the kernel, and reboot into it"))
+        raise Refused.of("kernel-headers", message, "update the kernel, and reboot into it")
     return {own: None, **later}
 
 

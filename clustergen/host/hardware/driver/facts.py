@@ -1,10 +1,8 @@
 """Which NVIDIA driver runs on this node, and whether clustergen installed it."""
 
-from __future__ import annotations
-
 from importlib.util import find_spec
 
-from clustergen.findings import Refused, error
+from clustergen.findings import Refused
 from clustergen.host.core import state
 from clustergen.host.hardware import sysfs
 from clustergen.host.hardware.nvidia import nvml
@@ -22,5 +20,5 @@ def after_reading(reading: Nvml) -> DriverFacts:
 def present(timeout: float = 60) -> DriverFacts:
     if not find_spec("pynvml"):  # the collection was installed without it
         message = "NVML cannot be read: the machine that runs Ansible has no pynvml to send"
-        raise Refused(error("missing-program", message, "there, run `pip install nvidia-ml-py`"))
+        raise Refused.of("missing-program", message, "there, run `pip install nvidia-ml-py`")
     return after_reading(nvml.read(timeout))

@@ -1,7 +1,5 @@
 """The running kernel, the packages that follow its updates, and whether it demands signatures."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,12 +1,10 @@
 """Gives a card its declared MIG layout. Instances do not survive a reboot."""
 
-from __future__ import annotations
-
 import ctypes
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from clustergen.findings import Refused, error
+from clustergen.findings import Refused
 from clustergen.host.hardware.nvidia.mig_placement import Slot, place
 from clustergen.host.hardware.nvidia.nvml_calls import mig_profiles, text
 
@@ -14,7 +12,7 @@ _MOST = 16  # more instances or placements than any card has
 
 
 def _refuse(message: str, fix: str) -> Refused:
-    return Refused(error("mig-layout", message, fix))
+    return Refused.of("mig-layout", message, fix)
 
 
 def _listed(call: Any, owner: Any, profile: int, kind: Any) -> list[Any]:

@@ -1,0 +1,1 @@
+"""What `apply` changes on a host beside its roles: routine steps, withdrawal and retirement."""

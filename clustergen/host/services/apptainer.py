@@ -1,0 +1,14 @@
+"""Apptainer on a host."""
+
+from collections.abc import Iterator, Mapping
+
+from clustergen.findings import Finding
+from clustergen.host.system import containers
+
+
+def needs(settings: None, secrets: Mapping[str, str]) -> Iterator[Finding]:
+    return containers.user_namespaces("Apptainer")
+
+
+def health(settings: None) -> Iterator[Finding]:
+    return containers.runs("apptainer", "--version")

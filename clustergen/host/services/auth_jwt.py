@@ -1,0 +1,5 @@
+"""The key of the REST API's tokens on a host."""
+
+from clustergen.host.services import Withdrawal
+
+WITHDRAWAL = Withdrawal(owns_files=True, slurm_plugin="auth/jwt")

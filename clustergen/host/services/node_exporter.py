@@ -1,0 +1,5 @@
+"""The node exporter runs on when its role is withdrawn, and its drop-in keeps it closed."""
+
+from clustergen.host.services import Withdrawal
+
+WITHDRAWAL = Withdrawal(stays=True)
