@@ -30,6 +30,7 @@ from clustergen.model.provisioning import (
     Time,
     User,
 )
+from clustergen.model.rates import Rates
 from clustergen.model.reservations import Reservation
 from clustergen.model.scheduling import NodeSet, Partition, Priority
 from clustergen.model.site import Accounting, Files, Slurm, Ssh
@@ -89,6 +90,7 @@ class Cluster(v.Section):
     priority: Priority = v.optional(Priority, "The order of pending jobs.")
     qos: dict[v.DatabaseName, Qos] = v.optional(dict, "The QOS, by name.")
     accounts: dict[v.DatabaseName, Account] = v.optional(dict, "Slurm's accounts, by name.")
+    rates: Rates = v.optional(Rates, "Prices, for the charges of `report`.")
     topology: Topology = v.optional(Topology, "The network's shape.")
     topologies: dict[v.Name, NamedTopology] = v.optional(
         dict, "Several shapes in its place, for partitions to choose."

@@ -5,7 +5,7 @@ import io
 import re
 from pathlib import Path
 
-from clustergen.findings import Finding, Place, did_you_mean, error
+from clustergen.findings import Finding, Place, did_you_mean, error, first_few, warning
 from clustergen.model.source import Map, Seq, Value
 from clustergen.model.values import listed
 from clustergen.textfile import read_text
@@ -14,12 +14,14 @@ _COLUMNS = {
     "user": "user", "users": "user", "username": "user", "user name": "user", "login": "user",
     "account": "account", "shares": "shares", "share": "shares", "fairshare": "shares",
     "default": "default", "default account": "default",
+    "uid": "uid", "uid number": "uid", "uidnumber": "uid",
+    "ssh key": "ssh_keys", "ssh keys": "ssh_keys", "public key": "ssh_keys",
 }  # fmt: skip
 _MARKS = {"x": "true", "y": "true", "1": "true", "n": "false", "0": "false"}
 
 
 def _columns(cells: list[str]) -> list[str]:
-    return [_COLUMNS.get(" ".join(cell.lower().replace("_", " ").split()), "") for cell in cells]
+    return [_COLUMNS.get(" ".join(re.sub("[_-]", " ", cell.lower()).split()), "") for cell in cells]
 
 
 def _rows(text: str, file: str) -> list[tuple[list[str], Place]]:
@@ -53,15 +55,53 @@ def add_users(path: Path, named_at: Place, data: Map) -> list[Finding]:
     header, place = rows[0] if rows else ([], Place(str(path), 1))
     columns = _columns(header)
     if columns.count("user") != 1 or columns.count("account") != 1:
-        fix = "start with the row user,account; shares and default are optional, others ignored"
+        fix = "start with the row user,account; shares, default, uid and ssh key are optional"
         return [error("bad-csv", "the header needs one user and one account column", fix, place)]
-    accounts = data.get("accounts")
+    columns = _without_unused(columns, [cells for cells, _ in rows[1:]], data)
+    if ignored := [
+        repr(name) for name, key in zip(header, columns, strict=True) if name and not key
+    ]:
+        message = f"these columns are not read: {first_few(ignored)}"
+        fix = "every row counts whatever they say, so remove the rows of users who have left"
+        warnings.append(warning("ignored-columns", message, fix, place))
+    accounts, findings = data.get("accounts"), []
     accounts = accounts if isinstance(accounts, Map) else Map()
-    findings = (
-        _add_row({k: c for k, c in zip(columns, cells, strict=False) if k and c}, place, accounts)
-        for cells, place in rows[1:]
-    )
+    for cells, place in rows[1:]:
+        row = {key: cell for key, cell in zip(columns, cells, strict=False) if key and cell}
+        findings += [_add_login(row, place, data), _add_row(row, place, accounts)]
     return [*warnings, *filter(None, findings)]
+
+
+def _without_unused(columns: list[str], rows: list[list[str]], data: Map) -> list[str]:
+    """A directory has its own UIDs and keys, and in its exports `uid` is the user's name."""
+    uids = [c for cells in rows for key, c in zip(columns, cells, strict=False) if key == "uid"]
+    has_uids = any(_plain_number(cell).isdigit() for cell in uids)
+    is_local = not data.get("directory")
+    is_read = {
+        "uid": is_local and has_uids,
+        "ssh_keys": is_local and (has_uids or data.get("users")),
+    }
+    return [key if is_read.get(key, True) else "" for key in columns]
+
+
+def _add_login(row: dict[str, str], place: Place, data: Map) -> Finding | None:
+    """Moves the row's UID and SSH keys to `users`. A user may have a row for each account."""
+    own = {key: _plain_number(row.pop(key)) for key in ("uid", "ssh_keys") if key in row}
+    if not (own and "user" in row):
+        return None
+    if not data.get("users"):
+        data.put("users", Map(), place)
+    if isinstance(users := data["users"], Map) and not users.get(row["user"]):
+        users.put(row["user"], Map(), place)
+    login = users[row["user"]] if isinstance(users, Map) else None
+    for key, cell in own.items() if isinstance(login, Map) else ():
+        assert isinstance(login, Map)
+        stated = login.get(key, cell)
+        if stated not in (cell, cell.splitlines()):
+            message = f"{row['user']!r} has another {key} at {login.places[key]}"
+            return error("repeated-key", message, "keep one", place)
+        login.put(key, stated, login.places.get(key, place))
+    return None
 
 
 def _plain_number(cell: str) -> str:

@@ -1,17 +1,18 @@
 """Asks the controller for its records, and the samplers for the jobs that still run."""
 
-import itertools
+import functools
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from clustergen.findings import Finding, Refused, fold_nodes, warning
+from clustergen.findings import BadUsage, Finding, Refused, did_you_mean, fold_nodes, warning
 from clustergen.fleet.remote import Connection, answers_in, ask, session
 from clustergen.host.agents import sampler
-from clustergen.host.slurm.job_records import Batch, Record, stream
+from clustergen.host.slurm.job_records import Opening, Period, Record, stream
 from clustergen.host.wire import call
 from clustergen.model.loader import Site
 from clustergen.rendering.roles.table import host_groups
+from clustergen.reports.charges import Charge, charges_of, unpriced
 from clustergen.reports.jobs import Jobs
 from clustergen.reports.usage import Running, jobs_of
 from clustergen.services import gpu_sampler
@@ -33,6 +34,12 @@ class Usage(NamedTuple):
     jobs: Jobs
     shares: list[Share]
     findings: list[Finding]
+    parents: Mapping[str, str] = {}  # of the accounts that are not at the top
+    charges: Sequence[Charge] = ()
+    account: str | None = None  # the one that was asked for
+
+    def has(self, account: str) -> bool:
+        return not self.account or self.account in lineage(account, self.parents)
 
 
 def _running(site: Site, connection: Connection) -> tuple[dict[str, Running], list[Finding]]:
@@ -62,7 +69,25 @@ def _share(account: str, *fractions: str) -> Share:
     return Share(account.strip(), depth, share, usage)
 
 
-def collect(site: Site, seconds: int) -> Usage:
+def parents_in(shares: Sequence[Share]) -> dict[str, str]:
+    above, parents = list[str](), {}
+    for share in shares:
+        above[share.depth :] = [share.account]
+        if share.depth:
+            parents[share.account] = above[-2]
+    return parents
+
+
+def lineage(account: str, parents: Mapping[str, str]) -> list[str]:
+    """The account, and those above it."""
+    names = [account]
+    while names[-1] in parents and parents[names[-1]] not in names:
+        names.append(parents[names[-1]])
+    return names
+
+
+def collect(site: Site, period: Period, account: str | None = None) -> Usage:
+    """With `account`, only of that one and those below it."""
     cluster, connection = site.cluster, Connection.to(site.cluster)
     if not site.config.has_database:
         message = "without accounting, Slurm keeps no record of jobs"
@@ -71,22 +96,37 @@ def collect(site: Site, seconds: int) -> Usage:
     (running, findings), primary = _running(site, connection), cluster.controllers.names[0]
     with (
         tempfile.TemporaryFile() as complaints,
-        session(connection, primary, call(stream, seconds), complaints) as (_, batches),
+        session(connection, primary, call(stream, period), complaints) as (_, items),
     ):
-        last = next(batches, Batch(0))
 
-        def records() -> Iterator[Record]:
-            nonlocal last
-            for last in itertools.chain([last], batches):  # noqa: B020
-                yield from last.jobs
-
-        found = jobs_of(records(), site.config, (last.now - seconds, last.now), running)
-        jobs = Jobs(found, int(cluster.monitoring.idle_after))
-        if last.shares is None:
+        def cut_short() -> Refused:
             complaints.seek(0)
             cause = " ".join(complaints.read().decode(errors="replace").split())[-300:]
             message = f"the controller's records did not arrive whole: {cause}"
             fix = "check the SSH connection to the controller, and run the command again"
-            raise Refused.of("host-unreachable", message, fix, nodes=[primary])
-    shares = [_share(*row) for row in last.shares if row[0] != "root"]
-    return Usage(cluster.name, last.now - seconds, last.now, jobs, shares, findings)
+            return Refused.of("host-unreachable", message, fix, nodes=[primary])
+
+        if not isinstance(opening := next(items, None), Opening):
+            raise cut_short()
+        shares = [_share(*row) for row in opening.shares if row[0] != "root"]
+        parents = parents_in(shares)
+        is_chosen = functools.cache(lambda name: not account or account in lineage(name, parents))
+
+        def records() -> Iterator[Record]:
+            for batch in (item for item in items if isinstance(item, list)):
+                if not batch:
+                    return
+                yield from (one for one in batch if is_chosen(one.account)) if account else batch
+            raise cut_short()
+
+        found = jobs_of(records(), site.config, (opening.start, opening.end), running)
+        jobs = Jobs(found, int(cluster.monitoring.idle_after))
+    known = [share.account for share in shares]
+    if account and account not in known and not len(jobs):  # a former account may still have jobs
+        fix = did_you_mean(account, known, "see `sshare` for the names")
+        raise BadUsage.of("unknown-account", f"there is no account {account!r}", fix)
+    charges = charges_of(site, jobs.totals)
+    findings += unpriced(site, charges)
+    return Usage(
+        cluster.name, opening.start, opening.end, jobs, shares, findings, parents, charges, account
+    )

@@ -31,6 +31,8 @@ def shown(cell: Cell, column: Column) -> str:
         return "".join(letter if letter.isprintable() else "?" for letter in cell)
     if column.kind == "seconds":
         return f"{cell // 3600:.0f}:{cell // 60 % 60:02.0f}:{cell % 60:02.0f}"
+    if column.kind in ("money", "rate"):
+        return f"{cell:,.2f}" if column.kind == "money" else f"{cell:,g}"
     if column.kind == "hours":
         return f"{cell:,.0f}" if cell >= 100 or not cell else f"{cell:.{1 if cell >= 1 else 3}f}"
     return f"{cell:.0%}" if column.kind == "ratio" else f"{round(cell, 2):,g}"
@@ -40,7 +42,7 @@ def period(usage: Usage) -> str:
     start, end = (
         time.strftime("%Y-%m-%d %H:%M", time.localtime(t)) for t in (usage.start, usage.end)
     )
-    return f"{start} to {end}"
+    return f"{start} to {end}" + (f", account {usage.account}" if usage.account else "")
 
 
 def as_text(tables: Sequence[Table], top: int) -> Iterator[str]:

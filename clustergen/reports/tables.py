@@ -2,11 +2,13 @@
 
 import functools
 import statistics
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from clustergen.reports import jobs as lists
-from clustergen.reports.collect import Usage
+from clustergen.reports.charges import Charge
+from clustergen.reports.collect import Usage, lineage, parents_in
 from clustergen.reports.jobs import LOW_MEMORY, MANY_CPUS, Jobs
 from clustergen.reports.totals import Cell, Owner, Total, Totals
 from clustergen.reports.usage import Job
@@ -15,7 +17,7 @@ from clustergen.reports.usage import Job
 class Column(NamedTuple):
     key: str  # in CSV and JSON
     title: str
-    kind: str = "number"  # or text, hours, ratio, seconds
+    kind: str = "number"  # or text, hours, ratio, seconds, rate, money
 
 
 class Table(NamedTuple):
@@ -24,6 +26,7 @@ class Table(NamedTuple):
     columns: Sequence[Column]
     size: int
     rows: Callable[[], Iterable[Sequence[Cell]]]  # made as they are written, as they may be many
+    adds_nothing: bool = False  # then people see it only if they ask for it
 
 
 def _text(key: str, title: str = "") -> Column:
@@ -40,6 +43,7 @@ USE = (
     _text("band"),
 )
 _WHO = (_text("job"), _text("name"), _text("user"), _text("account"))
+_CHARGE = Column("charge", "Charge", "money")
 _MEMORY = Column("peak_memory", "Peak memory", "ratio")
 
 
@@ -155,22 +159,56 @@ def _listings(jobs: Jobs) -> Iterator[Table]:
     )
 
 
+def _rolled_up(usage: Usage) -> Table:
+    """Each account follows the one above it."""
+
+    def chain(account: str) -> list[str]:
+        return list(filter(usage.has, lineage(account, usage.parents)))
+
+    totals = usage.jobs.totals.by(lambda owner: [(name, 1) for name in chain(owner.account)])
+    owed = defaultdict[str, list[float | None]](list)
+    for charge in usage.charges:
+        for name in chain(charge.account):
+            owed[name].append(charge.charge)
+    rows = [
+        (
+            name,
+            usage.parents.get(name, "root"),
+            totals[name].jobs,
+            *totals[name].cells(),
+            sum(filter(None, owed[name])) if owed[name] and None not in owed[name] else None,
+        )
+        for name in sorted(totals, key=lambda name: chain(name)[::-1])
+    ]
+    columns = (_text("account"), _text("parent"), Column("jobs", "Jobs"), *USE, _CHARGE)
+    adds_nothing = not (usage.charges or usage.parents.keys() & totals.keys())
+    title = "By account, with the accounts below it"
+    return Table("rollup", title, columns, len(rows), lambda: rows, adds_nothing)
+
+
+def _charges(charges: Sequence[Charge]) -> Table:
+    what = (_text("account"), _text("type", "GPU type"), _text("partition"))
+    price = (Column("gpu_hours", "GPU-hours", "hours"), Column("rate", "Rate", "rate"), _CHARGE)
+    columns = (*what, *price, _text("currency"))
+    return Table("charges", "Charges", columns, len(charges), lambda: charges, not charges)
+
+
 def tables(usage: Usage) -> Iterator[Table]:
     """Within each, what leaves the most GPU-hours unused comes first."""
     totals = usage.jobs.totals
     yield _totals("account", "Account", totals.by(lambda owner: [(owner.account, 1)]))
+    yield _rolled_up(usage)
+    yield _charges(usage.charges)
     yield _totals("user", "User", totals.by(lambda owner: [(owner.user, 1)]))
     yield _totals("type", "GPU type", totals.by(_by_type))
     yield _days(totals)
     yield from _listings(usage.jobs)
     # Slurm also gives the user root a share beside these accounts, which turns 60% into 59%.
     at_the_top = sum(share.share or 0 for share in usage.shares if not share.depth)
-    parents: list[str] = []
-    rows = []
-    for share in usage.shares:
-        parents[share.depth :] = [share.account]
+    parents, rows = parents_in(usage.shares), []
+    for share in (share for share in usage.shares if usage.has(share.account)):
         own = share.share / at_the_top if share.share and not share.depth else share.share
-        rows.append((share.account, ["root", *parents][-2], own, share.usage))
+        rows.append((share.account, parents.get(share.account, "root"), own, share.usage))
     columns = (
         _text("account"),
         _text("parent"),

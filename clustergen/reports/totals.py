@@ -82,15 +82,20 @@ def _day_of(quarter_hour: int) -> tuple[datetime.date, float]:
 
 
 class Totals:
-    """A job's hours count on each day on which it ran, and its wait on the first."""
+    """A job's hours count on each day on which it ran, and its wait on the first.
+
+    `hours` has the allocated GPU-hours by account, partition and GPUs.
+    """
 
     def __init__(self) -> None:
         self._by_owner = defaultdict[tuple[str, str, tuple[tuple[str, float], ...]], Total](Total)
+        self.hours = defaultdict[tuple[str, str, tuple[tuple[str, float], ...]], float](float)
         self.by_day = defaultdict[datetime.date, Total](Total)
         self.waits: dict[datetime.date, array[int]] = defaultdict(lambda: array("q"))
 
     def add(self, job: Job) -> None:
         self._by_owner[job.account, job.user, job.size.gpus].add(job)
+        self.hours[job.account, job.partition, job.size.gpus] += job.allocated
         (start, end), now = job.span, job.span[0]
         while now < end:
             day, midnight = _day_of(int(now // _QUARTER_HOUR))

@@ -45,6 +45,7 @@ class Job(NamedTuple):
     idle: Sequence[float] = ()  # for each GPU of a running job that is idle now, for how long
     span: tuple[float, float] = (0, 0)  # of its run, within the report's period
     waited: int | None = None  # seconds in the queue, if it started within that period
+    partition: str = ""
 
     @property
     def used(self) -> float | None:
@@ -118,6 +119,7 @@ def _job(record: Record, size: Size, span: tuple[float, float], summary: Summary
         kwh=summary.joules / 3.6e6 * min(seconds / elapsed, 1) or None,
         span=span,
         waited=max(start - int(record.eligible), 0) if has_waited else None,
+        partition=sys.intern(record.partition),
     )
 
 
@@ -127,7 +129,7 @@ def jobs_of(
     period: tuple[float, float],
     running: Mapping[str, Running],
 ) -> Iterator[Job]:
-    """A job that began before the period counts with the part of it that lies within."""
+    """A job that reaches beyond the period counts with the part of it that lies within."""
     size = functools.cache(functools.partial(size_of, config))
     line = functools.lru_cache(4096)(lambda nodes: config.line_of.get(hostlist.expand(nodes)[0]))
     strays: dict[tuple[str, int], Summary] = {}
@@ -137,8 +139,11 @@ def jobs_of(
         start = int(record.start) if record.start.isdigit() else 0
         own = summaries.pop(start, None)
         strays |= {(record.id, begun): summary for begun, summary in summaries.items()}
-        end = int(record.end) if record.end.isdigit() else period[1]
-        seconds = min(min(end, period[1]) - max(start, period[0]), int(record.elapsed))
+        elapsed = int(record.elapsed)
+        end = int(record.end) if record.end.isdigit() else max(period[1], start + elapsed)
+        seconds = min(end, period[1]) - max(start, period[0])
+        if seconds > 0 and elapsed < end - start:  # sacct does not say when it was suspended
+            seconds = seconds * elapsed / (end - start)
         span = (max(start, period[0]), max(start, period[0]) + seconds)
         found = size(record.resources, line(record.nodes)) if start and seconds > 0 else None
         now = running.get(record.id) if record.state == "RUNNING" else None

@@ -28,10 +28,11 @@ class Record(NamedTuple):
     comment: str
     name: str
     eligible: str = ""  # from when it could have started
+    partition: str = ""
 
 
 COLUMNS = "JobIDRaw,JobID,User,Account,State,Start,End,ElapsedRaw,NodeList,AllocTRES,SystemComment"
-COLUMNS += ",JobName,Eligible"
+COLUMNS += ",JobName,Eligible,Partition"
 _JOBS_IN_A_SLICE, _JOBS_IN_A_LINE = 200_000, 500
 _FIRST_SLICE_SECONDS, _SHORTEST_SLICE_SECONDS = 86_400, 6 * 3600
 _REQUEUE_SECONDS = 300  # a requeued job that is cancelled can end before it is eligible again
@@ -87,22 +88,42 @@ def in_slices(
         end, seconds = begin, max(int(seconds * growth), _SHORTEST_SLICE_SECONDS)
 
 
-class Batch(NamedTuple):
-    now: float  # the end of the period, by the controller's clock
-    jobs: Sequence[Record] = ()
-    shares: Sequence[Sequence[str]] | None = None  # sshare's rows, which only the last batch has
+class Period(NamedTuple):
+    """Days are the controller's, written as 2026-12-31. With no last day, it lasts until now."""
+
+    since: int | str  # seconds before its end, or its first day
+    last_day: str | None = None
+
+    def bounds(self, now: float) -> tuple[float, float]:
+        end = min(_midnight(self.last_day, 1), now) if self.last_day else now
+        start = end - self.since if isinstance(self.since, int) else _midnight(self.since, 0)
+        return min(max(start, 1), end), end
 
 
-def stream(seconds: int) -> Iterator[Batch]:
-    """The jobs of the last `seconds`, and then the accounts' shares."""
-    now = time.time()
+def _midnight(day: str, days_later: int) -> float:
+    year, month, number = map(int, day.split("-"))
+    return time.mktime((year, month, number + days_later, 0, 0, 0, 0, 0, -1))
+
+
+class Opening(NamedTuple):
+    """What comes before the jobs."""
+
+    start: float
+    end: float
+    shares: Sequence[Sequence[str]]  # sshare's rows of the accounts
+
+
+def stream(period: Period) -> Iterator[Opening | list[Record]]:
+    """An opening, the jobs in lists, and an empty list that says that nothing is missing."""
+    start, end = period.bounds(time.time())
+    shares = output("sshare", "-nP", "--format=Account,User,NormShares,EffectvUsage", timeout=300)
+    rows = [line.split("|") for line in shares.splitlines()]
+    yield Opening(start, end, [[row[0], *row[2:]] for row in rows if not row[1]])
     wanted = (
         record
-        for record in in_slices(max(int(now) - seconds, 1), int(now) + 1, _between)
+        for record in in_slices(int(start), int(end) + 1, _between)
         if "gres/" in record.resources or record.comment
     )
     while jobs := list(itertools.islice(wanted, _JOBS_IN_A_LINE)):
-        yield Batch(now, jobs)
-    shares = output("sshare", "-nP", "--format=Account,User,NormShares,EffectvUsage", timeout=300)
-    rows = [line.split("|") for line in shares.splitlines()]
-    yield Batch(now, shares=[[row[0], *row[2:]] for row in rows if not row[1]])
+        yield jobs
+    yield []

@@ -8,6 +8,7 @@ from clustergen.model.checks import (
     health,
     hosts,
     provisioning,
+    rates,
     reservations,
     services,
     site,
@@ -18,7 +19,18 @@ from clustergen.model.lowering import lower
 from clustergen.slurm.checks import check_config, stops_slurm
 from clustergen.slurm.config import SlurmConfig
 
-_SUBJECTS = (hosts, gpus, accounts, site, provisioning, health, firewall, services, reservations)
+_SUBJECTS = (
+    hosts,
+    gpus,
+    accounts,
+    site,
+    provisioning,
+    health,
+    firewall,
+    services,
+    reservations,
+    rates,
+)
 # A finding that may be a mere echo of a value that the loader has reported and dropped.
 _HOSTS = (("nodes", "*", "hosts"), ("controllers",), ("login",), ("accounting",))
 _GPUS = (("nodes", "*", "gpus"), ("gpu_types", "*", "type"))

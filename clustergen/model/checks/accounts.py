@@ -146,6 +146,44 @@ def gpu_limits(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
                 )
 
 
+def _usable_qos(cluster: Cluster, name: str) -> list[str]:
+    """An account that lists no QOS has those of the account above it."""
+    for _ in cluster.accounts:  # the parents may form a loop, which another check names
+        account = cluster.accounts.get(name)
+        if account and account.qos:
+            return account.qos
+        name = account.parent or "" if account else ""
+    return ["normal"]
+
+
+def _caps(limits: Limits | None) -> dict[str, int]:
+    stated = limits.model_dump(exclude={"gpus"}, exclude_none=True) if limits else {}
+    return stated | {f"gpus.{kind}": n for kind, n in (limits.gpus if limits else {}).items()}
+
+
+def members_above_the_qos(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
+    """A member's limit and a QOS's per_user both bind, so the higher one never does."""
+    if any(
+        one.qos in cluster.qos and cluster.qos[one.qos].per_user
+        for one in cluster.partitions.values()
+    ):
+        return  # in that partition, its QOS takes the place of the job's
+    for name, account in cluster.accounts.items():
+        usable = _usable_qos(cluster, name)
+        caps = [_caps(cluster.qos[q].per_user if q in cluster.qos else None) for q in usable]
+        for user, member in account.users.items():
+            for field, own in _caps(member.limits).items():
+                # Each QOS counts a user's jobs apart from those of the others.
+                if (most := sum(cap.get(field, own) for cap in caps)) < own:
+                    yield warning(
+                        "limit-has-no-effect",
+                        f"{user} may have {own} of {field} in {name}, "
+                        f"but per_user of the QOS {' and '.join(usable)} allows only {most}",
+                        "raise that per_user, or move it from the QOS to the account's per_user",
+                        cluster.place("accounts", name, "users", user, "limits"),
+                    )
+
+
 def preemption(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     preempts = {name: qos.preempts for name, qos in cluster.qos.items() if qos.preempts}
     if loop := _loop(preempts):
@@ -174,5 +212,6 @@ CHECKS = (
     references,
     limits_enforced,
     gpu_limits,
+    members_above_the_qos,
     preemption,
 )

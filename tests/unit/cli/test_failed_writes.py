@@ -111,7 +111,7 @@ def test_init_can_be_run_again_after_a_full_disk(tmp_path, cli):
 
 def test_a_full_disk_leaves_the_earlier_report(tmp_path, monkeypatch):
     (page := tmp_path / "gpus.html").write_text("old")
-    monkeypatch.setattr(collect, "collect", lambda site, seconds: None)
+    monkeypatch.setattr(collect, "collect", lambda *arguments: None)
     monkeypatch.setattr(tables, "tables", lambda usage: [])
     monkeypatch.setattr(formats, "as_page", lambda *arguments: "new")
 
