@@ -66,6 +66,11 @@ def _has_plays(arguments: Arguments) -> bool:
     return any(hosts for name, hosts in arguments.due.items() if name not in MARKS)
 
 
+def _back_up_the_new_key(site: Site) -> list[Finding]:
+    problems = backup.back_up(site, None)[1] if site.cluster.has_backups else []
+    return [problem._replace(severity=Severity.WARNING) for problem in problems]
+
+
 @dataclasses.dataclass
 class _Work:
     desired: Desired
@@ -192,7 +197,9 @@ class _Work:
             self.drainer.undo()
             return refusal.findings
         self.admin.tell("switching to the new key")
-        findings = key_rotation.switch_to_it(self.site.cluster, switch)
+        findings = key_rotation.switch_to_it(
+            self.site.cluster, switch, self.plan.only_finishes_rotation
+        )
         if not findings:
             hosts, name = (self.desired.primary, *switch.hosts), f"Replace the {switch.name} key"
             self.changes += (Task(Play(name), name, host, Status.CHANGED) for host in hosts)
@@ -236,6 +243,9 @@ class _Work:
         return step, run
 
     def carry_out(self, was_asked: bool) -> None:
+        if self.plan.key_switch and self.plan.only_finishes_rotation:
+            self.findings += self._switch_key(self.plan.key_switch)
+            return
         plan, cleared = self.plan, self._drain()
         if was_asked or cleared.waited:
             self._check_the_plan_again()
@@ -276,9 +286,8 @@ class _Work:
         self._record(outcome.recorded_as(plan, Next.GO_ON, failed, self.options.is_whole))
         findings = self._validate(outcome.to_resume(self.plan, remaining_batches), probes)
         self.findings += self.left_out.values() if failed else findings
-        if plan.key_switch and self.site.cluster.has_backups:  # the others hold the old key
-            problems = backup.back_up(self.site, None)[1]
-            self.findings += (problem._replace(severity=Severity.WARNING) for problem in problems)
+        if plan.key_switch:
+            self.findings += _back_up_the_new_key(self.site)
 
 
 def apply(site: Site, options: Options, consent: Consent, admin: Admin, origin: Origin) -> Outcome:
@@ -303,6 +312,10 @@ def apply(site: Site, options: Options, consent: Consent, admin: Admin, origin: 
         if not has_errors(findings):
             work.carry_out(was_asked)
             findings += [*work.findings, *work.standing_faults]
+    if plan.only_finishes_rotation and not has_errors(findings):
+        findings += _back_up_the_new_key(site)
+        rest = apply(site, options, consent, admin, origin)
+        return rest._replace(changes=work.changes + rest.changes, findings=findings + rest.findings)
     # The lock is not needed for this wait, which may take days.
     down = list(dict.fromkeys((*plan.marked_down, *plan.busy_down)))
     if down and plan.controller.exists and not has_errors(findings):

@@ -35,8 +35,11 @@ def stage(cluster: Cluster, switch: KeySwitch) -> None:
     _ask_all(cluster, switch.hosts, request, _STAGE_SECONDS, _NOTHING_CHANGED)
 
 
-def switch_to_it(cluster: Cluster, switch: KeySwitch) -> list[Finding]:
-    """After a failure slurmctld stays stopped: it would end the jobs of a node on the old key."""
+def switch_to_it(cluster: Cluster, switch: KeySwitch, starts: bool = False) -> list[Finding]:
+    """After a failure slurmctld stays stopped: it would end the jobs of a node on the old key.
+
+    With `starts`, a slurmctld that was stopped before is started too.
+    """
     acting, name = cluster.acting_controller, switch.name
     controllers = [acting, *(h for h in cluster.controllers.names if h in switch.hosts)]
     was_running, switched = dict[str, bool](), [acting, *switch.hosts]
@@ -48,7 +51,9 @@ def switch_to_it(cluster: Cluster, switch: KeySwitch) -> list[Finding]:
         _ask_all(cluster, [acting], call(key_switch.switch, name, is_in_charge=True))
         _ask_all(cluster, switch.hosts, call(key_switch.switch, name))
         for host in controllers:
-            finish = call(key_switch.finish, name, host == acting, was_running[host], switched)
+            finish = call(
+                key_switch.finish, name, host == acting, starts or was_running[host], switched
+            )
             _ask_all(cluster, [host], finish)
     except Refused as refusal:
         return refusal.findings

@@ -12,7 +12,7 @@ from clustergen.findings import Finding, error, warning
 from clustergen.host.spec.job_risks import Relation, Risk
 from clustergen.host.spec.observed import HostState, Observation
 from clustergen.host.spec.settings import KEYS
-from clustergen.planning.plan import Drain, KeySwitch, Options
+from clustergen.planning.plan import Controller, Drain, KeySwitch, Options, Plan
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.roles.table import KEY_ROLES, ROLES
 from clustergen.steps import Action, Due, Step
@@ -69,6 +69,17 @@ def changes(desired: Desired, seen: Observation, due: Due, options: Options) -> 
         ready = tuple(host for host in others if role in seen.hosts[host].receipts)
         switch = KeySwitch(name, ready) if stored(primary, name) else None
         yield KeyChange(Step(text, Action.RESTART), drain, switch)
+
+
+def finishing_first(change: KeyChange, controller: Controller) -> Plan:
+    """The rotation has left slurmctld stopped, and only slurmctld knows what the rest would end."""
+    text = "start slurmctld on the files that it has, and then plan the rest of the change"
+    return Plan(
+        (change.step, Step(text, Action.RESTART)),
+        controller=controller._replace(activation=None),
+        key_switch=change.switch,
+        only_finishes_rotation=True,
+    )
 
 
 def refusals(

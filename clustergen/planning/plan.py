@@ -116,6 +116,7 @@ class Plan:
     retired: tuple[tuple[str, str], ...] = ()  # nodes that leave, each with its address
     orphans: tuple[str, ...] = ()  # nodes of a controller that is gone
     key_switch: KeySwitch | None = None  # it comes before every action
+    only_finishes_rotation: bool = False  # and starts slurmctld; the rest is planned afterwards
     keys_in_use: tuple[str, ...] = ()  # a restore brings back no other key than these
     saved_database: tuple[str, str] | None = None  # the host and name of one to back up first
     former_hosts: tuple[tuple[str, str], ...] = ()  # with addresses; they lose the keys

@@ -367,6 +367,11 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
         steps = (*stale.undone(options.checkout, seen.controller.history.applied), *steps)
     is_upgrade = any(work.action == Action.UPGRADE for work in due.values())
     switch = next((change.switch for change in draft.key_changes if change.switch), None)
+    controller = draft.controller()
+    if switch and not (controller.jobs_known or options.rotated_key or options.restored):
+        (change,) = (change for change in draft.key_changes if change.switch is switch)
+        if (drain.risks or replaced) and not (change.drain.risks or any(draft.state_folder())):
+            return keys.finishing_first(change, controller)
     at_risk, checked = {job for step in steps for job in step.jobs}, draft.checked()
     return Plan(
         steps=steps,
@@ -381,7 +386,7 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
         ),
         silent=tuple(seen.silent),
         diff=live_diff(desired, seen, activation),
-        controller=draft.controller(),
+        controller=controller,
         drain=drain,
         jobs=tuple(job for job in jobs if job.id in at_risk),
         driver_batches=tuple(drivers.batches(desired.site, replaced, jobs)),

@@ -404,6 +404,17 @@ class TestRotation:
         cli("rotate-key", "munge", lab.folder, "--yes", expect=0)
         eventually(lambda: lab.sh(states).split() == ["COMPLETED"] * 20, 45)
 
+    def test_a_killed_rotation_does_not_block_a_change_that_could_end_jobs(self, lab):
+        with lab.changed("partitions: {spare: {nodes: g1}}"):
+            lab.apply()
+            job, before = lab.start("user1", "-w g2"), lab.sh(KEY)
+            with started("rotate-key", "munge", lab.folder, until="switching to") as process:
+                os.killpg(process.pid, signal.SIGKILL)
+            lab.sh("systemctl stop slurmctld")
+        assert errors(lab.apply()) == set() and lab.job(job) == "RUNNING"
+        assert lab.sh(KEY, "g1") == lab.sh(KEY, "g2") == lab.sh(KEY) != before
+        assert "spare" not in lab.sh("sinfo") and lab.clustergen("plan").json["steps"] == []
+
     def test_a_node_that_a_killed_rotation_missed_takes_the_key_by_itself(self, lab):
         job, before = lab.start("user1", "-w g2"), lab.sh(KEY)
         with started(

@@ -102,7 +102,8 @@ class World:
             "backup.back_up": given((site, None), lambda: ([], self.note("back up", []))),
             "key_rotation.stage": given((cluster,), lambda it: self.note(f"stage {it.name}")),
             "key_rotation.switch_to_it": given(
-                (cluster,), lambda it: self.note(f"switch {it.name}", [])
+                (cluster,),
+                lambda it, starts: self.note(f"switch {it.name}{' and start' * starts}", []),
             ),
         }.items():
             patch.setattr(f"clustergen.deploy.apply.{name}", stand_in)
@@ -383,6 +384,27 @@ def test_a_key_is_staged_then_switched_then_backed_up(world):
     assert it.outcome.changes[0][1:4] == ("Replace the munge key", "head", "changed")
     assert [finding.severity for finding in it.outcome.findings] == ["warning"]
     assert it.told == ["giving every host the new munge key", "switching to the new key"]
+
+
+def test_a_rotation_that_left_slurmctld_stopped_is_finished_before_a_risky_change_is_planned(world):
+    def restarted(world):
+        world.seen = world.later = answering
+        return []
+
+    answering = world(OTHER_GPUS).seen
+    stopped = (
+        "{hosts: {head: {staged_keys: [munge], stopped: [slurmctld]}}, controller: {nodes: null}}"
+    )
+    case = f"{OTHER_GPUS[:-1]}, observed: {stopped}}}"
+    assert world(case, {"switch": restarted}).apply() == (
+        "stage munge > switch munge and start > unlock > back up > approve > rehearse"
+        " > drain g1 g2: its declaration is changing > record begun > site.yml head g1 g2"
+        " > record done > validate all > resume g1 g2"
+    )
+    it = world(case, {"switch": [fault("g1")]})
+    assert (it.apply(), it.codes) == ("stage munge > switch munge and start", ["step-failed"])
+    it = world(case.replace("controller: {", "unreachable: [g2], controller: {"))
+    assert it.apply() == "unlock" and "finish the rotation" in str(it.outcome.findings)
 
 
 def test_a_rotation_lifts_its_drains_only_if_no_host_has_switched(world):
