@@ -14,7 +14,7 @@ CASES = sorted(Path(__file__).with_name("cases").glob("*.yaml"))
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_the_plan_is_the_one_in_the_file(path, tmp_path):
-    case = yaml.safe_load(path.read_text())
+    case = yaml.load(path.read_text(), yaml.CSafeLoader)
     assert planned(case, tmp_path) == case["plan"]
 
 

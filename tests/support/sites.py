@@ -2,9 +2,12 @@
 
 import contextlib
 import json
+import multiprocessing
 import os
+import resource
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -41,12 +44,12 @@ def merged(base, change):
 
 def write_model(folder, change="{}", base=BASE):
     """A cluster.yaml: a small valid one, with a change that is given as YAML or as data."""
-    change = yaml.safe_load(change) if isinstance(change, str) else change
-    data = merged(yaml.safe_load(base), change)
+    change = yaml.load(change, yaml.CSafeLoader) if isinstance(change, str) else change
+    data = merged(yaml.load(base, yaml.CSafeLoader), change)
     if isinstance(gpus := change.get("nodes", {}).get("gpu", {}), dict) and "gpus" in gpus:
         data["nodes"]["gpu"]["gpus"] = gpus["gpus"]
     folder.mkdir(exist_ok=True)
-    (folder / "cluster.yaml").write_text(yaml.safe_dump(data, sort_keys=False))
+    (folder / "cluster.yaml").write_text(yaml.dump(data, Dumper=yaml.CSafeDumper, sort_keys=False))
     return folder / "cluster.yaml"
 
 
@@ -99,6 +102,17 @@ def call_command(*arguments, expect=None, cwd=".", env=None, input=None, **of_a_
             app, list(map(str, arguments)), input, catch_exceptions=False, prog_name="clustergen"
         )
     return Outcome(done.exit_code, done.stdout, done.stderr).checked(expect)
+
+
+def _limit_memory():
+    in_use = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_DATA, (in_use + 100 * 2**20,) * 2)
+
+
+def in_little_memory(*arguments, expect):
+    """Calls the command in a copy of this process, which may grow by 100 MiB."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork"), _limit_memory) as copy:
+        return copy.submit(call_command, *arguments, expect=expect).result()
 
 
 def run_ansible(folder, tool, *arguments, **environment):

@@ -1,7 +1,6 @@
 """Mistyped hostlists, mixed encodings, unusual characters, and Slurm's files past the limits."""
 
 import codecs
-import resource
 from pathlib import Path
 
 import pytest
@@ -14,7 +13,7 @@ from clustergen.importer.conversion import convert
 from clustergen.model.amend import amended
 from clustergen.slurm.config import SlurmConfig
 from clustergen.textfile import as_text
-from tests.support.sites import BASE, write_model
+from tests.support.sites import BASE, in_little_memory, write_model
 from tests.unit.importer.test_import import ACCOUNTED
 from tests.unit.slurm.test_slurm_files import CLEAN, GRES, write
 
@@ -172,13 +171,10 @@ def each(line, times=1000):
     ],
     ids=["partitions", "down", "addresses", "sets", "topology", "gres", "gpus", "files", "includes"],
 )  # fmt: skip
-def test_slurms_files_past_a_limit_are_refused_in_little_memory(files, words, tmp_path, cli):
-    def little():
-        resource.setrlimit(resource.RLIMIT_DATA, (150 * 2**20,) * 2)
-
+def test_slurms_files_past_a_limit_are_refused_in_little_memory(files, words, tmp_path):
     path = write(tmp_path, **files)
     for command in (["check", path], ["import", path, "-o", tmp_path]):
-        finding = cli(*command, "--json", expect=1, preexec_fn=little).only("too-large")
+        finding = in_little_memory(*command, "--json", expect=1).only("too-large")
         assert words in finding["message"] and finding["line"] > 0
 
 

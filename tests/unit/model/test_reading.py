@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import resource
 import shutil
 
 import jsonschema
@@ -11,7 +10,7 @@ import yaml
 
 from clustergen import Cluster, Refused, check, load, render
 from clustergen.model.dump import as_data, to_yaml
-from tests.support.sites import BASE, INVENTORIES, SITES, TUTORIAL
+from tests.support.sites import BASE, INVENTORIES, SITES, TUTORIAL, in_little_memory
 
 TEXT = (TUTORIAL / "cluster.yaml").read_text()
 CSV = (INVENTORIES / "department/users.csv").read_text()
@@ -143,13 +142,9 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(
     ],
     ids=["nodes", "product", "sum", "gpus", "file", "nesting", "aliases", "recursion"],
 )
-def test_input_past_a_limit_is_refused_in_little_memory(text, words, tmp_path, cli):
+def test_input_past_a_limit_is_refused_in_little_memory(text, words, tmp_path):
     (tmp_path / "cluster.yaml").write_text(text)
-
-    def little():
-        resource.setrlimit(resource.RLIMIT_DATA, (150 * 2**20,) * 2)
-
-    assert words in cli("check", tmp_path, expect=1, preexec_fn=little).out
+    assert words in in_little_memory("check", tmp_path, expect=1).out
 
 
 @pytest.mark.parametrize("site", SITES)
