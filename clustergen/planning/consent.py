@@ -38,12 +38,10 @@ def _of_jobs(plan: Plan, waits: bool) -> Iterator[Finding]:
         yield error("jobs-at-risk", message, f"{wait}pass --accept-job-loss")
     if (plan.drain.risks or plan.driver_batches) and not plan.controller.jobs_known:
         message = "this change can kill jobs, and slurmctld cannot say which there are"
-        fix = "start slurmctld"
-        if plan.key_switch:  # it would end the jobs of the nodes that have the other key
-            fix = (
-                "first finish the rotation, with the cluster.yaml and the hosts that it began with"
-            )
-        yield error("jobs-at-risk", message, f"{fix}, or pass --accept-job-loss")
+        finding = error("jobs-at-risk", message, "start slurmctld, or pass --accept-job-loss")
+        # In a rotation, slurmctld would end the jobs of the nodes that have the other key.
+        fix = "first finish the rotation, with the cluster.yaml and the hosts that it began with"
+        yield finding._replace(fix=fix) if plan.key_switch else finding
     if plan.orphans:
         message = (
             "these nodes run slurmd, but the controller is new and empty, "

@@ -49,6 +49,8 @@ def distribution_specs(base, slurm):
             path for path in known[name].get("paths", ()) if "." not in path.removesuffix(".d")
         ]
         folders = [path for path in folders if path.startswith(("/etc", "/var"))]
+        if name == "prometheus":  # our drop-in starts the program itself
+            units["usr/bin/prometheus"] = "#!/bin/sh\nexec sleep infinity\n"
         if name.startswith("slurm"):
             requires = "munge" if name == "slurm" else "slurm = 22.05.8-1.el9"
             rpm_spec(slurm, name, "22.05.8-1.el9", requires=requires)
