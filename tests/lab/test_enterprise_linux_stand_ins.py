@@ -170,6 +170,6 @@ def test_real_semodule_takes_our_policy_and_gives_it_up(lab):
     lab.change("node_login: {admins: user1}")
     lab.apply()
     assert "clustergen_slurm_adopt" in lab.sh("semodule --list", "v1")
-    lab.change("node_login: DROP")
+    lab.change("node_login: {needs_job: false, admins: DROP}")
     lab.apply("--drain")
     assert "clustergen" not in lab.sh("semodule --list", "v1")
