@@ -14,9 +14,8 @@ class Run(NamedTuple):
     changes: list[Task]
     findings: list[Finding]
     calls_for_a_revert: bool = False
-    probes: Mapping[
-        str, Reply[Report]
-    ] = {}  # of the hosts that were probed after their last change
+    # Of the hosts that were probed after their last change.
+    probes: Mapping[str, Reply[Report]] = {}
 
 
 class Record:

@@ -156,6 +156,16 @@ class Cluster(v.Section):
         hosts = (h for n in names for h in (self.hosts_of(n).names if n in self.nodes else [n]))
         return list(dict.fromkeys(hosts))
 
+    def qos_of(self, name: str) -> list[str]:
+        """An account that lists no QOS has those of the account above it, or else normal."""
+        for _ in self.accounts:  # the parents may form a loop, which a check names
+            if not (account := self.accounts.get(name)):
+                break
+            if account.qos:
+                return account.qos
+            name = account.parent or ""
+        return ["normal"]
+
     def driver_of(self, group: str) -> Driver:
         own = self.nodes[group].driver
         return self.driver.model_copy(update=own.model_dump(exclude_none=True) if own else {})

@@ -91,11 +91,13 @@ def _add_login(row: dict[str, str], place: Place, data: Map) -> Finding | None:
         return None
     if not data.get("users"):
         data.put("users", Map(), place)
-    if isinstance(users := data["users"], Map) and not users.get(row["user"]):
+    if not isinstance(users := data["users"], Map):
+        return None  # reported as that field's own mistake
+    if not users.get(row["user"]):
         users.put(row["user"], Map(), place)
-    login = users[row["user"]] if isinstance(users, Map) else None
-    for key, cell in own.items() if isinstance(login, Map) else ():
-        assert isinstance(login, Map)
+    if not isinstance(login := users[row["user"]], Map):
+        return None  # reported as that user's own mistake
+    for key, cell in own.items():
         stated = login.get(key, cell)
         if stated not in (cell, cell.splitlines()):
             message = f"{row['user']!r} has another {key} at {login.places[key]}"

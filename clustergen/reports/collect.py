@@ -39,7 +39,7 @@ class Usage(NamedTuple):
     account: str | None = None  # the one that was asked for
 
     def has(self, account: str) -> bool:
-        return not self.account or self.account in lineage(account, self.parents)
+        return _is_within(account, self.account, self.parents)
 
 
 def _running(site: Site, connection: Connection) -> tuple[dict[str, Running], list[Finding]]:
@@ -86,6 +86,10 @@ def lineage(account: str, parents: Mapping[str, str]) -> list[str]:
     return names
 
 
+def _is_within(account: str, top: str | None, parents: Mapping[str, str]) -> bool:
+    return not top or top in lineage(account, parents)
+
+
 def collect(site: Site, period: Period, account: str | None = None) -> Usage:
     """With `account`, only of that one and those below it."""
     cluster, connection = site.cluster, Connection.to(site.cluster)
@@ -110,7 +114,7 @@ def collect(site: Site, period: Period, account: str | None = None) -> Usage:
             raise cut_short()
         shares = [_share(*row) for row in opening.shares if row[0] != "root"]
         parents = parents_in(shares)
-        is_chosen = functools.cache(lambda name: not account or account in lineage(name, parents))
+        is_chosen = functools.cache(lambda name: _is_within(name, account, parents))
 
         def records() -> Iterator[Record]:
             for batch in (item for item in items if isinstance(item, list)):

@@ -101,16 +101,10 @@ def _partition_row(site: Site, partition: Record) -> list[str]:
 
 
 def _may_use(cluster: Cluster, qos: str) -> str:
-    """An account that lists none has those of the account above it, and at the top, normal."""
-
-    def allowed(name: str | None) -> list[str]:
-        account = cluster.accounts.get(name or "")
-        return (account.qos or allowed(account.parent)) if account else ["normal"]
-
     accounts = [
-        f"`{name}`" + " (its default)" * (allowed(name)[0] == qos)
+        f"`{name}`" + " (its default)" * (cluster.qos_of(name)[0] == qos)
         for name in cluster.accounts
-        if qos in allowed(name)
+        if qos in cluster.qos_of(name)
     ]
     partitions = [f"`{name}`" for name, one in cluster.partitions.items() if one.qos == qos]
     said = [f"accounts {', '.join(accounts)}"] * bool(accounts)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from clustergen.reports import jobs as lists
 from clustergen.reports.charges import Charge
-from clustergen.reports.collect import Usage, lineage, parents_in
+from clustergen.reports.collect import Usage, lineage
 from clustergen.reports.jobs import LOW_MEMORY, MANY_CPUS, Jobs
 from clustergen.reports.totals import Cell, Owner, Total, Totals
 from clustergen.reports.usage import Job
@@ -205,10 +205,10 @@ def tables(usage: Usage) -> Iterator[Table]:
     yield from _listings(usage.jobs)
     # Slurm also gives the user root a share beside these accounts, which turns 60% into 59%.
     at_the_top = sum(share.share or 0 for share in usage.shares if not share.depth)
-    parents, rows = parents_in(usage.shares), []
+    rows = []
     for share in (share for share in usage.shares if usage.has(share.account)):
         own = share.share / at_the_top if share.share and not share.depth else share.share
-        rows.append((share.account, parents.get(share.account, "root"), own, share.usage))
+        rows.append((share.account, usage.parents.get(share.account, "root"), own, share.usage))
     columns = (
         _text("account"),
         _text("parent"),

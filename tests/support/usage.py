@@ -6,7 +6,7 @@ from clustergen.host.slurm.job_records import Record
 from clustergen.host.spec.job_summary import Summary
 from clustergen.model.loader import open_site
 from clustergen.reports import formats
-from clustergen.reports.collect import Share, Usage
+from clustergen.reports.collect import Share, Usage, parents_in
 from clustergen.reports.jobs import Jobs
 from clustergen.reports.tables import tables
 from clustergen.reports.usage import Running, jobs_of
@@ -31,7 +31,7 @@ def record(number=1, start=NOW - 2 * HOUR, seconds=HOUR, summary=None, **fields)
 def usage_of(site, records, running=None, days=7, shares=()):
     start = NOW - days * 24 * HOUR
     jobs = Jobs(jobs_of(records, site.config, (start, NOW), running or {}), idle_after=1800)
-    return Usage(site.cluster.name, start, NOW, jobs, list(shares), [])
+    return Usage(site.cluster.name, start, NOW, jobs, list(shares), [], parents_in(shares))
 
 
 def made_up_month(site):

@@ -146,16 +146,6 @@ def gpu_limits(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
                 )
 
 
-def _usable_qos(cluster: Cluster, name: str) -> list[str]:
-    """An account that lists no QOS has those of the account above it."""
-    for _ in cluster.accounts:  # the parents may form a loop, which another check names
-        account = cluster.accounts.get(name)
-        if account and account.qos:
-            return account.qos
-        name = account.parent or "" if account else ""
-    return ["normal"]
-
-
 def _caps(limits: Limits | None) -> dict[str, int]:
     stated = limits.model_dump(exclude={"gpus"}, exclude_none=True) if limits else {}
     return stated | {f"gpus.{kind}": n for kind, n in (limits.gpus if limits else {}).items()}
@@ -169,7 +159,7 @@ def members_above_the_qos(cluster: Cluster, config: SlurmConfig) -> Iterator[Fin
     ):
         return  # in that partition, its QOS takes the place of the job's
     for name, account in cluster.accounts.items():
-        usable = _usable_qos(cluster, name)
+        usable = cluster.qos_of(name)
         caps = [_caps(cluster.qos[q].per_user if q in cluster.qos else None) for q in usable]
         for user, member in account.users.items():
             for field, own in _caps(member.limits).items():
