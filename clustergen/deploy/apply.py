@@ -244,6 +244,8 @@ class _Work:
 
     def carry_out(self, was_asked: bool) -> None:
         if self.plan.key_switch and self.plan.only_finishes_rotation:
+            if was_asked:
+                self.lock.require()
             self.findings += self._switch_key(self.plan.key_switch)
             return
         plan, cleared = self.plan, self._drain()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from types import MappingProxyType
 
 from clustergen import hostlist
-from clustergen.findings import Finding, error, warning
+from clustergen.findings import Finding, error, has_errors, warning
 from clustergen.host.spec.associations import Kind
 from clustergen.host.spec.finding_codes import state_not_saved
 from clustergen.host.spec.job_risks import Relation, Risk
@@ -370,7 +370,8 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
     controller = draft.controller()
     if switch and not (controller.jobs_known or options.rotated_key or options.restored):
         (change,) = (change for change in draft.key_changes if change.switch is switch)
-        if (drain.risks or replaced) and not (change.drain.risks or any(draft.state_folder())):
+        is_refused = has_errors([*draft.findings, *draft.state_folder()])
+        if (drain.risks or replaced) and draft.of_slurm and not (change.drain.risks or is_refused):
             return keys.finishing_first(change, controller)
     at_risk, checked = {job for step in steps for job in step.jobs}, draft.checked()
     return Plan(

@@ -405,6 +405,8 @@ def test_a_rotation_that_left_slurmctld_stopped_is_finished_before_a_risky_chang
     assert (it.apply(), it.codes) == ("stage munge > switch munge and start", ["step-failed"])
     it = world(case.replace("controller: {", "unreachable: [g2], controller: {"))
     assert it.apply() == "unlock" and "finish the rotation" in str(it.outcome.findings)
+    it = world(case.replace("staged_keys:", "unfinished_restore: true, staged_keys:"))
+    assert it.apply() == "unlock" and "unfinished-restore" in it.codes
 
 
 def test_a_rotation_lifts_its_drains_only_if_no_host_has_switched(world):
