@@ -165,13 +165,13 @@ def test_slurmctld_does_not_start_on_a_half_restored_state(lab):
     (archive,) = json.loads(lab.sh("""clustergen-node backup '{"kinds": ["state"]}'"""))["files"]
     job = lab.submit("user1", f"{SMALL} --hold")
     lab.sh("systemctl stop slurmctld")
-    code = "from clustergen.host.agents import backups; from clustergen.host.slurm import saved_state as s; import os; "
+    code = "from clustergen.host.agents import restores; from clustergen.host.slurm import saved_state as s; import os; "
     python(
         lab,
         "head",
-        f"{code}s._move_into = lambda *_: os._exit(0); backups.restore_state({archive!r})",
+        f"{code}s._move_into = lambda *_: os._exit(0); restores.restore_state({archive!r})",
     )
     assert "CLUSTER NAME MISMATCH" in lab.sh("timeout 10 slurmctld -D 2>&1; true")
-    python(lab, "head", f"{code}backups.restore_state({archive!r})")
+    python(lab, "head", f"{code}restores.restore_state({archive!r})")
     lab.sh("systemctl start slurmctld")
     assert job not in lab.sh("squeue -h -o %i").split()

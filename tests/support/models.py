@@ -363,7 +363,7 @@ notices:
   mail: {relay: smtp.example, port: 587, sender: slurm@example.org, domain: example.org}
   webhook_file: /run/webhook
 health: {deep: {schedule: "03:00"}}
-rates: {currency: EUR, gpu_hour: {big: 1.1}, partitions: {main: 0.5}}
+rates: {currency: EUR, gpu_hour: {any: 1.1}, partitions: {main: 0.5}}
 firewall: {enabled: true, networks: 10.1.0.0/16}
 """
 FITNESS = """
