@@ -100,7 +100,8 @@ def gres_fields(group: Group, types: Json) -> Json:
     cards, found = expected.cards, {}
     if not any(entry.type for entry in line.gres if entry.name == "gpu"):
         cards = tuple(card._replace(type=None) for card in cards)
-    if cards and len(cards) <= MAX_GPUS and not expected.mig_pool:
+    has_typed_shares = any(entry.type for entry in line.gres if entry.name in gres.SHARED)
+    if cards and len(cards) <= MAX_GPUS and not (expected.mig_pool or has_typed_shares):
         amounts = {
             field: line.amount(name) // len(cards)
             for field, name in (("shards", "shard"), ("mps", "mps"))

@@ -157,7 +157,7 @@ def _left_out(site: Site, node: str) -> Counter[str]:
     line = site.config.line_of.get(node)
     if not (line and line.declared and line.declared.dead_gpus):
         return Counter()
-    whole = gres_entries(declared_gpus(site.cluster, site.cluster.nodes[line.group]))
+    whole = gres_entries(site.cluster, declared_gpus(site.cluster, site.cluster.nodes[line.group]))
     return _gpus(",".join(map(str, whole))) - _gpus(line.text("Gres"))
 
 

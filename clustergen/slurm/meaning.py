@@ -1,5 +1,6 @@
 """What Slurm makes of its files, so that two ways of writing one thing compare equal."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -44,6 +45,18 @@ _DEFAULTS: dict[tuple[str, str], Hashable] = {
 }
 
 
+def _of_gres_list(items: Sequence[str]) -> Hashable:
+    """Shards and MPS get their GPU's type, whether or not it is written."""
+    shared, others = Counter[str](), set()
+    for item in items:
+        entry = parse_gres(item)
+        if entry and entry.name in gres.SHARED:
+            shared[entry.name] += entry.amount
+        else:
+            others.add((entry, "no_consume" in item.lower()))
+    return frozenset({*others, *shared.items()})
+
+
 def value_of(kind: str, setting: Setting) -> Hashable:
     key, name = keys.find(kind, setting.key), setting.key.lower()
     if key and key.type == "boolean":
@@ -56,7 +69,7 @@ def value_of(kind: str, setting: Setting) -> Hashable:
             for item in setting.items
         )
     if name == "gres":
-        return frozenset((parse_gres(item), "no_consume" in item.lower()) for item in setting.items)
+        return _of_gres_list(setting.items)
     if name in _UNORDERED:
         return frozenset(setting.items)
     return setting.value.lower() if name == "clustername" else setting.value
@@ -99,7 +112,8 @@ def of_partition(config: SlurmConfig, record: Record) -> Meaning:
 
 def _devices(records: list[Record]) -> Iterator[Device]:
     for record in (record for record in records if "Name" in record):
-        skipped = ("nodename", "autodetect", "file", "files", "count", "cores", "cpus", "name")
+        skipped = {"nodename", "autodetect", "file", "files", "count", "cores", "cpus", "name"}
+        skipped |= {"type"} if record.text("Name").lower() in gres.SHARED else set()
         rest = {
             s.key.lower(): value_of("gres.conf", s) for s in record if s.key.lower() not in skipped
         }

@@ -4,6 +4,7 @@ It runs as the first process of namespaces of its own, where loopback is the onl
 overlay of a lab image. Each line of stdin is a request, and each line of stdout the answer.
 """
 
+import base64
 import contextlib
 import json
 import os
@@ -99,11 +100,15 @@ def wait_for(command):
         time.sleep(0.2)
 
 
-def start_database():
-    """One slurmdbd serves every request. It knows the cluster `site` and the QOS `high`."""
+def start_mariadb():
     sh("install -d -o mysql /run/mysqld; setsid mariadbd --user=mysql >/dev/null 2>&1 &")
     wait_for("mariadb-admin ping")
     sh('mariadb -e "GRANT ALL ON *.* TO slurm@localhost IDENTIFIED VIA unix_socket"')
+
+
+def start_database():
+    """One slurmdbd serves every request. It knows the cluster `site` and the QOS `high`."""
+    start_mariadb()
     sh("mariadb-admin create slurm_acct_db")
     Path("/opt/shared").mkdir()
     Path("/opt/shared/slurmdbd.conf").write_text(SHARED_DBD)
@@ -250,9 +255,25 @@ def judge(request):
     return answer
 
 
+def play(request):
+    """Runs a scenario of small_cluster.py. munged and MariaDB keep the true time."""
+    if not Path("/run/mysqld/mysqld.sock").exists():
+        start_mariadb()
+    name_hosts(request["names"])
+    install(request["files"])
+    for name, content in request["code"].items():
+        Path("/opt", name).write_bytes(base64.b64decode(content))
+    Path("/run/clock").write_bytes(bytes(8))
+    preload = "LD_PRELOAD=/opt/clock.so PYTHONPATH=/opt:/opt/host_code.zip"
+    code = "import scenario, small_cluster; small_cluster.run(scenario.main)"
+    done = subprocess.run(f"{preload} python3 -c '{code}'", shell=True, capture_output=True)
+    return {"out": done.stdout.decode(), "error": done.stderr.decode() if done.returncode else ""}
+
+
 if __name__ == "__main__":
     if sys.argv[1:]:
         enter(*sys.argv[1:])
     set_up()
     for line in sys.stdin:
-        print(json.dumps(judge(json.loads(line))), flush=True)
+        request = json.loads(line)
+        print(json.dumps((play if "code" in request else judge)(request)), flush=True)

@@ -1,5 +1,6 @@
 """Asks real daemons of one release what they make of a set of Slurm's files."""
 
+import base64
 import contextlib
 import hashlib
 import json
@@ -9,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from clustergen import host_bundle
 from clustergen.lab import image
 
 RELEASES = tuple(image.SUITES)
@@ -47,9 +49,27 @@ class RealSlurm(contextlib.ExitStack):
         )
         path = self.kept / hashlib.sha256(request.encode()).hexdigest()
         if not path.exists():
-            self.process = self.process or self._start()
-            print(request, file=self.process.stdin, flush=True)
-            answer = self.process.stdout.readline()
-            assert answer, "the process that starts the daemons has ended"
-            path.write_text(answer)
+            path.write_text(self._ask(request))
         return json.loads(path.read_text())
+
+    def _ask(self, request):
+        self.process = self.process or self._start()
+        print(request, file=self.process.stdin, flush=True)
+        answer = self.process.stdout.readline()
+        assert answer, "the process that starts the daemons has ended"
+        return answer
+
+    def play(self, scenario, files, names):
+        """What `main` of the file `scenario` returns, when it runs beside small_cluster.py."""
+        clock = Path(self.enter_context(tempfile.TemporaryDirectory()), "clock.so")
+        subprocess.run(
+            ["cc", "-shared", "-fPIC", "-o", clock, _INSIDE.with_name("clock.c")], check=True
+        )
+        paths = {"scenario.py": scenario, "clock.so": clock}
+        paths["small_cluster.py"] = _INSIDE.with_name("small_cluster.py")
+        code = {name: path.read_bytes() for name, path in paths.items()}
+        code["host_code.zip"] = host_bundle.archive()
+        code = {name: base64.b64encode(content).decode() for name, content in code.items()}
+        answer = json.loads(self._ask(json.dumps({"files": files, "names": names, "code": code})))
+        assert not answer["error"], answer["out"] + answer["error"]
+        return json.loads(answer["out"])

@@ -144,9 +144,10 @@ def declared_gres(cluster, group, dead):
         known = cluster.gpu_types.get(gpus.type)
         for name, count in (gpus.mig or {(known and known.type) or gpus.type: 1}).items():
             amounts[f"gpu:{name}" if name else "gpu"] += count * gpus.size
-        amounts.update(
-            {"shard": (gpus.shards or 0) * gpus.size, "mps": (gpus.mps or 0) * gpus.size}
-        )
+        is_typed = gpus.type and cluster.controllers.size > 1 and cluster.slurm.version < "26.05"
+        kind = f":{(known and known.type) or gpus.type}" if is_typed else ""
+        for name, count in (("shard", gpus.shards), ("mps", gpus.mps)):
+            amounts[name + kind] += (count or 0) * gpus.size
     amounts.subtract(list(amounts)[:dead])
     return {f"{name}:{count}" for name, count in amounts.items() if count}
 

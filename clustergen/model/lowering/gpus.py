@@ -93,14 +93,21 @@ def undetected_name(card: Card) -> str | None:
     return names[0] if names and not is_part else None
 
 
-def gres_entries(gpus: list[Gpu]) -> list[Gres]:
+def _type_of_shares(cluster: Cluster, gpu: Gpu) -> str | None:
+    """Shards and MPS always get their GPU's type. Before 26.05, a backup controller that takes
+    over drains the node unless the files say so too."""
+    can_fail_over = cluster.controllers.size > 1
+    return gpu.card.type if can_fail_over and cluster.slurm.version < "26.05" else None
+
+
+def gres_entries(cluster: Cluster, gpus: list[Gpu]) -> list[Gres]:
     types = Counter(name for gpu in gpus for name in gpu.card.mig or [gpu.card.type])
-    shared: Counter[str] = Counter()
+    shared: Counter[tuple[str, str | None]] = Counter()
     for gpu in gpus:
-        shared.update(dict(gpu.sharing))
+        shared.update({(name, _type_of_shares(cluster, gpu)): n for name, n in gpu.sharing})
     return [
         *(Gres("gpu", type_, count) for type_, count in types.items()),
-        *(Gres(name, None, count) for name, count in shared.items()),
+        *(Gres(name, type_, count) for (name, type_), count in shared.items()),
     ]
 
 
@@ -133,4 +140,5 @@ def gres_lines(
         yield record(run[0].position, Name="gpu", Type=card.type, File=file, **placement)
     for run, file in zip(runs, files, strict=True):
         for name, count in run[0].sharing:
-            yield record(run[0].position, Name=name, Count=count * len(run), File=file)
+            type_ = _type_of_shares(cluster, run[0])
+            yield record(run[0].position, Name=name, Type=type_, Count=count * len(run), File=file)

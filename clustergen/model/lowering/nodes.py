@@ -46,7 +46,7 @@ def _group_line(
     draft.field("ThreadsPerCore", group.threads_per_core, "threads_per_core")
     draft.derive("RealMemory", max(group.memory * 95 // 100, 1) if group.memory else None)
     draft.field("RealMemory", group.real_memory, "real_memory")
-    entries = [*gpu_lowering.gres_entries(gpus), *_other_gres(group)]
+    entries = [*gpu_lowering.gres_entries(work.cluster, gpus), *_other_gres(group)]
     draft.extend("Gres", map(str, entries), "gpus" if gpus else "gres")
     draft.field("RestrictedCoresPerGPU", group.reserved_cores_per_gpu, "reserved_cores_per_gpu")
     draft.extend("Features", group.features, "features")

@@ -1,0 +1,17 @@
+import pytest
+
+from tests.differential.played import files_of, play
+
+pytestmark = pytest.mark.lab
+MODEL = """
+controllers: [head, spare]
+slurm: {state_dir: /var/lib/slurm/slurmctld}
+nodes: {gpu: {gpus: [{type: a100, count: 2, shards: 2}, {type: h100, count: 2, shards: 4}]}}
+accounts: {a: {users: [user1]}}
+"""
+
+
+@pytest.mark.parametrize("release", ["24.11", pytest.param("26.05", marks=pytest.mark.slow)])
+def test_a_node_with_shards_stays_in_service_when_a_backup_takes_over(release, tmp_path):
+    shown = play("takeover", release, files_of(tmp_path, release, MODEL))
+    assert shown == ["mixed", "gpu:a100:2,gpu:h100:2,shard:a100:4,shard:h100:8", "RUNNING"]
