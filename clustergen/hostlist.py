@@ -6,12 +6,14 @@ only at the end of a name, the one form that every release reads.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator
 
 MAX_HOSTS = 65536
+_MOST_KEPT = 256
 _MAX_DIGITS = 18  # Slurm keeps the number in an unsigned long
 
 _ONE_NAME = re.compile(r"[^,\s\[\]]+")
@@ -50,6 +52,7 @@ def _entries(text: str) -> Iterator[tuple[list[str], list[list[tuple[range, int]
         yield pieces[::2], [_ranges(body) for body in pieces[1::2]]
 
 
+@functools.lru_cache(4096)
 def count(text: str) -> int:
     """How many names the hostlist holds, without building them."""
     if _ONE_NAME.fullmatch(text):
@@ -75,7 +78,10 @@ def expand(text: str) -> list[str]:
     """The names in a hostlist, in its order."""
     if _ONE_NAME.fullmatch(text):
         return [text]
-    count(text)
+    return list((_kept_names if count(text) <= _MOST_KEPT else _names)(text))
+
+
+def _names(text: str) -> list[str]:
     names: list[str] = []
     for literals, brackets in _entries(text):
         parts = [
@@ -84,6 +90,9 @@ def expand(text: str) -> list[str]:
         ]
         names.extend(map("".join, itertools.product(literals[:1], *parts)))
     return names
+
+
+_kept_names = functools.lru_cache(256)(_names)  # the checks expand each small list many times
 
 
 def runs(names: Iterable[str]) -> Iterator[tuple[str, str, str]]:

@@ -27,7 +27,9 @@ def to_yaml(data: dict[str, Any]) -> str:
     for key, value in data.items():
         node = _Dumper(io.StringIO(), sort_keys=False).represent_data({key: value})
         _choose_styles(node, 0)
-        text: str = yaml.serialize(node, Dumper=_Dumper, allow_unicode=True, width=100)
+        # libyaml is many times faster, but it does not indent the items of a list.
+        dumper: Any = _Dumper if _has_block_list(node) else yaml.CSafeDumper
+        text: str = yaml.serialize(node, Dumper=dumper, allow_unicode=True, width=100)
         sections.append(f"\n{text}" if isinstance(value, dict) else text)
     return "".join(sections).lstrip("\n")
 
@@ -41,3 +43,9 @@ def _choose_styles(node: yaml.Node, depth: int) -> None:
         node.flow_style = leaf and (not is_map or (short and depth > 2))
         for child in children:
             _choose_styles(child, depth + 1)
+
+
+def _has_block_list(node: yaml.Node) -> bool:
+    if isinstance(node, yaml.MappingNode):
+        return any(_has_block_list(value) for _, value in node.value)
+    return isinstance(node, yaml.SequenceNode) and not node.flow_style

@@ -120,17 +120,20 @@ def test_a_revert_goes_by_tags_whatever_the_plays_are_called():
     assert not calls_for_a_revert([], [])
 
 
-@pytest.mark.parametrize("path", ["/home", "/srv/my-homes/", "/a+b/c@d.e_f"])
-def test_the_role_and_the_plan_name_the_mount_unit_as_systemd_does(path, tmp_path):
-    escape = ["systemd-escape", "--path", "--suffix=mount", path]
-    expected = subprocess.run(escape, capture_output=True, text=True, check=True).stdout.strip()
-    variables = ("-e", f"@{ROOT}/roles/home_client/vars/main.yml", "-e", f"home_client_path={path}")
+def test_the_role_and_the_plan_name_the_mount_unit_as_systemd_does(tmp_path):
+    paths = ["/home", "/srv/my-homes/", "/a+b/c@d.e_f"]
+    escape = ["systemd-escape", "--path", "--suffix=mount", *paths]
+    expected = subprocess.run(escape, capture_output=True, text=True, check=True).stdout.split()
+    (tmp_path / "hosts").write_text(
+        "".join(f"h{n} home_client_path={p}\n" for n, p in enumerate(paths))
+    )
+    variables = ("-i", "hosts", "-f1", "-e", f"@{ROOT}/roles/home_client/vars/main.yml")
     # debug runs on this machine, and contacts no host.
     shown = run_ansible(
-        tmp_path, "adhoc", "localhost", "-m", "debug", "-a", "var=__home_client_unit", *variables
+        tmp_path, "adhoc", "all", "-m", "debug", "-a", "var=__home_client_unit", *variables
     )
-    assert json.loads(shown.stdout.partition("=>")[2])["__home_client_unit"] == expected
-    assert mount_unit(path) == expected
+    assert list(map(json.loads, re.findall(r'_unit": (".*")', shown.stdout))) == expected
+    assert list(map(mount_unit, paths)) == expected
 
 
 def tasks_of(owner):

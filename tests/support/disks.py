@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import traceback
+from unittest import mock
 
 import pytest
 
@@ -54,14 +55,15 @@ def full(folder, pages_left=0):
 
 def kills(prepare, action):
     """Kills `action` at its first change to a file, then at its second, and so on. Yields after each."""
-    for last in itertools.count():
-        prepare()
-        status = _in_child(lambda last=last: _killed_at(last, action))
-        if status == 0:
-            assert last > 0, "it changed nothing"
-            return
-        assert status == -signal.SIGKILL
-        yield last
+    with mock.patch("os.fsync", int):  # a kill, unlike a power cut, loses nothing that is unsynced
+        for last in itertools.count():
+            prepare()
+            status = _in_child(lambda last=last: _killed_at(last, action))
+            if status == 0:
+                assert last > 0, "it changed nothing"
+                return
+            assert status == -signal.SIGKILL
+            yield last
 
 
 def _killed_at(last, action):

@@ -19,7 +19,7 @@ from clustergen.model.schema import json_schema
 from clustergen.reports.tables import tables
 from clustergen.slurm.differences import differences
 from clustergen.slurm.reader import read_config
-from tests.support.sites import ROOT, TUTORIAL, Runner
+from tests.support.sites import ROOT, TUTORIAL
 from tests.support.usage import usage_of
 
 FROZEN = ROOT / "tests/frozen/format-1"
@@ -84,8 +84,8 @@ def test_a_job_summary_and_a_backups_name_mean_the_same():
     assert backup[:3] == ("20261225T120000Z", "before-upgrade", "database")
 
 
-def public_names():
-    docs, schema, cli = runpy.run_path(ROOT / "docs/generate.py"), json_schema(), Runner()
+def public_names(cli):
+    docs, schema = runpy.run_path(ROOT / "docs/generate.py"), json_schema()
     yield from (f"python {name}" for name in clustergen.__all__)
     for name, command in docs["commands"]():
         yield f"command {name}"
@@ -103,5 +103,5 @@ def public_names():
     )
 
 
-def test_no_public_name_has_gone():
-    assert set((FROZEN / "public.txt").read_text().splitlines()) - set(public_names()) == set()
+def test_no_public_name_has_gone(cli):
+    assert set((FROZEN / "public.txt").read_text().splitlines()) - set(public_names(cli)) == set()

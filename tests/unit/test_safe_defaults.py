@@ -106,17 +106,25 @@ def test_a_secret_in_the_sites_folder_is_an_error_unless_git_ignores_it(change, 
     assert verdict("git add --force secret") == [("secret-in-model", "error")]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_the_plan_and_the_role_read_the_same_password(encoding, cli, tmp_path):
-    (tmp_path / "secret").write_bytes(f"{PASSWORD}\r\n".encode(encoding))
-    login = {"relay": "smtp.example", "user": "slurm", "password_file": str(tmp_path / "secret")}
-    model = write_model(tmp_path / "site", {"notices": {"mail": login}})
+def test_the_plan_and_the_role_read_the_same_password(cli, tmp_path):
+    encodings = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+    for encoding in encodings:
+        (secret := tmp_path / f"secret.{encoding}").write_bytes(f"{PASSWORD}\r\n".encode(encoding))
+        login = {"relay": "smtp.example", "user": "slurm", "password_file": str(secret)}
+        model = write_model(tmp_path / "site", {"notices": {"mail": login}})
+        assert secrets.of_role(open_site(model), "mail_login")["mail_password"] == PASSWORD
     cli("render", model, "-o", tmp_path / "out", expect=0)
+    others = [
+        f"lookup('clustergen.slurm.secret_file', '{tmp_path}/secret.{one}')"
+        for one in encodings[:-1]
+    ]
     # debug runs on this machine, and contacts no host.
-    arguments = ("head", "-m", "debug", "-a", "var=mail_login_mail_password", "--playbook-dir=.")
-    shown = run_ansible(tmp_path / "out", "adhoc", *arguments).stdout
-    installed = secret_files.clean(json.loads(shown.partition("=>")[2])["mail_login_mail_password"])
-    assert secrets.of_role(open_site(model), "mail_login")["mail_password"] == installed == PASSWORD
+    variable = f'var="[mail_login_mail_password, {", ".join(others)}]"'
+    shown = run_ansible(
+        tmp_path / "out", "adhoc", "head", "-m", "debug", "-a", variable, "--playbook-dir=."
+    )
+    (installed,) = json.loads(shown.stdout.partition("=>")[2]).values()
+    assert list(map(secret_files.clean, installed)) == [PASSWORD] * 4
 
 
 def test_the_playbook_refuses_the_mixed_files_of_a_killed_render(cli, tmp_path):

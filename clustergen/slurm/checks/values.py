@@ -1,5 +1,6 @@
 """Each key against its release and file, and each value against its key."""
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -124,12 +125,18 @@ def _bad_value(setting: Setting, problem: _Problem) -> Finding:
     return with_effect(error("bad-value", message, problem.fix, setting.place), problem.stops)
 
 
+@functools.lru_cache(4096)
+def _problem_with(key: keys.Key, value: str) -> _Problem | None:
+    setting = Setting(key.name, value)
+    return _unwritable(setting) or _mistyped(key, value) or _malformed(setting)
+
+
 def _value(
     config: SlurmConfig, kind: str, key: keys.Key, setting: Setting, line: Settings
 ) -> Iterator[Finding]:
     if key.name.lower() in keys.SECRET_KEYS:
         return  # no message may quote it
-    if problem := _unwritable(setting) or _mistyped(key, setting.value) or _malformed(setting):
+    if problem := _problem_with(key, setting.value):
         yield _bad_value(setting, problem)
     elif key.name in hostlists.KEYS.values():
         yield from hostlists.malformed(config.release, setting, line)
