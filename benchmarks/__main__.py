@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import at_scale, gpu_use, in_the_lab, offline
+from benchmarks import at_scale, gpu_use, in_the_lab, offline, why
 from clustergen.lab import requirements
 
 OFFLINE = {"render": offline.render, "import": offline.import_, "inputs": offline.large_inputs}
@@ -14,6 +14,7 @@ IN_THE_LAB = {
     "apply": in_the_lab.apply,
     "hosts": at_scale.hosts,
     "report": gpu_use.report,
+    "why": why.long_queue,
 }
 PARTS = OFFLINE | IN_THE_LAB
 

@@ -241,3 +241,13 @@ def size_on_the_box(mebibytes: int) -> int:
     usual = (8, 10, 11, 12, 16, 20, 24, 32, 40, 48, 80, 94, 96, 141, 180, 186, 288)
     fitting = (size for size in usual if 0.93 * size <= mebibytes / 1024 <= size)
     return next(fitting, round(mebibytes / 1024))
+
+
+def outclasses(product: str | None, other: str | None) -> bool:
+    """Whether the first is of a later generation, and has no less memory."""
+    first, others_first = (widest_support(one).first for one in (product, other))
+    memory, others_memory = (
+        max((model.memory for model in candidates(one, None)), default=0)
+        for one in (product, other)
+    )
+    return 0 < others_first < first and 0 < others_memory <= memory * 1.05

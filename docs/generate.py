@@ -46,7 +46,7 @@ def _section(section: type[Section], seen: list[type[Section]]) -> Iterator[str]
             if field.is_required()
             else f" Default: `{str(default).lower() if default is True else default}`." * plain
         )
-        rows.append([f"`{name}`", f"{field.description}{link}{notes}"])
+        rows.append([f"`{field.alias or name}`", f"{field.description}{link}{notes}"])
     rows += [[f"`{key}`", about] for key, about in FILE_KEYS.items() if section is Cluster]
     yield f"\n## {section.__name__}\n\n{_table(['Field', 'Meaning'], rows)}"
     for inner in below:

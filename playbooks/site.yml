@@ -475,6 +475,16 @@
   gather_facts: false
   roles: [clustergen.slurm.gpu_sampler]
 
+- name: Keep the budgets and last days in force
+  hosts: due_account_terms
+  gather_facts: false
+  roles: [clustergen.slurm.account_terms]
+
+- name: Watch for jobs whose GPUs sit idle
+  hosts: due_idle_jobs
+  gather_facts: false
+  roles: [clustergen.slurm.idle_jobs]
+
 - name: Start the watcher of jobs and nodes
   hosts: due_slurm_watch
   gather_facts: false

@@ -31,6 +31,7 @@ from clustergen.cli import (
     status,
     streams,
     validate,
+    why,
 )
 from clustergen.cli.results import exiting
 
@@ -50,6 +51,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     discover.discover,
     validate.validate,
     status.status,
+    why.why,
     nodes.drain,
     nodes.resume,
     nodes.reboot,

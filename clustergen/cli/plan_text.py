@@ -8,6 +8,7 @@ from clustergen.findings import Json, first_few
 
 if TYPE_CHECKING:
     from clustergen.planning.plan import Plan
+    from clustergen.planning.priorities import Forecast
 
 _SHOWN = 25  # steps of one kind, and jobs; --json has them all
 
@@ -27,6 +28,8 @@ def as_data(plan: "Plan") -> Json:
             {key: getattr(job, key) or None for key in ("id", "user", "state", "nodes", "ends")}
             for job in plan.jobs
         ],
+        "priorities": plan.forecast
+        and {key: [one._asdict() for one in own] for key, own in plan.forecast._asdict().items()},
     }
 
 
@@ -56,10 +59,35 @@ def _jobs(plan: "Plan") -> Iterator[str]:
         yield f"  and {len(jobs) - _SHOWN} more"
 
 
+def _factors(shown: tuple[float, float] | None) -> str:
+    return " to ".join(dict.fromkeys(f"{factor:.2f}" for factor in shown or ())) or "none"
+
+
+def _priorities(forecast: "Forecast") -> Iterator[str]:
+    """Of many accounts, those that change come first."""
+    accounts, jobs = sorted(forecast.accounts, key=lambda a: a.before == a.after), forecast.jobs
+    if accounts:
+        yield "the fair-share factors of each account's users, before and after:"
+    for one in accounts[:_SHOWN]:
+        yield f"  {one.account:<20} {_factors(one.before):<12} -> {_factors(one.after)}"
+    if len(accounts) > _SHOWN:
+        yield f"  and {len(accounts) - _SHOWN} more"
+    moved = sum(job.place_before != job.place_after for job in jobs)
+    if jobs:
+        yield f"the pending jobs in their new order; {moved:,} of {len(jobs):,} change places:"
+    for job in jobs[:_SHOWN]:
+        place = f"place {job.place_before} -> {job.place_after}"
+        priority = f"priority {job.priority_before} -> {job.priority_after}"
+        yield f"  {job.job:<11} {job.user:<12} {job.account:<12} {place:<18} {priority}"
+    if len(jobs) > _SHOWN:
+        yield f"  and {len(jobs) - _SHOWN} more"
+
+
 def described(plan: "Plan") -> str:
     lines = list(_steps(plan))
     if plan.controller.exists and plan.controller.activation:
         how = "restarts" if plan.controller.activation == "restart" else "is reconfigured"
         hosts = hostlist.fold(sorted(plan.hosts("slurm_config"), key=hostlist.natural))
         lines.append(f"slurmctld {how}" + (f"; the files go to {hosts}" if hosts else ""))
+    lines += _priorities(plan.forecast) if plan.forecast else ()
     return "\n".join([*lines, *_jobs(plan)])

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from clustergen.host.slurm.job_records import Period
 
 _Table = enum.StrEnum(
-    "_Table", "accounts rollup charges users types days idle low_memory many_cpus jobs shares"
+    "_Table",
+    "accounts rollup budgets charges users types days idle low_memory many_cpus jobs shares",
 )
 
 

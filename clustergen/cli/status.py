@@ -24,6 +24,7 @@ def status(
     """
     from clustergen.fleet.controller import in_charge
     from clustergen.importer.handwritten import open_either
+    from clustergen.reports.idle import idle_jobs
     from clustergen.reports.status import summarise
     from clustergen.reports.status_text import as_text
     from clustergen.validation import upkeep
@@ -31,12 +32,17 @@ def status(
 
     site = open_either(cluster, slurm_version, ssh_config)
     chosen = None if nodes is None else set(chosen_hosts(site, nodes))
-    summary = summarise(site, in_charge(site.cluster)[1], chosen)
+    seen = in_charge(site.cluster)[1]
+    summary = summarise(site, seen, chosen)
     # A node that is out has its own entry, and waiting for its SSH would only cost time.
     away = {*summary.silent_controllers, *(one.node for one in summary.out)}
     kept = upkeep.examine(site, set(site.cluster.all_hosts) - away)
     faults = [finding._replace(severity=Severity.WARNING) for finding in kept.findings]
     summary = summary._replace(faults=faults, backup_ages=kept.backup_ages)
+    if site.cluster.monitoring.sampler:
+        silent = {one.node for one in summary.out if one.state != "draining"}
+        asked = set(seen.nodes if chosen is None else chosen) - silent
+        summary = summary._replace(idle=idle_jobs(site, seen.jobs, asked))
     if as_json:
         findings = fold_nodes(summary.findings(site.cluster.controllers.names[0]))
         finish(findings, True, "", **summary.to_json())

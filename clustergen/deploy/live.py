@@ -12,12 +12,13 @@ from clustergen.fleet.remote import Connection, Reply, answers_in, ask
 from clustergen.fleet.survey import EarlierAnswers, requests_for, survey
 from clustergen.host.probes.inspection import Report
 from clustergen.host.probes.preflight import Checked, examine
+from clustergen.host.slurm import demand
 from clustergen.host.spec.observed import Observation
 from clustergen.host.wire import Call, call
 from clustergen.model.cluster import paired
 from clustergen.model.loader import Site
 from clustergen.model.lowering.associations import associations_of
-from clustergen.planning import declarations
+from clustergen.planning import declarations, priorities
 from clustergen.planning.plan import Options, Plan
 from clustergen.planning.planner import make_plan
 from clustergen.planning.retirement import former_hosts, keeps_the_key
@@ -135,6 +136,21 @@ def _findings(outcomes: Mapping[str, Reply[Checked] | Finding]) -> Iterator[Find
         yield from (finding._replace(nodes=(host,)) for finding in found)
 
 
+def _with_forecast(desired: Desired, plan: Plan) -> Plan:
+    change, host = plan.priority_change, desired.primary
+    if not change:
+        return plan
+    cause = "Slurm does not use Fair Tree before or after the change"
+    if all(rules.is_fair_tree for rules in change):
+        outcome = ask(Connection.to(desired.site.cluster), {host: call(demand.read)}, 300)[host]
+        if isinstance(outcome, Reply):
+            return dataclasses.replace(plan, forecast=priorities.forecast(change, outcome.answer))
+        cause = outcome.message
+    message = f"the new priorities are not worked out, because {cause}"
+    note = warning("not-judged", message, "compare `sprio` before and after")
+    return dataclasses.replace(plan, findings=(*plan.findings, note))
+
+
 def plan_live(desired: Desired, options: Options) -> Plan:
     return _checked_plan(desired, _observe(desired)[0], options)
 
@@ -151,6 +167,7 @@ def _checked_plan(desired: Desired, seen: Observation, options: Options) -> Plan
     wrong_release = has_errors(f for f in plan.findings if f.code.startswith("slurm-"))
     if wrong_release or not plan.steps:
         return plan
+    plan = _with_forecast(desired, plan)
     outcomes = _preflight(desired, plan) if plan.checked else {}
     blocked = [*blocked_ports(desired, plan, seen), *unmet_needs(desired, plan, seen)]
     blocked += _wrong_declarations(desired, plan, seen)

@@ -1,26 +1,33 @@
 """Finds a controller that can speak for the cluster, even while the primary is down."""
 
+from typing import TypeVar
+
 from clustergen.findings import Refused
 from clustergen.fleet.remote import Connection, Reply, answers_in, ask
 from clustergen.host.agents import reboots
 from clustergen.host.slurm import node_states, scontrol
 from clustergen.host.spec.cluster_status import ClusterStatus
-from clustergen.host.wire import call
+from clustergen.host.wire import Call, call
 from clustergen.model.cluster import Cluster
 from clustergen.model.loader import Site
 
+_Answer = TypeVar("_Answer")
 _SECONDS = 60  # with the primary down, each of Slurm's commands first waits for it
 
 
-def in_charge(cluster: Cluster) -> tuple[str, ClusterStatus]:
-    """The first host on which Slurm's commands answer, and what they say."""
+def ask_any(cluster: Cluster, request: Call[_Answer]) -> tuple[str, _Answer]:
+    """The first controller on which Slurm's commands answer, and what they say."""
     connection, failures = Connection.to(cluster), []
     for host in cluster.controllers.names:
-        outcome = ask(connection, {host: call(node_states.status, _SECONDS)}, 4 * _SECONDS)[host]
+        outcome = ask(connection, {host: request}, 4 * _SECONDS)[host]
         if isinstance(outcome, Reply):
             return host, outcome.answer
         failures.append(outcome)
     raise Refused(*failures)
+
+
+def in_charge(cluster: Cluster) -> tuple[str, ClusterStatus]:
+    return ask_any(cluster, call(node_states.status, _SECONDS))
 
 
 def through_failover(site: Site) -> Site:

@@ -22,6 +22,7 @@ COMMANDS = {
     "hand-over": "agents.handover.serve",
     "health": "agents.health.run_check",
     "keep-backup": "agents.second_copy.keep",
+    "keep-terms": "slurm.terms.keep",
     "mail": "agents.mail.send",
     "prepare": "agents.prepare.before_slurmd",
     "prolog": "agents.prolog.before_a_job",
@@ -30,6 +31,7 @@ COMMANDS = {
     "second-copy": "agents.second_copy.send",
     "take-over": "agents.handover.ask_the_backups",
     "watch": "agents.watcher.serve",
+    "watch-idle-jobs": "agents.idle_watch.serve",
 }
 
 

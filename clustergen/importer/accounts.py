@@ -9,7 +9,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from clustergen.findings import Finding, Json, Place, Refused
+from clustergen.host.spec.account_comparison import own_coordinators
 from clustergen.host.spec.associations import UNSET, Associations, Entry, Kind, Values, tres_values
+from clustergen.importer.account_conf import take_conf, take_grants
 from clustergen.importer.tidy import dropped, rewritten
 from clustergen.model.lowering.associations import SCOPES
 from clustergen.model.values import DATABASE_NAME, UNIX_NAME, Duration, Mebibytes
@@ -46,7 +48,7 @@ def _options(text: str) -> Values:
 def read_dump(path: Path) -> tuple[Associations, Places, list[Finding]]:
     associations, places, parent = Associations("", [], {}), {}, "root"
     notes: list[Finding] = []
-    by_partition = []
+    by_partition, coordinators = [], {}
     for number, text in enumerate(read_text(path, None, notes).split("\n"), 1):
         line, place = _LINE.fullmatch(text.rstrip()), Place(str(path), number)
         if not text.strip() or text.lstrip().startswith("#"):
@@ -57,6 +59,8 @@ def read_dump(path: Path) -> tuple[Associations, Places, list[Finding]]:
                 "bad-dump", message, "make one with `sacctmgr dump NAME file=FILE`", place
             )
         kind, name, values = line[1].lower(), line[2] or line[3] or line[4], _options(line[5] or "")
+        for account in filter(None, values.pop("Coordinator", "").lower().split(",")):
+            coordinators[name, account] = Entry(Kind.COORDINATOR, name, account, {})
         if kind == "parent":
             parent = name.lower()
         elif kind == "user" and "Partition" in values:
@@ -80,6 +84,7 @@ def read_dump(path: Path) -> tuple[Associations, Places, list[Finding]]:
     if not (associations.entries or by_partition):
         fix = "make one with `sacctmgr dump NAME file=FILE`, or leave --accounts out"
         raise Refused.of("bad-dump", "this dump is empty", fix, Place(str(path), 1))
+    associations.entries.extend(coordinators.values())
     return associations, places, [*notes, *_one_for_each_kind(by_partition)]
 
 
@@ -122,8 +127,9 @@ def _shares(values: Values) -> str | None:
     return {"1": None, _PARENT_SHARE: "parent"}.get(shares, shares)
 
 
-def _qos(values: Values) -> Json:
-    values.pop("Description", None)
+def _qos(name: str, values: Values) -> Json:
+    if values.get("Description", "").lower() in (name, "normal qos default"):  # Slurm's own
+        del values["Description"]
     factor = values.pop("UsageFactor", "")
     fields = {
         "priority": values.pop("Priority", None),
@@ -207,7 +213,11 @@ def _unnameable(entries: Sequence[Entry]) -> dict[tuple[str, str, str], str]:
 
 
 def _is_name(kind: str, name: str) -> bool:
-    return bool(re.fullmatch(UNIX_NAME if kind == "user" else DATABASE_NAME, name, re.ASCII))
+    return bool(
+        re.fullmatch(
+            UNIX_NAME if kind in ("user", "coordinator") else DATABASE_NAME, name, re.ASCII
+        )
+    )
 
 
 def _without_odd_qos(values: Values) -> Values:
@@ -243,37 +253,49 @@ def _one_for_each_kind(notes: Sequence[tuple[str, str, str, Place | None]]) -> I
         yield dropped(f"{what}{names}{more}", why, entries[0][1])
 
 
-def sections(associations: Associations, places: Places) -> tuple[Json, list[Finding]]:
+def _of_root(entry: Entry, values: Values) -> Values:
+    """What of it a model cannot say. The values of the account are what every account inherits."""
+    if entry.kind == Kind.ACCOUNT:
+        usual = ("Share", "Parent", "Description", "Organization")
+        return {k: v for k, v in values.items() if k not in usual and v != "normal"}
+    return {} if entry.name == "root" else {"membership": ""}
+
+
+def sections(
+    associations: Associations, places: Places, release: str
+) -> tuple[Json, list[Finding]]:
     qos: Json = {}
     accounts: Json = {}
     members: dict[str, Json] = {}
     notes: list[Finding] = []
-    as_read = {
-        entry.name: entry.values for entry in associations.entries if entry.kind == Kind.ACCOUNT
-    }
+    entries = {entry.key: entry.values for entry in associations.entries}
+    as_read = {name: own for (kind, name, _), own in entries.items() if kind == Kind.ACCOUNT}
     odd, left_out = _unnameable(associations.entries), []
-    for entry in associations.entries:
+    stated = [entry for entry in associations.entries if entry.kind != Kind.COORDINATOR]
+    for entry in (*stated, *own_coordinators(associations)):
         values = {k: v for k, v in entry.values.items() if v and v != UNSET.get(k)}
-        place = places.get(entry.key)
+        place, fields = places.get(entry.key), None
         if entry.key in odd:
             left_out.append(("", str(entry), f"{odd[entry.key]}, and {_STAYS}", place))
             continue
         odd_lists = _without_odd_qos(values)
         if entry.kind == Kind.QOS:
-            qos[entry.name] = _qos(values)
-        elif (entry.kind, entry.name) == ("account", "root"):  # what every account inherits
-            usual = ("Share", "Parent", "Description", "Organization")
-            values = {k: v for k, v in values.items() if k not in usual and v != "normal"}
+            fields = qos[entry.name] = _qos(entry.name, values)
         elif "root" in (entry.name, entry.account):
-            values = {} if entry.name == "root" else {"membership": ""}
+            values = _of_root(entry, values)
         elif entry.kind == Kind.ACCOUNT:
             inherited = _inherited_default_qos(as_read, entry.name)
-            accounts[entry.name] = _account(entry.name, values, inherited, place, notes)
+            fields = accounts[entry.name] = _account(entry.name, values, inherited, place, notes)
+        elif entry.kind == Kind.USER:
+            own = {"shares": _shares(values), "limits": _limits(values, "total")}
+            fields = _tidied({**own, "qos": take_grants(entry, values, entries)})
+            members.setdefault(entry.account, {})[entry.name] = fields
         else:
-            member = _tidied({"shares": _shares(values), "limits": _limits(values, "total")})
-            members.setdefault(entry.account, {})[entry.name] = member
-        if fields := ", ".join({**values, **odd_lists}):
-            left_out.append((f"{fields} of ", str(entry), _STAYS, place))
+            accounts.get(entry.account, {}).setdefault("coordinators", []).append(entry.name)
+        if fields is not None:
+            fields |= _tidied({"conf": take_conf(entry, values, release)})
+        if names := ", ".join({**values, **odd_lists}):
+            left_out.append((f"{names} of ", str(entry), _STAYS, place))
     notes = [*_few(notes), *_one_for_each_kind(left_out)]
     if not qos.get("normal", True):
         del qos["normal"]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from clustergen.findings import Finding, Json, Place, Refused, Severity, error, in_order, warning
-from clustergen.host.slurm import accounts as database
+from clustergen.host.slurm import account_reading
 from clustergen.importer import accounts, handwritten, model
 from clustergen.importer.tidy import dropped, rewritten, tidy
 from clustergen.model.checks import examine
@@ -58,9 +58,10 @@ def _accounts(config: SlurmConfig, dump: Path | None, live: bool) -> tuple[Json,
     if not config.has_database:
         return {}, [dropped("every account", "slurm.conf does not use slurmdbd", config.place)]
     if not dump:
-        return accounts.sections(database.read(config.settings.text("ClusterName").lower()), {})
+        stored = account_reading.read(config.settings.text("ClusterName").lower())
+        return accounts.sections(stored, {}, config.release)
     associations, places, notes = accounts.read_dump(dump)
-    found, more = accounts.sections(associations, places)
+    found, more = accounts.sections(associations, places, config.release)
     return found, notes + more
 
 

@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-from pydantic import BeforeValidator, PlainSerializer
+from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer
 
+from clustergen.host.spec.budgets import MONTHS_OF
 from clustergen.model import values as v
 from clustergen.model.scheduling import Preempt
 
@@ -57,6 +58,33 @@ class Qos(v.Section):
     per_account: Limits | None = v.unset("For each account.")
     per_user: Limits | None = v.unset("For each user.")
     per_job: JobLimits | None = v.unset("For each job.")
+    conf: v.Conf = v.optional(dict, "Any other key that sacctmgr sets on a QOS.")
+
+
+class Budget(v.Section):
+    """The GPU-hours of an account and those below it, for a period or between two days."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    gpu_hours: v.Weight = Field(description="One GPU or MIG instance for one hour is one.")
+    period: Annotated[str, *v.choice(*MONTHS_OF)] | None = v.unset(
+        "It renews with each month, quarter or year of the calendar."
+    )
+    first_day: v.Date | None = Field(None, alias="from", description="Its first day.")
+    until: v.Date | None = v.unset("Its last day.")
+
+
+class Grant(v.Section):
+    """A QOS that one member may use."""
+
+    until: v.Date | None = v.unset("Its last day. Default: it has no end.")
+
+
+def _names_or_map(value: object) -> object:
+    value = v.listed(value)
+    if isinstance(value, list | tuple):
+        return {v.scalar(name, "user1"): None for name in value}
+    return value
 
 
 class Member(v.Section):
@@ -65,13 +93,14 @@ class Member(v.Section):
     shares: Shares | None = v.unset("Default: 1.")
     default: v.Flag = v.optional(False, "This account is the user's default.")
     limits: Limits | None = v.unset("Replaces the account's per_user.")
-
-
-def _members(value: object) -> object:
-    value = v.listed(value)
-    if isinstance(value, list | tuple):
-        return {v.scalar(name, "user1"): None for name in value}
-    return value
+    qos: Annotated[
+        dict[v.DatabaseName, Grant],
+        BeforeValidator(_names_or_map, json_schema_input_type=str | list[str] | dict[str, Grant]),
+    ] = v.optional(
+        dict, "QOS beside the account's: a list of names, or a map with their last days."
+    )
+    until: v.Date | None = v.unset("After this day no new job starts, and running jobs finish.")
+    conf: v.Conf = v.optional(dict, "Any other key that sacctmgr sets on a user.")
 
 
 class Account(v.Section):
@@ -80,10 +109,13 @@ class Account(v.Section):
     description: v.Line | None = v.unset("Slurm stores it in lower case.")
     users: Annotated[
         dict[v.UnixName, Member],
-        BeforeValidator(_members, json_schema_input_type=str | list[str] | dict[str, Member]),
+        BeforeValidator(_names_or_map, json_schema_input_type=str | list[str] | dict[str, Member]),
     ] = v.optional(dict, "A list of names, or a map with their settings.")
     groups: v.UnixNames = v.optional(list, "Unix groups whose members apply adds as users.")
     qos: v.DatabaseNames = v.optional(list, "What it may use; the first is its default.")
     total: Limits | None = v.unset("For the account and all below it.")
     per_user: Limits | None = v.unset("For each of its own users.")
     per_job: JobLimits | None = v.unset("For each job, in it and below it.")
+    budget: Budget | None = v.unset("GPU-hours that Slurm holds it to.")
+    coordinators: v.UnixNames = v.optional(list, "Users who may manage its members and their jobs.")
+    conf: v.Conf = v.optional(dict, "Any other key that sacctmgr sets on an account.")

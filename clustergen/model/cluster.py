@@ -14,9 +14,9 @@ from clustergen.model.accounts import Account, Qos
 from clustergen.model.elastic import DynamicNodes, PowerSaving
 from clustergen.model.firewall import Firewall
 from clustergen.model.hardware import GpuType, HostException, NodeGroup
-from clustergen.model.health import Health
+from clustergen.model.health import Health, Repair
 from clustergen.model.job_services import Containers, MountOrSource, PrivateTmp
-from clustergen.model.monitoring import Alerts, Monitoring, Notices
+from clustergen.model.monitoring import Alerts, IdleJobs, Monitoring, Notices
 from clustergen.model.provisioning import (
     Backup,
     Driver,
@@ -131,6 +131,10 @@ class Cluster(v.Section):
     )
     health: Health = v.optional(Health, "What drains a node; deep tests.")
     monitoring: Monitoring = v.optional(Monitoring, "GPU use and metrics.")
+    idle_jobs: IdleJobs | None = v.unset("Warns of jobs whose GPUs sit idle, and can cancel them.")
+    repair: Annotated[Repair, v.short_form(Repair | bool)] | None = v.unset(
+        "Bounds for unattended repair. Nothing acts on them yet."
+    )
     notices: Notices = v.optional(Notices, "Mail, and a webhook.")
 
     _source: Source = PrivateAttr(default_factory=Source)
@@ -173,6 +177,18 @@ class Cluster(v.Section):
     @property
     def is_production(self) -> bool:
         return self.slurm.defaults == "production"
+
+    @property
+    def has_budgets(self) -> bool:
+        return any(account.budget for account in self.accounts.values())
+
+    @property
+    def has_terms(self) -> bool:
+        """Whether something in the accounts changes with the date."""
+        members = (one for account in self.accounts.values() for one in account.users.values())
+        return self.has_budgets or any(
+            one.until or any(grant.until for grant in one.qos.values()) for one in members
+        )
 
     @property
     def has_backups(self) -> bool:

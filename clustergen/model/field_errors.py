@@ -60,7 +60,8 @@ def explain(details: ErrorDetails, source: Source) -> Finding:
 
 
 def _right_field(name: str, section: type[Section]) -> str:
-    fields = [*section.model_fields, *(FILE_KEYS if section is Cluster else ())]
+    fields = [field.alias or own for own, field in section.model_fields.items()]
+    fields += FILE_KEYS if section is Cluster else ()
     kind = _CONF_KINDS.get(section.__name__)
     if not closest(name, fields, 0.8):
         if kind and keys.find(kind, name):

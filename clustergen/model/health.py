@@ -73,3 +73,9 @@ class Health(v.Section):
     @property
     def drained_codes(self) -> tuple[str, ...]:
         return tuple(c for c in OPTIONAL_DRAINS if c in self.drain_for or ALL in self.drain_for)
+
+
+class Repair(v.Switchable):
+    enabled: v.Flag = v.optional(True, "`repair: false` says the same.")
+    attempts: v.Positive = v.optional(2, "How often one node may be repaired.")
+    at_once: v.Positive = v.optional(1, "How many nodes may be in repair together.")

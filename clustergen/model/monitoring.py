@@ -143,3 +143,18 @@ class Notices(v.Section):
     @property
     def has_webhook(self) -> bool:
         return bool(self.webhook_file or self.webhook_env)
+
+
+class IdleJobs(v.Section):
+    """A job is idle while the sampler finds every one of its GPUs unused."""
+
+    warn_after: v.Time = v.optional(v.Duration(3600), "When the user of an idle job is warned.")
+    cancel_after: v.Time | None = v.unset("When an idle job is cancelled. Default: never.")
+    dry_run: v.Flag = v.optional(False, "Only log what would be done, and tell no user.")
+    max_grace: v.Time = v.optional(
+        v.Duration(4 * 3600), "The most that a job can add with `--comment=idle-grace=2h`."
+    )
+    exempt_users: v.UnixNames = v.optional(list, "Their jobs are left alone.")
+    exempt_accounts: v.DatabaseNames = v.optional(list, "Their own jobs are left alone.")
+    exempt_qos: v.DatabaseNames = v.optional(list, "Their jobs are left alone.")
+    exempt_partitions: v.Names = v.optional(list, "Their jobs are left alone.")

@@ -14,7 +14,7 @@ class Billing(v.Section):
     cpu: v.Weight | None = v.unset("For one CPU. Default: 1.")
     memory_per_gib: v.Weight | None = v.unset("Default: the CPUs that go with it.")
     gpus: dict[v.Name, v.Weight] = v.optional(
-        dict, "By GPU type. Default: the CPUs that go with one."
+        dict, "By GPU type. Default: the CPUs that go with one, or an older card's price if more."
     )
 
 

@@ -8,7 +8,7 @@ from clustergen.model.cluster import Cluster
 # The loader acts on these and takes them out, so Cluster has no field for them.
 FILE_KEYS = {
     "include": "More files of the model, or patterns such as nodes/*.yaml. Their maps are merged.",
-    "users_file": "CSV files of user, account, and optionally shares, default, uid and ssh key.",
+    "users_file": "CSV files of user, account and maybe shares, default, until, uid, ssh key.",
 }
 
 

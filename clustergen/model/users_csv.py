@@ -16,6 +16,8 @@ _COLUMNS = {
     "default": "default", "default account": "default",
     "uid": "uid", "uid number": "uid", "uidnumber": "uid",
     "ssh key": "ssh_keys", "ssh keys": "ssh_keys", "public key": "ssh_keys",
+    "until": "until", "expires": "until", "expiry": "until", "expiry date": "until",
+    "expiration": "until", "expiration date": "until", "end date": "until", "valid until": "until",
 }  # fmt: skip
 _MARKS = {"x": "true", "y": "true", "1": "true", "n": "false", "0": "false"}
 
@@ -55,7 +57,9 @@ def add_users(path: Path, named_at: Place, data: Map) -> list[Finding]:
     header, place = rows[0] if rows else ([], Place(str(path), 1))
     columns = _columns(header)
     if columns.count("user") != 1 or columns.count("account") != 1:
-        fix = "start with the row user,account; shares, default, uid and ssh key are optional"
+        fix = (
+            "start with the row user,account; shares, default, until, uid and ssh key are optional"
+        )
         return [error("bad-csv", "the header needs one user and one account column", fix, place)]
     columns = _without_unused(columns, [cells for cells, _ in rows[1:]], data)
     if ignored := [
@@ -114,6 +118,19 @@ def _plain_number(cell: str) -> str:
     return cell
 
 
+def _plain_date(cell: str) -> str:
+    """A spreadsheet saves a date in its own locale. 03/04/2027 can mean two days, and stays."""
+    match = re.fullmatch(r"([0-9]+)([-/.])([0-9]+)\2([0-9]+)(?:[ T]0?0:00(?::00)?)?", cell)
+    if not match:
+        return cell
+    first, mark, second, third = match.groups()
+    if len(first) == 4:
+        return f"{first}-{second:0>2}-{third:0>2}"
+    if len(third) == 4 and (mark == "." or int(first[:9]) > 12 or first == second):
+        return f"{third}-{second:0>2}-{first:0>2}"
+    return f"{third}-{first:0>2}-{second:0>2}" if len(third) == 4 and int(second[:9]) > 12 else cell
+
+
 def _add_row(row: dict[str, str], place: Place, accounts: Map) -> Finding | None:
     user, name = row.pop("user", ""), row.pop("account", "").lower()
     if not user or not name:
@@ -135,7 +152,8 @@ def _add_row(row: dict[str, str], place: Place, accounts: Map) -> Finding | None
     member = Map()
     for key, cell in row.items():
         number = _plain_number(cell)
-        member.put(key, _MARKS.get(number.lower(), cell) if key == "default" else number, place)
+        plain = {"default": _MARKS.get(number.lower(), cell), "until": _plain_date(cell)}
+        member.put(key, plain.get(key, number), place)
     if user in members and (members[user] or Map()) != member:
         message = f"{user!r} is in {name!r} already, with other settings, at {members.places[user]}"
         return error("repeated-key", message, "keep one", place)

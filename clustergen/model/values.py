@@ -203,7 +203,7 @@ def whole(low: int = 0, high: int = MAX_WHOLE) -> PlainValidator:
     return parsed(parse, "integer")
 
 
-def _weight(value: object) -> float:
+def weight(value: object) -> float:
     text = scalar(value, "1.5")
     if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?|\.[0-9]+|[0-9.]{1,20}e-[0-9]{1,2}", text):
         raise Mistake(f"{shown(text)} is not a number of 0 or more", "write it like 2 or 0.25")
@@ -299,7 +299,7 @@ Addresses = Annotated[Hostlist, parsed(lambda v: Hostlist.parse(v, colons=True),
 Whole = Annotated[int, whole()]
 Positive = Annotated[int, whole(1)]
 Port = Annotated[int, whole(1, 65535)]
-Weight = Annotated[float, parsed(_weight, "number")]
+Weight = Annotated[float, parsed(weight, "number")]
 Flag = Annotated[bool, parsed(flag, "boolean")]
 Line = Annotated[str, parsed(line)]
 Date = Annotated[datetime.date, parsed(_date), _AS_STR]

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from clustergen.findings import Finding, first_few, warning
+from clustergen.findings import Finding, error, first_few, warning
 from clustergen.host.spec.account_comparison import Comparison, Database, compare, field_of
 from clustergen.host.spec.associations import Associations, Entry, EntryChange, Kind, differences
 from clustergen.host.spec.observed import ControllerState
+from clustergen.host.spec.terms import CLOSING, budgets_of, changes_of_terms
 from clustergen.model.lowering.associations import associations_of
 from clustergen.planning import access
 from clustergen.planning.plan import Accounts, Options
@@ -93,6 +94,26 @@ def _removed(desired: Desired, comparison: Comparison, options: Options) -> list
     return [entry for entry in former if entry.kind != Kind.QOS or "slurm" in options.parts]
 
 
+def _as_changes(terms: Associations | None) -> list[EntryChange]:
+    return [EntryChange(entry, {}) for entry in terms.entries] if terms else []
+
+
+def _step(change: EntryChange) -> Step:
+    """A last day that has passed already shuts a member out at once."""
+    is_closed = change.before is not None and "0" in map(change.entry.values.get, CLOSING)
+    users = (change.entry.name,) if is_closed and change.entry.kind == Kind.USER else ()
+    return Step(str(change), Action.ACCOUNTS, users=users)
+
+
+def _unsafe(desired: Desired, database: Database, options: Options) -> Iterator[Finding]:
+    """Without `safe`, Slurm kills the running jobs of an account that has used its budget."""
+    is_safe = desired.site.config.settings.words("AccountingStorageEnforce") & {"safe", "all"}
+    stays = database.terms and budgets_of(database.terms) and "accounts" not in options.parts
+    if stays and "slurm" in options.parts and not is_safe:
+        message = "the budgets have to go before Slurm stops holding them safely"
+        yield error("bad-usage", message, "add accounts to --only")
+
+
 def _reset_step(change: EntryChange) -> Step:
     text = (
         f"{change} (it was set with sacctmgr; accounting.set_by_hand can keep {field_of(change)})"
@@ -113,13 +134,15 @@ def _of_the_database(
     changes = list(differences(comparison.wanted, comparison.stored)) if acting else []
     removed, kept = _removed(desired, comparison, options), cluster.accounting.set_by_hand
     resets = [change for change in comparison.by_hand if acting and field_of(change) not in kept]
-    after = access.after_changes(database.stored, [*changes, *resets], removed)
+    of_terms = list(changes_of_terms(declared, database.terms)) if acting else []
+    before = access.after_changes(database.stored, _as_changes(database.terms), [])
+    after = access.after_changes(before, [*changes, *of_terms, *resets], removed)
     # --prune accepts what its own removals take away, and no other loss.
     unasked = access.after_changes(database.stored, changes, [] if options.prune else removed)
     members = {entry.name for entry in after.entries if entry.kind == Kind.USER}
     pruned = {e.name for e in removed if options.prune and e.kind == Kind.USER} - members
     steps = (
-        *(Step(str(change), Action.ACCOUNTS) for change in changes),
+        *map(_step, (*changes, *of_terms)),
         *map(_reset_step, resets),
         *(Step(f"remove {entry}", Action.ACCOUNTS) for entry in removed),
         *_access_steps(now, desired, controller, options, (database.stored, unasked), pruned),
@@ -136,11 +159,11 @@ def _of_the_database(
     gone = {entry.key for entry in removed}
     left = _left_alone(declared, [e for e in comparison.surplus if e.key not in gone], database)
     return AccountWork(
-        orders if entries or resets else None,
+        orders if entries or resets or of_terms else None,
         steps,
-        (*comparison.findings, *left),
+        (*comparison.findings, *left, *_unsafe(desired, database, options)),
         tuple(removed),
-        database.stored,
+        before,
         after,
     )
 

@@ -18,7 +18,7 @@ NOTHING = "nothing"  # no host ever sees it
 # A field that holds a section states what adding or removing the whole section costs.
 _BY_SECTION: dict[str, dict[str, str]] = {
     "Cluster": {
-        NOTHING: "format ssh rates",
+        NOTHING: "format ssh rates repair",
         SLURMS_KEYS: "name slurm controllers gpu_types nodes exceptions node_sets partitions "
         "priority topology topologies dynamic_nodes power_saving licenses files health firewall "
         "rest_api mpi private_tmp",
@@ -72,6 +72,7 @@ _BY_SECTION: dict[str, dict[str, str]] = {
         "memory_per_cpu memory_per_gpu allow_accounts allow_groups allow_qos qos billing priority "
         "tier preempt grace_time topology suspend_time conf",
     },
+    "Repair": {NOTHING: "enabled attempts at_once"},
     "Rates": {NOTHING: "currency gpu_hour partitions"},
     "Billing": {SLURMS_KEYS: "cpu memory_per_gib gpus"},
     "Priority": {SLURMS_KEYS: "fairshare age job_size partition qos favor_small half_life max_age"},
@@ -87,11 +88,15 @@ _BY_SECTION: dict[str, dict[str, str]] = {
     "PowerAction": {SLURMS_KEYS: "program location"},
     "Switch": {SLURMS_KEYS: "nodes switches"},
     "Account": {
-        Action.ACCOUNTS: "parent shares description users groups qos total per_user per_job"
+        Action.ACCOUNTS: "parent shares description users groups qos total per_user per_job "
+        "budget coordinators conf"
     },
-    "Member": {Action.ACCOUNTS: "shares default limits"},
+    "Member": {Action.ACCOUNTS: "shares default limits qos until conf"},
+    "Grant": {Action.ACCOUNTS: "until"},
+    "Budget": {Action.ACCOUNTS: "gpu_hours period first_day from until"},
     "Qos": {
-        Action.ACCOUNTS: "priority usage_factor preempts preempt total per_account per_user per_job"
+        Action.ACCOUNTS: "priority usage_factor preempts preempt total per_account per_user "
+        "per_job conf"
     },
     "Limits": {Action.ACCOUNTS: "gpus cpus memory nodes jobs submitted"},
     "JobLimits": {Action.ACCOUNTS: "gpus cpus memory nodes time"},

@@ -8,6 +8,7 @@ from clustergen.findings import Finding
 from clustergen.host.spec.applied import Origin
 from clustergen.host.spec.job_risks import Risk
 from clustergen.host.spec.slurm_state import Job
+from clustergen.planning import priorities
 from clustergen.rendering.roles.table import ROLES
 from clustergen.steps import Action, Step
 
@@ -122,6 +123,8 @@ class Plan:
     former_hosts: tuple[tuple[str, str], ...] = ()  # with addresses; they lose the keys
     former_users: tuple[str, ...] = ()  # their local accounts expire
     redeclared_nodes: tuple[str, ...] = ()  # in service; their hardware is compared beforehand
+    priority_change: priorities.Change | None = field(default=None, compare=False)
+    forecast: priorities.Forecast | None = None  # what that change does to the present queue
 
     def hosts(self, role: str, actions: Collection[Action] | None = None) -> list[str]:
         """Those on which the role does one of these things, or anything."""

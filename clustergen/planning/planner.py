@@ -18,6 +18,7 @@ from clustergen.planning import (
     in_service,
     keys,
     prices,
+    priorities,
     protections,
     reboots,
     records,
@@ -65,6 +66,7 @@ class _Draft:
         self.halts = False
         self.backed_up: tuple[str, ...] = ()
         self.key_changes: list[keys.KeyChange] = []
+        self.priority_change: priorities.Change | None = None
 
     def add_drain(self, step: Step, drain: Drain) -> None:
         self.steps.append(step._replace(jobs=ids_at_risk(drain.risks, self.seen.controller.jobs)))
@@ -201,6 +203,10 @@ class _Draft:
         after = stranded.Policy.of(config, work.after, controller.groups)
         for step, drain in stranded.steps(others if self.steps else (), before, after):
             self.add_drain(step, drain)
+        if self.steps and controller.nodes is not None:
+            sides = (priorities.Rules(side.config, side.entries) for side in (before, after))
+            change = priorities.Change(*sides)
+            self.priority_change = change if change.touches_priorities else None
 
     def saved_database(self) -> tuple[str, str] | None:
         """Where records would be lost, the database is backed up as it is now."""
@@ -408,5 +414,6 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
         saved_database=saved_database,
         former_hosts=former_hosts,
         former_users=local_users.former_users(draft.situation),
+        priority_change=draft.priority_change,
         redeclared_nodes=declarations.redeclared(desired, seen, due),
     )

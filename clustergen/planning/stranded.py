@@ -1,16 +1,26 @@
 """The pending jobs that could start today, and never could after a change."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from clustergen import hostlist
-from clustergen.host.spec.associations import Associations, Key, Values, tres_values
+from clustergen.host.spec.associations import (
+    Associations,
+    Key,
+    Values,
+    lineage,
+    qos_of,
+    tres_values,
+)
+from clustergen.host.spec.budgets import Budget
 from clustergen.host.spec.job_risks import Relation, Risk
 from clustergen.host.spec.slurm_state import Job
+from clustergen.host.spec.terms import BUDGET
 from clustergen.planning.plan import Drain
 from clustergen.slurm.config import NodeLine, Record, SlurmConfig
-from clustergen.slurm.times import is_longer, parse_time
+from clustergen.slurm.times import UNLIMITED, is_longer, parse_time
 from clustergen.steps import Action, Step
 
 # The limits that one job must fit into alone.
@@ -30,11 +40,7 @@ class Policy(NamedTuple):
 
     def lineage(self, job: Job) -> list[Key]:
         """The job's association, and the accounts above it."""
-        keys, name = [("user", job.user, job.account)], job.account
-        while name and ("account", name, "") not in keys:
-            keys.append(("account", name, ""))
-            name = self.entries.get(keys[-1], {}).get("Parent", "")
-        return keys
+        return lineage(self.entries, ("user", job.user, job.account))
 
     def enforces(self, what: str) -> bool:
         words = self.config.settings.words("AccountingStorageEnforce")
@@ -52,14 +58,9 @@ def _is_over(job: Job, limit: str) -> bool:
     return asked is not None and most is not None and is_longer(asked, most)
 
 
-def _allowed_qos(job: Job, policy: Policy) -> set[str]:
-    allowed: set[str] = set()
-    for key in reversed(policy.lineage(job)):
-        names = set(filter(None, policy.entries.get(key, {}).get("QOS", "").split(",")))
-        plain = {name for name in names if name[0] not in "+-"}
-        added, taken = ({name[1:] for name in names if name[0] == sign} for sign in "+-")
-        allowed = ((plain or allowed or {"normal"}) | added) - taken
-    return allowed
+def _gpu_hours(job: Job) -> float:
+    gpus, seconds = _asked(job).get("gres/gpu", 0), parse_time(job.time_limit) or 0
+    return gpus and (math.inf if seconds == UNLIMITED else gpus * seconds / 3600)
 
 
 def _by_the_database(job: Job, partition: Record, policy: Policy) -> Iterator[str]:
@@ -67,7 +68,7 @@ def _by_the_database(job: Job, partition: Record, policy: Policy) -> Iterator[st
     if (
         job.qos
         and policy.enforces("qos")
-        and not (is_known and job.qos in _allowed_qos(job, policy))
+        and not (is_known and job.qos in qos_of(policy.entries, policy.lineage(job)[0]))
     ):
         yield f"account {job.account} may no longer use QOS {job.qos}"
     owners = [("qos", partition.text("QOS"), ""), ("qos", job.qos, ""), *policy.lineage(job)]
@@ -78,11 +79,15 @@ def _by_the_database(job: Job, partition: Record, policy: Policy) -> Iterator[st
             # The first that sets a limit wins, but each account's total holds for all below it.
             if field in decided or not limit:
                 continue
-            if key[0] == "qos" or name != "GrpTRES":
+            if key[0] == "qos" or name not in ("GrpTRES", "GrpJobs", BUDGET):
                 decided.add(field)
             is_too_large = name in _SIZE_LIMITS and asked.get(resource, 0) > int(limit)
             if is_too_large or (name == "MaxWall" and _is_over(job, limit)):
                 yield f"they ask for more than {field} {limit} of {key[0]} {key[1]}"
+            elif name in ("GrpJobs", "MaxJobs") and limit == "0":
+                yield f"{key[0]} {key[1]} may run no more jobs"
+            elif name == BUDGET and _gpu_hours(job) > Budget.parse(limit).hours:
+                yield f"they ask for more than the whole budget of account {key[1]}"
 
 
 def _by_its_lists(job: Job, partition: Record, policy: Policy) -> Iterator[str]:

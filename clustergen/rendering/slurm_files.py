@@ -86,11 +86,15 @@ def scripts(site: Site) -> dict[str, str]:
     """By their names under /etc/slurm."""
     files = {name: read_script(path.expanduser()) for name, path in site.cluster.files if path}
     own = files.pop("job_submit", None)
-    if site.cluster.slurm.require_gpu_type:
+    needs_type, defaults = site.cluster.slurm.require_gpu_type, site.config.gpu_defaults
+    if needs_type or defaults:
         entries = (gres for line in site.config.nodes for gres in line.gres)
         types = sorted({gres.type for gres in entries if gres.name == "gpu" and gres.type})
         plain = re.sub(r"[^\w., -]", "?", ", ".join(types))
-        files["job_submit.lua"] = fill("job_submit.lua", own=own, types=plain)
+        usual = next((one.name for one in site.config.partitions if one.is_on("Default")), "")
+        rules = {"needs_type": needs_type, "defaults": defaults, "default_partition": usual}
+        rules["separator"] = ":" if site.config.release < "23.11" else "/"
+        files["job_submit.lua"] = fill("job_submit.lua", own=own, types=plain, **rules)
         if own:
             files["site_job_submit.lua"] = own
     elif own:

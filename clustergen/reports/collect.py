@@ -6,11 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from clustergen.findings import BadUsage, Finding, Refused, did_you_mean, fold_nodes, warning
-from clustergen.fleet.remote import Connection, answers_in, ask, session
+from clustergen.fleet.remote import Connection, answers_in, ask, ask_primary, session
 from clustergen.host.agents import sampler
+from clustergen.host.slurm import budgets
 from clustergen.host.slurm.job_records import Opening, Period, Record, stream
+from clustergen.host.spec.budgets import Standing
+from clustergen.host.spec.terms import budgets_of
 from clustergen.host.wire import call
+from clustergen.model.cluster import Cluster
 from clustergen.model.loader import Site
+from clustergen.model.lowering.associations import associations_of
 from clustergen.rendering.roles.table import host_groups
 from clustergen.reports.charges import Charge, charges_of, unpriced
 from clustergen.reports.jobs import Jobs
@@ -37,6 +42,7 @@ class Usage(NamedTuple):
     parents: Mapping[str, str] = {}  # of the accounts that are not at the top
     charges: Sequence[Charge] = ()
     account: str | None = None  # the one that was asked for
+    budgets: Sequence[Standing] = ()
 
     def has(self, account: str) -> bool:
         return _is_within(account, self.account, self.parents)
@@ -90,6 +96,16 @@ def _is_within(account: str, top: str | None, parents: Mapping[str, str]) -> boo
     return not top or top in lineage(account, parents)
 
 
+def _budgets(cluster: Cluster, period: Period, usage: Usage) -> list[Standing]:
+    """With those of the accounts above the chosen one, which hold for it too."""
+    if not cluster.has_budgets:
+        return []
+    above = lineage(usage.account or "", usage.parents)
+    declared = budgets_of(associations_of(cluster))
+    chosen = {name: one for name, one in declared.items() if usage.has(name) or name in above}
+    return ask_primary(cluster, call(budgets.at_the_end_of, period, chosen, usage.parents))
+
+
 def collect(site: Site, period: Period, account: str | None = None) -> Usage:
     """With `account`, only of that one and those below it."""
     cluster, connection = site.cluster, Connection.to(site.cluster)
@@ -131,6 +147,7 @@ def collect(site: Site, period: Period, account: str | None = None) -> Usage:
         raise BadUsage.of("unknown-account", f"there is no account {account!r}", fix)
     charges = charges_of(site, jobs.totals)
     findings += unpriced(site, charges)
-    return Usage(
+    usage = Usage(
         cluster.name, opening.start, opening.end, jobs, shares, findings, parents, charges, account
     )
+    return usage._replace(budgets=_budgets(cluster, period, usage))

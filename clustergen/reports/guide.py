@@ -108,6 +108,8 @@ def _may_use(cluster: Cluster, qos: str) -> str:
     ]
     partitions = [f"`{name}`" for name, one in cluster.partitions.items() if one.qos == qos]
     said = [f"accounts {', '.join(accounts)}"] * bool(accounts)
+    if any(qos in member.qos for one in cluster.accounts.values() for member in one.users.values()):
+        said.append("users to whom an admin has granted it")
     said += [f"it applies by itself to every job in {', '.join(partitions)}"] * bool(partitions)
     return "; ".join(said) or ("no account" if cluster.accounts else "everyone")
 
@@ -219,6 +221,7 @@ def guide(site: Site) -> str:
         interactive=one,
         scripts=list(_scripts(site, one)),
         reorders="enable_user_top" in config.settings.words("SchedulerParameters"),
+        has_our_commands=config.other_files is None,  # a model, and no hand-written files
         size=_size,
         text=as_text,
     )

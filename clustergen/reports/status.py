@@ -13,6 +13,7 @@ from clustergen.host.spec.finding_codes import CODES
 from clustergen.host.spec.slurm_state import NodeView
 from clustergen.model.loader import Site
 from clustergen.model.lowering.gpus import declared_gpus, gres_entries
+from clustergen.reports.idle import IdleJob
 from clustergen.validation.exceptions import InForce, exceptions_in_force
 
 # Slurm's flags that keep new jobs off a node, the gravest first, each with sinfo's word for it.
@@ -82,6 +83,7 @@ class Status(NamedTuple):
     last_deep_run: Json | None
     faults: Sequence[Finding] = ()  # of the state folder, the database and the backups
     backup_ages: Mapping[str, float | None] = {}  # by kind, in seconds
+    idle: Sequence[IdleJob] = ()
 
     def findings(self, primary: str) -> Iterator[Finding]:
         if self.controller and self.controller != primary:
@@ -100,7 +102,7 @@ class Status(NamedTuple):
     def to_json(self) -> Json:
         lists = {
             name: [one._asdict() for one in getattr(self, name)]
-            for name in ("gpus", "out", "exceptions")
+            for name in ("gpus", "out", "exceptions", "idle")
         }
         return {name: value for name, value in (self._asdict() | lists).items() if name != "faults"}
 

@@ -9,7 +9,7 @@ from clustergen.reports.status import Gpus, NodeOut, Status
 from clustergen.validation.upkeep import ago
 
 WIDTH, HEIGHT = 100, 24
-_GPU_TYPES, _EXCEPTIONS = 5, 2  # the lines that each gets on one screen
+_GPU_TYPES, _EXCEPTIONS, _IDLE_JOBS = 5, 2, 3  # the lines that each gets on one screen
 
 
 def _cut(line: str, width: int = WIDTH) -> str:
@@ -109,8 +109,22 @@ def _exceptions(status: Status, most: int | None) -> Iterator[str]:
         yield from ("", *(f"Exception for {one}" for one in shown))
 
 
+def _idle(status: Status, most: int | None) -> Iterator[str]:
+    shown = status.idle[: most - 1] if most and len(status.idle) > most else status.idle
+    yield from [""] if shown else ()
+    for one in shown:
+        yield (
+            f"Job {one.job} of {one.user} has left {one.idle_gpus} of its {one.gpus} GPUs on "
+            f"{one.nodes} idle for {one.idle_seconds // 60:,} minutes."
+        )
+    if rest := status.idle[len(shown) :]:
+        gpus = sum(one.idle_gpus for one in rest)
+        yield f"`status --all` shows {len(rest):,} more jobs, with {gpus:,} idle GPUs."
+
+
 def as_text(status: Status, whole: bool) -> str:
     top = [*_head(status), *_gpu_table(status, None if whole else _GPU_TYPES)]
-    bottom = list(_exceptions(status, None if whole else _EXCEPTIONS))
+    bottom = list(_idle(status, None if whole else _IDLE_JOBS))
+    bottom += _exceptions(status, None if whole else _EXCEPTIONS)
     lines = [*top, *_out(status, None if whole else HEIGHT - 1 - len(top) - len(bottom)), *bottom]
     return "\n".join(lines if whole else map(_cut, lines))

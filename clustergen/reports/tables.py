@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from clustergen.host.spec.budgets import Standing
 from clustergen.reports import jobs as lists
 from clustergen.reports.charges import Charge
 from clustergen.reports.collect import Usage, lineage
@@ -193,11 +194,22 @@ def _charges(charges: Sequence[Charge]) -> Table:
     return Table("charges", "Charges", columns, len(charges), lambda: charges, not charges)
 
 
+def _budgets(standings: Sequence[Standing]) -> Table:
+    hours = (
+        Column(f"{key}_gpu_hours", key.title(), "hours") for key in ("granted", "used", "left")
+    )
+    days = (_text("first_day", "From"), _text("last_day", "Until"))
+    columns = (_text("account"), *days, *hours, _text("runs_out", "Runs out"))
+    title = "Budgets in GPU-hours, each for its own period"
+    return Table("budgets", title, columns, len(standings), lambda: standings, not standings)
+
+
 def tables(usage: Usage) -> Iterator[Table]:
     """Within each, what leaves the most GPU-hours unused comes first."""
     totals = usage.jobs.totals
     yield _totals("account", "Account", totals.by(lambda owner: [(owner.account, 1)]))
     yield _rolled_up(usage)
+    yield _budgets(usage.budgets)
     yield _charges(usage.charges)
     yield _totals("user", "User", totals.by(lambda owner: [(owner.user, 1)]))
     yield _totals("type", "GPU type", totals.by(_by_type))

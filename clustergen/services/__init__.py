@@ -16,5 +16,5 @@ AFTER_THE_DAEMONS = _specs("""
     controller_handover auth_slurm sackd auth_jwt slurmrestd sssd login_limits shared_mounts
     open_mpi private_tmp podman apptainer pyxis node_login lmod slurm_logs slurm_backup
     backup_copy backup_sender backup_keeper deep_validation node_exporter gpu_sampler
-    slurm_watch prometheus alertmanager mail_login
+    account_terms idle_jobs slurm_watch prometheus alertmanager mail_login
 """)

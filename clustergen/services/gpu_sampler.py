@@ -4,7 +4,11 @@ from clustergen.services.spec import Context, Inputs, RoleSpec, hosts_if, own_un
 
 
 def _inputs(context: Context) -> Inputs:
-    variables = {"gpu_sampler_metrics_dir": context.site.cluster.monitoring.metrics_dir or ""}
+    cluster = context.site.cluster
+    variables = {
+        "gpu_sampler_metrics_dir": cluster.monitoring.metrics_dir or "",
+        "gpu_sampler_idle_warning": int(cluster.idle_jobs.warn_after) if cluster.idle_jobs else 0,
+    }
     return Inputs(variables, [own_unit("clustergen-sampler.service")], reads=["site.json"])
 
 

@@ -256,6 +256,13 @@ class Topology(NamedTuple):
     place: Place | None = None
 
 
+class GpuDefaults(NamedTuple):
+    """For a job that names none. None leaves it to the partition."""
+
+    cpus_per_gpu: int | None
+    memory_per_cpu: int | None
+
+
 @dataclass
 class SlurmConfig:
     release: str
@@ -276,6 +283,8 @@ class SlurmConfig:
     # The texts of the files that plugins read beside slurm.conf, by name; None for a model.
     other_files: dict[str, str] | None = None
     defaults: list[tuple[str, Setting]] = field(default_factory=list)  # of DEFAULT lines, by kind
+    # By partition and GPU type. Our job_submit.lua sets these.
+    gpu_defaults: dict[str, dict[str, GpuDefaults]] = field(default_factory=dict)
 
     @property
     def topologies_in_force(self) -> list[Topology]:

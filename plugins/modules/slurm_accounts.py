@@ -12,9 +12,9 @@ options:
     type: str
     required: true
   entries:
-    description: Each has a C(kind) (qos, account, user, or group for a Unix group's members),
-      a C(name), the C(account) of a user or group, and C(values) by the field names of
-      C(sacctmgr show). A parent comes before its children.
+    description: Each has a C(kind) (qos, account, user, coordinator, or group for a Unix
+      group's members), a C(name), the C(account) of the last three, and C(values) by the field
+      names of C(sacctmgr show). A parent comes before its children.
     type: list
     elements: dict
     default: []

@@ -40,6 +40,8 @@ time_t time(time_t *result) {
 
 /* It waits in short turns, so that a step of the clock ends the wait. */
 int pthread_cond_timedwait(pthread_cond_t *signal, pthread_mutex_t *lock, const struct timespec *end) {
+    if (end->tv_sec < 1000000000) /* Python's deadlines count from the machine's start */
+        return pthread_cond_clockwait(signal, lock, CLOCK_MONOTONIC, end);
     for (;;) {
         struct timespec now;
         clock_gettime(CLOCK_REALTIME, &now);

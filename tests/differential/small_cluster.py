@@ -3,6 +3,7 @@
 Scenarios import this module there. Slurm's files are in /etc/slurm.
 """
 
+import contextlib
 import json
 import re
 import signal
@@ -15,6 +16,7 @@ from inside import sh, without_cgroups
 
 from clustergen.host.slurm import accounts
 from clustergen.host.spec.associations import Associations
+from clustergen.host.system import host_code
 
 CONF = Path("/etc/slurm/slurm.conf")
 STATE = Path("/var/lib/slurm/slurmctld")
@@ -39,6 +41,18 @@ def step_to(moment):
         (ahead,) = struct.unpack("l", clock.read())
         clock.seek(0)
         clock.write(struct.pack("l", ahead + int(moment) - int(time.time())))
+
+
+def next_calculation(moment):
+    """Waits until slurmctld has worked out use and priorities since then, and says when it did."""
+    path = STATE / "priority_last_decay_ran"
+
+    def last():
+        with contextlib.suppress(FileNotFoundError):
+            return struct.unpack(">Q", path.read_bytes()[:8])[0]
+
+    until(lambda: (last() or 0) >= int(moment))
+    return until(last)
 
 
 def start(name, *arguments):
@@ -91,6 +105,10 @@ def stand_up(users, node=None):
         sh(f"mkdir -p /var/lib/slurm/{node}")
         start("slurmd", "-N", node)
         until(lambda: "idle\n" in sh(f"sinfo -hn {node} -o %T"))
+
+
+def install_host_code():
+    host_code.install("digest", Path("/opt/host_code.zip").read_bytes(), dry_run=False)
 
 
 def run(scenario):

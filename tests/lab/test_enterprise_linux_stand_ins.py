@@ -125,7 +125,7 @@ def test_a_driver_that_sees_no_gpu_is_a_failure_each_time(lab):
 
 def test_each_card_gets_the_newest_driver_that_runs_it(lab):
     lab.change("nodes: {hgx: {driver: {modules: open}}}")
-    assert lab.apply("--drain").codes <= {"newer-gpu-is-cheaper"}
+    assert lab.apply("--drain").codes == set()
     old, new = installed(lab, "v1"), installed(lab, "b1")
     assert {old[name] for name in old if "nvidia" in name} == {"580.126.20"}
     assert {new[name] for name in new if "nvidia" in name} == {"595.58.03"}
@@ -153,7 +153,7 @@ def test_the_driver_is_locked_against_upgrades_and_still_changes_for_the_model(l
     lab.sh("dnf -qy upgrade", "v1")
     assert installed(lab, "v1")["nvidia-driver-cuda"] == "580.126.20"
     lab.change("nodes: {hgx: {driver: {version: 570}}}")
-    assert lab.apply("--drain").codes <= {"newer-gpu-is-cheaper"}
+    assert lab.apply("--drain").codes == set()
     now = installed(lab, "b1")
     assert {now[name] for name in now if "nvidia" in name} == {"570.211.01"}
     assert "nvidia-fabric-manager" in now and lab.clustergen("plan").json["steps"] == []

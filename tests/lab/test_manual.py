@@ -16,6 +16,9 @@ PAGES = [
     "docs/tasks/a-node-is-drained.md",
     "docs/tasks/replace-a-gpu.md",
     "docs/tasks/the-controller-is-down.md",
+    "docs/tasks/run-a-course.md",
+    "docs/tasks/a-deadline.md",
+    "docs/tasks/a-condo.md",
 ]
 UPGRADE = "docs/tasks/upgrade.md"
 

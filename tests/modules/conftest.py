@@ -102,7 +102,7 @@ def host(tmp_path, monkeypatch, capsys):
         (drain_reasons, "_RECORD", kept / "drain-reasons.json"),
         (settings, "SECRET_FILES", [str(tmp_path / name) for name in SECRETS]),
         (host_code, "HOME", tmp_path / "lib"),
-        (host_code, "_PROGRAMS", tmp_path / "sbin"),
+        (host_code, "_PROGRAMS", tmp_path),
         (hosts_file, "_HOSTS", tmp_path / "hosts"),
         (keys, "KEYS", {name: str(tmp_path / f"{name}.key") for name in ("munge", "jwt")}),
         (keys, "_LOADED", kept / "keys.json"),

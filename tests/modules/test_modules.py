@@ -40,7 +40,6 @@ def a_job(monkeypatch):
 
 
 def test_clustergen_host_code(host):
-    (host.folder / "sbin").mkdir()
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         archive.writestr("clustergen/host/rpc.py", "main = print")
     host.converges(
@@ -174,7 +173,7 @@ def test_slurm_accounts_shows_its_changes_and_keeps_to_the_plan(host):
     assert codes(host.module("slurm_accounts", planned="account speech", **asked)) == [
         "unplanned-work"
     ]
-    assert host.ran("show") == host.commands
+    assert set(host.commands) == {*host.ran("show"), "sacctmgr --version"}
 
 
 def test_slurm_backup_refuses_a_damaged_file_and_restores_nothing_in_check_mode(host):

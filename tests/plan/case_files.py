@@ -22,7 +22,7 @@ from tests.support.sites import write_model
 _USUAL_CONTROLLER = Controller(exists=True, answers=True, keeps_state=True, can_revert=True)
 _SHOWN = (
     *("steps", "actions", "findings", "silent", "diff", "drain", "jobs", "driver_batches"),
-    *("resumed_nodes", "checked"),
+    *("resumed_nodes", "checked", "priority_change"),
 )
 
 

@@ -2,12 +2,13 @@
 
 from clustergen.host.slurm.daemons import UNITS
 from clustergen.host.spec.account_comparison import Database
-from clustergen.host.spec.associations import Associations, Entry
+from clustergen.host.spec.associations import Associations, Entry, with_whole_qos_lists
 from clustergen.host.spec.driver import DriverFacts
 from clustergen.host.spec.node_spec import HOLD_REASON
 from clustergen.host.spec.observed import ControllerState, HostState, Observation, Receipt
 from clustergen.host.spec.settings import JWT_KEY, SLURM_KEY
 from clustergen.host.spec.slurm_state import Job, NodeView
+from clustergen.host.spec.terms import in_force, terms_of
 from clustergen.model.loader import open_site
 from clustergen.model.lowering.associations import associations_of
 from clustergen.planning.changes import declared_hardware
@@ -19,6 +20,7 @@ from clustergen.rendering.slurm_files import SLURM_FILES
 from clustergen.steps import Action
 
 KEY = "digest of the munge key"
+TODAY = "2027-01-01"
 SLURMS_OWN = [Entry("qos", "normal", "", {}), Entry("account", "root", "", {})]
 
 
@@ -127,9 +129,11 @@ def _database(desired, before=None, only=None, prune=False):
     declared = associations_of(desired.site.cluster)
     entries = {entry.key: entry for entry in (before.stored.entries if before else SLURMS_OWN)}
     named = {entry.key for entry in (*declared.entries, *SLURMS_OWN)}
-    entries |= {e.key: e for e in declared.entries if only is None or str(e) in only}
+    chosen = [in_force(e, {}, TODAY) for e in declared.entries if only is None or str(e) in only]
+    entries |= {e.key: e for e in with_whole_qos_lists(chosen, entries.values())}
     kept = [e for e in entries.values() if e.key in named or not (prune and str(e) in only)]
-    return Database(Associations(declared.cluster, kept, declared.default_accounts), declared)
+    stored = Associations(declared.cluster, kept, declared.default_accounts)
+    return Database(stored, declared, terms=terms_of(declared), today=TODAY)
 
 
 def converged(desired):

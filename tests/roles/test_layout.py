@@ -66,7 +66,8 @@ def test_each_distribution_sets_every_variable_itself(role):
 
 
 def test_each_template_is_known_to_plan(site, tmp_path):
-    others = "controllers: [head, head2], monitoring: {node_exporter: true}"
+    others = "controllers: [head, head2], monitoring: {node_exporter: true, sampler: true}"
+    others += ", idle_jobs: {}, accounts: {a: {budget: {gpu_hours: 1, period: year}}}"
     pair = write_model(tmp_path, f"{{{others}, slurm: {{state_dir: /srv/state}}}}")
     known = {
         f"{ROLES[name].folder}/templates/{template.source}.j2"

@@ -409,6 +409,16 @@ backup: {{copy_to: "backup@vault:/srv", encrypt_to: {RECIPIENT}}}
 """
 THE_OTHER_WAYS = """
 slurm: {auth: slurm, full_failover: false}
+qos: {high: {conf: {Flags: NoReserve}}}
+accounts:
+  a:
+    {budget: {gpu_hours: 10, period: year}, coordinators: u1, conf: {MaxJobs: 3},
+     users: {u1: {qos: {high: {until: 2099-01-01}}, until: 2099-02-01, conf: {MaxJobs: 2}}}}
+  b: {budget: {gpu_hours: 10, from: 2027-01-01, until: 2099-01-01}}
+idle_jobs:
+  {warn_after: 1h, cancel_after: 2h, dry_run: true, max_grace: 1h, exempt_users: u1,
+   exempt_accounts: a, exempt_qos: high, exempt_partitions: main}
+repair: {enabled: true, attempts: 2, at_once: 1}
 accounting: {set_by_hand: AdminLevel, database: {listen: 0.0.0.0}}
 backup: {second_copy: true, second_host: g2}
 offboarding: {users: false, hosts: false}

@@ -25,6 +25,7 @@ from tests.support.usage import usage_of
 FROZEN = ROOT / "tests/frozen/format-1"
 # CHANGELOG.md names these. Nothing else of a stored model may come to mean something new.
 SAFER_DEFAULTS = {
+    "slurm.conf: JobSubmitPlugins unset -> lua",
     "slurm.conf: PrologFlags unset -> Alloc,Contain",
     "slurmdbd.conf: PrivateData unset -> jobs",
 }

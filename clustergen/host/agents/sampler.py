@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from clustergen.findings import Json
-from clustergen.host.agents import metrics, summary_queue
+from clustergen.host.agents import idle_reports, metrics, summary_queue
 from clustergen.host.agents.metrics import Metric
 from clustergen.host.core import atomic
 from clustergen.host.core.state import read_json
@@ -42,6 +42,8 @@ class Tally:
     readings: dict[Device, Reading] = field(default_factory=dict)
 
     def count(self, now: float, longest: float) -> None:
+        if now - self.counted_until > longest:  # what the GPUs did meanwhile is unknown
+            self.idle_since.clear()
         seconds, self.counted_until = max(min(now - self.counted_until, longest), 0), now
         for device, (busy, occupancy, used, total, watts) in self.readings.items():
             if busy is not None and busy < _IDLE_BELOW:
@@ -58,6 +60,13 @@ class Tally:
                 unseen=seconds if busy is None else 0,
             )
             self.summary = self.summary.plus(part)
+
+    @property
+    def idle_seconds(self) -> float:
+        """For how long all its GPUs here were idle, when they were last read."""
+        since = [self.idle_since.get(str(device)) for device, _ in self.allocation.parts]
+        known = [moment for moment in since if moment is not None]
+        return self.counted_until - max(known) if known and len(known) == len(since) else 0
 
     def to_json(self) -> Json:
         return {**vars(self), "readings": {}}
@@ -142,6 +151,9 @@ class Sampler:
             atomic.write(_RUNNING, content, 0o600)
         metrics.write("gpus", self._metrics(readings, now))
 
+    def idle_seconds(self) -> dict[tuple[str, int], float]:
+        return {(job, t.allocation.rank): t.idle_seconds for job, t in self.tallies.copy().items()}
+
     def _metrics(self, readings: Mapping[Device, Reading], now: float) -> Iterator[Metric]:
         held = [(d, r, tally) for tally in self.tallies.values() for d, r in tally.readings.items()]
         taken = {device for device, _, _ in held}
@@ -160,7 +172,8 @@ class Sampler:
                     yield Metric(f"gpu_{name}", labels, value)
 
 
-def serve() -> Json:
+def serve(warn_after: int = 0) -> Json:
+    """With `warn_after`, it tells slurmctld of the jobs that are idle for about that long."""
     import pynvml
 
     signal.alarm(_HANG_SECONDS)
@@ -175,6 +188,9 @@ def serve() -> Json:
     except (OSError, pynvml.NVMLError) as problem:
         sys.exit(f"cannot sample: {problem}")
     threading.Thread(target=summary_queue.deliver_for_ever, daemon=True).start()
+    if warn_after:
+        report = (sampler.idle_seconds, warn_after)
+        threading.Thread(target=idle_reports.report_for_ever, args=report, daemon=True).start()
     due = 0.0
     while True:
         signal.alarm(_HANG_SECONDS)

@@ -90,6 +90,9 @@ def _move_default(cluster: str, leaving: Entry, stored: Associations, gone: set[
 
 
 def _delete(cluster: str, entry: Entry) -> None:
+    if entry.kind == Kind.COORDINATOR:
+        sacctmgr.change("delete", "coordinator", f"account={entry.account}", f"names={entry.name}")
+        return
     where = [f"cluster={cluster}"] if entry.kind != Kind.QOS else []
     where += [f"account={entry.account}"] if entry.account else []
     deadline = time.monotonic() + _END_SECONDS

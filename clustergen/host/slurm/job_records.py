@@ -88,6 +88,10 @@ def in_slices(
         end, seconds = begin, max(int(seconds * growth), _SHORTEST_SLICE_SECONDS)
 
 
+def in_period(start: int, end: int) -> Iterator[Record]:
+    return in_slices(start, end + 1, _between)
+
+
 class Period(NamedTuple):
     """Days are the controller's, written as 2026-12-31. With no last day, it lasts until now."""
 
@@ -95,12 +99,12 @@ class Period(NamedTuple):
     last_day: str | None = None
 
     def bounds(self, now: float) -> tuple[float, float]:
-        end = min(_midnight(self.last_day, 1), now) if self.last_day else now
-        start = end - self.since if isinstance(self.since, int) else _midnight(self.since, 0)
+        end = min(midnight(self.last_day, 1), now) if self.last_day else now
+        start = end - self.since if isinstance(self.since, int) else midnight(self.since, 0)
         return min(max(start, 1), end), end
 
 
-def _midnight(day: str, days_later: int) -> float:
+def midnight(day: str, days_later: int) -> float:
     year, month, number = map(int, day.split("-"))
     return time.mktime((year, month, number + days_later, 0, 0, 0, 0, 0, -1))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
+from collections.abc import Sequence
 
 from clustergen.host.core.programs import output, run
 from clustergen.host.spec.slurm_state import Job, NodeView, Reservation
@@ -114,6 +115,20 @@ def jobs() -> list[Job]:
     layout = ",".join(f"{field}:{_SEPARATOR}" for field in _JOB_FIELDS)
     text = output("env", "SLURM_BITSTR_LEN=0", "squeue", "--all", "-h", "-O", layout, timeout=120)
     return list(map(_job, text.split(f"{_SEPARATOR}\n")[:-1]))
+
+
+def queue(fields: Sequence[str], *options: str) -> list[list[str]]:
+    """These fields of squeue for each job, with times in seconds since 1970.
+
+    A user's text can hold anything but the separator, which is new each time.
+    """
+    mark = f"<{os.urandom(4).hex()}>"
+    layout = ",".join(f"{field}:{mark}" for field in fields)
+    variables = ("SLURM_BITSTR_LEN=0", "SLURM_TIME_FORMAT=%s")
+    text = output("env", *variables, "squeue", "-h", *options, "-O", layout, timeout=120)
+    cells = text.replace(f"(null){mark}", mark).split(mark)
+    rows = (cells[start : start + len(fields)] for start in range(0, len(cells) - 1, len(fields)))
+    return [[first.removeprefix("\n"), *rest] for first, *rest in rows]
 
 
 def parse_reservations(text: str) -> list[Reservation]:

@@ -16,16 +16,18 @@ from clustergen.host.spec.associations import (
     differences,
     forgetting,
     undeclared,
+    with_whole_qos_lists,
 )
+from clustergen.host.spec.terms import in_force, terms_of
 
 _LIMITS = ("Share", "GrpTRES", "GrpJobs", "GrpSubmit")
 _OF_A_JOB = ("MaxTRES", "MaxWall", "QOS", "DefaultQOS")
 _OTHER_LIMITS = (
     *("GrpTRESMins", "GrpTRESRunMins", "GrpWall", "GrpJobsAccrue"),
-    *("MaxTRESMins", "MaxTRESPerNode"),
+    *("MaxTRESMins", "MaxTRESPerNode", "MinPrioThreshold"),
 )
 _OTHER_COUNTS = ("MaxJobs", "MaxJobsAccrue", "MaxSubmit", "Priority")
-# sacctmgr's fields that the model can set, and those that it cannot, by the kind of entry.
+# sacctmgr's fields that have a field in the model, and those that only `conf:` can set.
 MODELLED = {
     "account": (*_LIMITS, *_OF_A_JOB),
     "user": _LIMITS,
@@ -35,11 +37,15 @@ MODELLED = {
         *("MaxTRESPA", "MaxJobsPA", "MaxSubmitPA"),
     ),
 }
-ONLY_BY_HAND = {
+ONLY_BY_HAND: dict[str, tuple[str, ...]] = {
     "account": (*_OTHER_LIMITS, *_OTHER_COUNTS),
     "user": (*_OF_A_JOB, *_OTHER_LIMITS, *_OTHER_COUNTS),
-    "qos": (*_OTHER_LIMITS, "MinTRES", "GraceTime", "UsageThreshold"),
+    "qos": (*_OTHER_LIMITS, "MinTRES", "GraceTime", "UsageThreshold", "LimitFactor"),
 }
+ONLY_BY_HAND["qos"] += ("MaxJobsAccruePU", "MaxJobsAccruePA", "PreemptExemptTime")
+ONLY_BY_HAND["qos"] += ("MaxTRESRunMinsPU", "MaxTRESRunMinsPA")
+# These stay as they are in an entry that does not name them.
+_ONLY_IF_NAMED = ("Comment", "Organization", "AdminLevel")
 BY_HAND_FIELDS = sorted({"AdminLevel", "Coordinators"}.union(*ONLY_BY_HAND.values()))
 
 
@@ -54,8 +60,8 @@ class Database(NamedTuple):
     directory_users: Sequence[str] | None = None  # Slurm's that are not local; None with no SSSD
     once_declared: Sequence[Key] = ()  # what an earlier model declared, and this one does not
     removed_users: Sequence[Key] = ()  # whom `apply` has removed before
-    admin_levels: Mapping[str, str] = {}  # by user
-    coordinated: Mapping[str, Sequence[str]] = {}  # by user; with the accounts below hers
+    terms: Associations | None = None  # the budgets and last days that the controller goes by
+    today: str = ""  # there
 
 
 class Comparison(NamedTuple):
@@ -94,7 +100,8 @@ def _resolve(associations: Associations, database: Database) -> tuple[Associatio
             "then apply again"
         )
         findings.append(warning("unknown-user", message, fix))
-    kept = [e for e in entries.values() if not (e.kind == Kind.USER and e.name in strangers)]
+    of_users = (Kind.USER, Kind.COORDINATOR)
+    kept = [e for e in entries.values() if not (e.kind in of_users and e.name in strangers)]
     defaults = {u: a for u, a in associations.default_accounts.items() if u not in strangers}
     return Associations(associations.cluster, kept, defaults), findings
 
@@ -105,11 +112,12 @@ def field_of(change: EntryChange) -> str:
 
 
 def modelled(stored: Associations, wanted: Associations) -> Associations:
-    """Without the fields that are only set by hand, unless a playbook's own entry names them."""
+    """Without the fields that are only set by hand, unless the wanted entry names them."""
     named = {entry.key: entry.values for entry in wanted.entries}
 
     def kept(entry: Entry) -> Entry:
-        by_hand, own = ONLY_BY_HAND[entry.kind], named.get(entry.key, ())
+        by_hand = (*ONLY_BY_HAND.get(entry.kind, ()), *_ONLY_IF_NAMED)
+        own = named.get(entry.key, ())
         values = entry.values.items()
         return entry._replace(
             values={k: v for k, v in values if k in own or k.partition(" ")[0] not in by_hand}
@@ -118,20 +126,29 @@ def modelled(stored: Associations, wanted: Associations) -> Associations:
     return stored._replace(entries=list(map(kept, stored.entries)))
 
 
+def own_coordinators(stored: Associations) -> list[Entry]:
+    """Without those who coordinate an account only through the one above it."""
+    keys = stored.keys
+    parents = {e.name: e.values.get("Parent") for e in stored.entries if e.kind == Kind.ACCOUNT}
+    all_of_them = (entry for entry in stored.entries if entry.kind == Kind.COORDINATOR)
+    return [e for e in all_of_them if (e.kind, e.name, parents.get(e.account)) not in keys]
+
+
 def _privileges(whole: Associations, database: Database) -> Iterator[EntryChange]:
     """They hold in every cluster of the database, so those of a shared one are left alone."""
     if database.is_shared:
         return
-    keys, users = whole.keys, {e.name for e in whole.entries if e.kind == Kind.USER} - {"root"}
-    for user in sorted(users.intersection(database.admin_levels)):
-        level = {"AdminLevel": database.admin_levels[user]}
+    keys, stored = whole.keys, database.stored
+    members = [entry for entry in whole.entries if entry.kind == Kind.USER]
+    users = {e.name for e in members} - {e.name for e in members if "AdminLevel" in e.values}
+    levels = {e.name: e.values["AdminLevel"] for e in stored.entries if "AdminLevel" in e.values}
+    for user in sorted(users.intersection(levels) - {"root"}):
+        level = {"AdminLevel": levels[user]}
         yield EntryChange(Entry(Kind.USER, user, "", {"AdminLevel": ""}), level)
-    stored = database.stored.entries
-    parents = {e.name: e.values.get("Parent") for e in stored if e.kind == Kind.ACCOUNT}
-    for user, accounts in database.coordinated.items():
-        for account in accounts:
-            if ("account", account, "") in keys and parents.get(account) not in accounts:
-                yield EntryChange(Entry(Kind.COORDINATOR, user, account, {}), {})
+    for entry in own_coordinators(stored):
+        is_declared = entry.key in keys or entry.key in database.once_declared
+        if ("account", entry.account, "") in keys and not is_declared:
+            yield EntryChange(entry, {})
 
 
 def _by_hand(wanted: Associations, database: Database) -> Iterator[EntryChange]:
@@ -140,7 +157,10 @@ def _by_hand(wanted: Associations, database: Database) -> Iterator[EntryChange]:
     named = {entry.key: entry.values for entry in whole.entries}
     for entry, before in differences(whole, database.stored):
         for field in entry.values if before and entry.key in named else ():
-            if field.partition(" ")[0] in ONLY_BY_HAND[entry.kind] and not entry.values[field]:
+            if (
+                field.partition(" ")[0] in ONLY_BY_HAND[entry.kind]
+                and field not in named[entry.key]
+            ):
                 yield EntryChange(entry._replace(values={field: ""}), before)
     yield from _privileges(whole, database)
 
@@ -152,8 +172,12 @@ def _former(surplus: Sequence[Entry], wanted: Associations, database: Database) 
 
     def is_needed(entry: Entry) -> bool:
         fields = ("QOS", "DefaultQOS", "Preempt") if entry.kind == Kind.QOS else ("Parent",)
-        return entry.kind != Kind.USER and any(
-            (entry.kind == Kind.ACCOUNT and other.account == entry.name)
+        return entry.kind in (Kind.ACCOUNT, Kind.QOS) and any(
+            (
+                entry.kind == Kind.ACCOUNT
+                and other.account == entry.name
+                and other.kind != Kind.COORDINATOR
+            )
             or any(entry.name in re.split("[,+]", other.values.get(f, "")) for f in fields)
             for other in left.values()
         )
@@ -173,10 +197,26 @@ def no_longer_there(database: Database, removed: Sequence[Entry]) -> set[Key]:
     return gone | {key for key in once - left if key[0] != "group" or key[2] not in accounts}
 
 
+def _wanted_today(declared: Associations, database: Database) -> Associations:
+    wanted = forgetting(forgetting(declared, database.last_declared), database.terms)
+    stored = {entry.key: entry.values for entry in database.stored.entries}
+    dated = terms_of(wanted).keys
+    entries = [
+        in_force(e, stored.get(e.key, {}), database.today) if e.key in dated else e
+        for e in wanted.entries
+    ]
+    return wanted._replace(entries=with_whole_qos_lists(entries, database.stored.entries))
+
+
 def compare(declared: Associations, database: Database) -> Comparison:
-    wanted, findings = _resolve(forgetting(declared, database.last_declared), database)
+    wanted, findings = _resolve(_wanted_today(declared, database), database)
     named = declared._replace(entries=[*declared.entries, *wanted.entries])
     surplus = undeclared(named, database.stored)
+    # Coordinators whom the model never named are among the privileges that were set by hand.
+    once_ours = {e.key for e in own_coordinators(database.stored)}.intersection(
+        database.once_declared
+    )
+    surplus = [e for e in surplus if e.kind != Kind.COORDINATOR or e.key in once_ours]
     members = (name for names in database.groups.values() for name in names or ())
     unresolved = set(database.strangers).intersection(members)
     if any(finding.code == "unknown-group" for finding in findings):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from clustergen.findings import Word
@@ -31,9 +31,12 @@ UNSET = {
     "QOS": "",
     "GraceTime": "00:00:00",
     "AdminLevel": "None",
+    "Comment": "",
 }
-_WORDS = {"Share": "shares", "Parent": "parent"}
-_ONLY_IF_DECLARED = ("Description", "Flags")
+_WORDS = {"Share": "shares", "Parent": "parent", "Budget": "budget in GPU-hours"}
+_TEXTS = ("Description", "Organization")
+_ONLY_IF_DECLARED = (*_TEXTS, "Flags")
+_TAKEN_FLAGS = "Flags-"  # those that the model once set
 
 
 def tres_values(field: str, text: str) -> Values:
@@ -88,6 +91,13 @@ class Associations(NamedTuple):
         return cls(data["cluster"], entries, data["default_accounts"])
 
 
+def _in_words(field: str, value: str, before: Values) -> str:
+    if field == _TAKEN_FLAGS:
+        return f"remove the flags {value}"
+    unset = UNSET.get(field) or "none"
+    return f"{_WORDS.get(field, field)} {before.get(field) or unset} -> {value or unset}"
+
+
 class EntryChange(NamedTuple):
     entry: Entry  # its values are only those that change; "" clears one
     before: Values | None  # None: the entry is new
@@ -97,11 +107,7 @@ class EntryChange(NamedTuple):
             return f"add {self.entry}"
         if self.entry.kind == Kind.COORDINATOR:
             return f"remove {self.entry}"
-        steps = (
-            f"{_WORDS.get(field, field)} {self.before.get(field) or UNSET.get(field) or 'none'} -> "
-            f"{value or UNSET.get(field) or 'none'}"
-            for field, value in self.entry.values.items()
-        )
+        steps = (_in_words(*item, self.before) for item in self.entry.values.items())
         return f"{self.entry}: {', '.join(steps)}"
 
 
@@ -110,7 +116,9 @@ def _same(field: str, wanted: str, stored: str) -> bool:
         return True
     if field == "Flags":
         return set(wanted.split(",")) <= set(stored.split(","))
-    if field == "Description":  # stored in lower case, with its quotes changed
+    if field == _TAKEN_FLAGS:
+        return not set(wanted.split(",")).intersection(stored.split(","))
+    if field in _TEXTS:  # stored in lower case, with its quotes changed
         return re.sub(r"\W", "", wanted.lower()) == re.sub(r"\W", "", stored.lower())
     unset = UNSET.get(field, "")
     return (wanted or unset) == (stored or unset)
@@ -127,7 +135,7 @@ def differences(wanted: Associations, stored: Associations) -> Iterator[EntryCha
         changed = {
             field: entry.values.get(field, "")
             for field in (entry.values if entry.partial else {**entry.values, **before})
-            if not _same(field, entry.values.get(field, ""), before.get(field, ""))
+            if not _same(field, entry.values.get(field, ""), before.get(field.rstrip("-"), ""))
         }
         if changed:
             yield EntryChange(entry._replace(values=changed), before)
@@ -138,17 +146,52 @@ def differences(wanted: Associations, stored: Associations) -> Iterator[EntryCha
             yield EntryChange(entry, {"DefaultAccount": now or ""})
 
 
+def _forgetting(entry: Entry, once: Values) -> Entry:
+    values = {**dict.fromkeys(once, ""), **entry.values}
+    if flags := set(once.get("Flags", "").split(",")) - {"", *values.get("Flags", "").split(",")}:
+        values[_TAKEN_FLAGS] = ",".join(sorted(flags))
+    return entry._replace(values=values)
+
+
 def forgetting(wanted: Associations, before: Associations | None) -> Associations:
-    """Has a partial entry clear what the model once set and now leaves out."""
+    """Has each entry clear what the model once set and now leaves out."""
     once = {entry.key: entry.values for entry in before.entries} if before else {}
-    return wanted._replace(
-        entries=[
-            e._replace(values={**dict.fromkeys(once.get(e.key, ()), ""), **e.values})
-            if e.partial
-            else e
-            for e in wanted.entries
-        ]
-    )
+    entries = [_forgetting(e, once[e.key]) if once.get(e.key) else e for e in wanted.entries]
+    return wanted._replace(entries=entries)
+
+
+def lineage(entries: Mapping[Key, Values], key: Key) -> list[Key]:
+    """A user's association or an account, and the accounts above it."""
+    keys, name = [key], key[2] or entries.get(key, {}).get("Parent", "")
+    while name and ("account", name, "") not in keys:
+        keys.append(("account", name, ""))
+        name = entries.get(keys[-1], {}).get("Parent", "")
+    return keys
+
+
+def qos_of(entries: Mapping[Key, Values], key: Key) -> set[str]:
+    """A list replaces the one above it, unless its names have + or - before them."""
+    allowed = {"normal"}
+    for one in reversed(lineage(entries, key)):
+        names = set(filter(None, entries.get(one, {}).get("QOS", "").split(",")))
+        plain = {name for name in names if name[0] not in "+-"}
+        added, taken = ({name[1:] for name in names if name[0] == sign} for sign in "+-")
+        allowed = ((plain or allowed) | added) - taken
+    return allowed
+
+
+def with_whole_qos_lists(entries: list[Entry], beneath: Iterable[Entry]) -> list[Entry]:
+    """Spells out each list that has + or -, as only a whole list can be changed in one step.
+
+    `beneath` are the stored entries, which count where `entries` leave something as it is.
+    """
+    relative = {e.key for e in entries if re.search("(^|,)[+-]", e.values.get("QOS", ""))}
+    if not relative:
+        return entries
+    tree = {entry.key: entry.values for entry in beneath}
+    tree |= {e.key: {**(tree.get(e.key, {}) if e.partial else {}), **e.values} for e in entries}
+    whole = {key: {"QOS": ",".join(sorted(qos_of(tree, key)))} for key in relative}
+    return [e._replace(values=e.values | whole[e.key]) if e.key in whole else e for e in entries]
 
 
 def undeclared(wanted: Associations, stored: Associations) -> list[Entry]:
@@ -164,6 +207,6 @@ def undeclared(wanted: Associations, stored: Associations) -> list[Entry]:
         is_default = (
             entry.kind == Kind.USER and stored.default_accounts.get(entry.name) == entry.account
         )
-        return ("user", "account", "qos").index(entry.kind), is_default - depth
+        return ("coordinator", "user", "account", "qos").index(entry.kind), is_default - depth
 
     return sorted((entry for entry in stored.entries if entry.key not in known), key=order)

@@ -15,12 +15,14 @@ from clustergen.host.spec.replies import Changes
 from clustergen.host.system import files
 
 HOME = Path("/usr/local/lib/clustergen")
-_PROGRAMS = Path("/usr/local/sbin")
+_PROGRAMS = Path("/usr/local")
+# Each program's module, and the arguments for the `main` of that module.
 _LAUNCHERS = {
-    "clustergen-node": "sys.argv[1:]",
-    "clustergen-health": '["health"]',
-    "clustergen-mail": '["mail"]',
-    "clustergen-prolog": '["prolog"]',
+    "sbin/clustergen-node": ("rpc", "sys.argv[1:]"),
+    "sbin/clustergen-health": ("rpc", '["health"]'),
+    "sbin/clustergen-mail": ("rpc", '["mail"]'),
+    "sbin/clustergen-prolog": ("rpc", '["prolog"]'),
+    "bin/clustergen-why": ("why.output", "sys.argv[1:]"),
 }
 
 
@@ -51,8 +53,8 @@ def install(digest: str, bundle: bytes, dry_run: bool) -> Changes:
     launchers = {
         _PROGRAMS / name: f"#!{sys.executable} -IS\nimport sys\n"
         f"sys.path.insert(0, {str(folder)!r})\n"
-        f"from clustergen.host.rpc import main\nsys.exit(main({arguments}))\n"
-        for name, arguments in _LAUNCHERS.items()
+        f"from clustergen.host.{module} import main\nsys.exit(main({arguments}))\n"
+        for name, (module, arguments) in _LAUNCHERS.items()
     }
     due = {p: text for p, text in launchers.items() if text_of(str(p)) != text}
     changes = [f"install {path}" for path in (*([] if folder.is_dir() else [folder]), *due)]
@@ -61,6 +63,7 @@ def install(digest: str, bundle: bytes, dry_run: bool) -> Changes:
             files.forget_copies_of_secrets()
             _unpack(bundle, folder)
         for path, text in due.items():
+            atomic.make_folders(path.parent)
             atomic.write(path, text.encode(), 0o755)
         for old in list(HOME.iterdir()):
             if old.is_dir() and old != folder:

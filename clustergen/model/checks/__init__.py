@@ -2,17 +2,20 @@
 
 from clustergen.findings import Finding, Severity
 from clustergen.model.checks import (
+    account_conf,
     accounts,
     firewall,
     gpus,
     health,
     hosts,
+    idle_gpus,
     provisioning,
     rates,
     reservations,
     services,
     site,
     size,
+    terms,
 )
 from clustergen.model.cluster import Cluster
 from clustergen.model.lowering import lower
@@ -23,6 +26,8 @@ _SUBJECTS = (
     hosts,
     gpus,
     accounts,
+    account_conf,
+    terms,
     site,
     provisioning,
     health,
@@ -30,6 +35,7 @@ _SUBJECTS = (
     services,
     reservations,
     rates,
+    idle_gpus,
 )
 # A finding that may be a mere echo of a value that the loader has reported and dropped.
 _HOSTS = (("nodes", "*", "hosts"), ("controllers",), ("login",), ("accounting",))

@@ -18,7 +18,7 @@ def _loop(graph: dict[str, list[str]]) -> list[str]:
     return []
 
 
-def _unknown(
+def unknown(
     what: str, names: Iterable[str], known: Iterable[str], place: Place | None
 ) -> Iterator[Finding]:
     section = "qos" if what == "qos" else "accounts"
@@ -51,7 +51,7 @@ def account_tree(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     parents = {name: [account.parent] for name, account in accounts.items() if account.parent}
     for name, parent in parents.items():
         if parent[0] not in known:
-            yield from _unknown("account", parent, known, cluster.place("accounts", name, "parent"))
+            yield from unknown("account", parent, known, cluster.place("accounts", name, "parent"))
     if loop := _loop(parents):
         message = f"accounts are each other's parents: {' > '.join(loop[:8])}"
         place = cluster.place("accounts", loop[0], "parent")
@@ -80,9 +80,9 @@ def references(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     for name, account in cluster.accounts.items():
         if account.qos:
             place = cluster.place("accounts", name, "qos")
-            yield from _maybe_elsewhere(cluster, _unknown("qos", account.qos, qos_names, place))
+            yield from maybe_elsewhere(cluster, unknown("qos", account.qos, qos_names, place))
     for name, qos in cluster.qos.items():
-        yield from _unknown("qos", qos.preempts, qos_names, cluster.place("qos", name, "preempts"))
+        yield from unknown("qos", qos.preempts, qos_names, cluster.place("qos", name, "preempts"))
     for record in config.partitions:
         for what, keys, known in (
             ("qos", ("QOS", "AllowQos", "DenyQos"), qos_names),
@@ -90,12 +90,12 @@ def references(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
         ):
             for key in keys:
                 names = [name.lower() for name in record.items(key) if name.upper() != "ALL"]
-                yield from _maybe_elsewhere(
-                    cluster, _unknown(what, names, known, record.place_of(key))
+                yield from maybe_elsewhere(
+                    cluster, unknown(what, names, known, record.place_of(key))
                 )
 
 
-def _maybe_elsewhere(cluster: Cluster, findings: Iterable[Finding]) -> Iterator[Finding]:
+def maybe_elsewhere(cluster: Cluster, findings: Iterable[Finding]) -> Iterator[Finding]:
     """An imported site may keep these in the database alone."""
     for finding in findings:
         yield finding if cluster.is_production else finding._replace(severity=Severity.WARNING)
@@ -115,13 +115,14 @@ def _all_limits(cluster: Cluster) -> Iterator[tuple[tuple[str, ...], Limits | Jo
 
 def limits_enforced(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     enforced = config.settings.words("AccountingStorageEnforce") & {"limits", "safe", "all"}
-    first = next(_all_limits(cluster), None)
+    dated = (("accounts", name) for name in cluster.accounts if cluster.has_terms)
+    first = next((path for path, _ in _all_limits(cluster)), None) or next(dated, None)
     if first and config.has_database and not enforced:
         yield error(
             "limits-not-enforced",
             "limits are declared, but Slurm would only store them",
             "declare accounts, and leave limits in AccountingStorageEnforce",
-            config.settings.place_of("AccountingStorageEnforce") or cluster.place(*first[0]),
+            config.settings.place_of("AccountingStorageEnforce") or cluster.place(*first),
         )
 
 
@@ -159,9 +160,9 @@ def members_above_the_qos(cluster: Cluster, config: SlurmConfig) -> Iterator[Fin
     ):
         return  # in that partition, its QOS takes the place of the job's
     for name, account in cluster.accounts.items():
-        usable = cluster.qos_of(name)
-        caps = [_caps(cluster.qos[q].per_user if q in cluster.qos else None) for q in usable]
-        for user, member in account.users.items():
+        for user, member in ((u, m) for u, m in account.users.items() if m.limits):
+            usable = [*dict.fromkeys((*cluster.qos_of(name), *member.qos))]
+            caps = [_caps(cluster.qos[q].per_user if q in cluster.qos else None) for q in usable]
             for field, own in _caps(member.limits).items():
                 # Each QOS counts a user's jobs apart from those of the others.
                 if (most := sum(cap.get(field, own) for cap in caps)) < own:

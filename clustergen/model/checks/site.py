@@ -91,7 +91,8 @@ def topology(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
 
 def plugin_files(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
     """An imported site may keep any such file on its hosts, and so may others those of no field."""
-    written = {"job_submit.lua": cluster.files.job_submit or cluster.slurm.require_gpu_type}
+    is_ours = cluster.slurm.require_gpu_type or config.gpu_defaults
+    written = {"job_submit.lua": cluster.files.job_submit or is_ours}
     for setting, name in needed_files(config):
         severity = error if cluster.is_production else warning
         if name == "topology.conf" and not config.topology:

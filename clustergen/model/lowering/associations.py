@@ -1,11 +1,18 @@
 """Accounts, users and QOS in sacctmgr's own words."""
 
+import contextlib
+from collections.abc import Iterator
 from graphlib import TopologicalSorter
+from typing import NamedTuple
 
+from clustergen.host.spec import budgets
 from clustergen.host.spec.associations import Associations, Entry, Kind, Values
-from clustergen.model.accounts import ANY_GPU, Account, JobLimits, Limits, Member, Qos
+from clustergen.host.spec.terms import BUDGET, UNTIL
+from clustergen.model.accounts import ANY_GPU, Account, Budget, JobLimits, Limits, Member, Qos
 from clustergen.model.cluster import Cluster
 from clustergen.model.lowering.gpus import slurm_type
+from clustergen.model.lowering.sacctmgr_keys import values_of
+from clustergen.model.values import Conf, Mistake
 from clustergen.slurm.times import UNLIMITED, format_time
 
 # For each scope: the fields for resources, running jobs and submitted jobs.
@@ -61,6 +68,10 @@ def _qos(cluster: Cluster, qos: Qos) -> Values:
     }
 
 
+def _budget(budget: Budget) -> budgets.Budget:
+    return budgets.Budget(budget.gpu_hours, budget.period or f"{budget.first_day}/{budget.until}")
+
+
 def _account(cluster: Cluster, account: Account) -> Values:
     own = {
         "Parent": account.parent or "root",
@@ -68,6 +79,7 @@ def _account(cluster: Cluster, account: Account) -> Values:
         "Description": account.description,
         "QOS": ",".join(sorted(set(account.qos))),
         "DefaultQOS": next(iter(account.qos), None),
+        BUDGET: account.budget and _budget(account.budget),
     }
     limits = _limits(cluster, "total", account.total) | _per_job(cluster, account.per_job)
     return _present({**own}) | limits
@@ -75,30 +87,79 @@ def _account(cluster: Cluster, account: Account) -> Values:
 
 def _member(cluster: Cluster, account: Account, member: Member) -> Values:
     limits = _limits(cluster, "total", member.limits or account.per_user)
-    return _present({"Share": member.shares}) | limits
+    own: dict[str, object] = {"Share": member.shares, UNTIL: member.until}
+    own["QOS"] = ",".join(f"+{name}" for name in sorted(member.qos))
+    own |= {f"{UNTIL} {name}": grant.until for name, grant in member.qos.items()}
+    return _present(own) | limits
+
+
+class Configured(NamedTuple):
+    """An account, a member or a QOS of the model, before its `conf:` is laid over its fields."""
+
+    entry: Entry
+    conf: Conf
+    path: tuple[str, ...]
+
+
+def configured(cluster: Cluster) -> Iterator[Configured]:
+    for name, qos in cluster.qos.items():
+        yield Configured(Entry(Kind.QOS, name, "", _qos(cluster, qos)), qos.conf, ("qos", name))
+    for name, account in cluster.accounts.items():
+        entry = Entry(Kind.ACCOUNT, name, "", _account(cluster, account))
+        yield Configured(entry, account.conf, ("accounts", name))
+    for name, account in cluster.accounts.items():
+        usual = _member(cluster, account, Member())
+        for user, member in account.users.items():
+            values = _member(cluster, account, member) if member.model_fields_set else usual
+            path = ("accounts", name, "users", user)
+            yield Configured(Entry(Kind.USER, user, name, values), member.conf, path)
+
+
+def with_conf(cluster: Cluster, one: Configured) -> Entry:
+    """A key that `check` refuses is left out."""
+    if not one.conf:
+        return one.entry
+    values = dict(one.entry.values)
+    for name, given in one.conf.items():
+        with contextlib.suppress(Mistake):
+            values |= values_of(one.entry.kind, name, given, cluster.slurm.version)
+    if values.get("Flags") and (ours := one.entry.values.get("Flags")):
+        values["Flags"] = ",".join(sorted({ours, *values["Flags"].split(",")}))
+    return one.entry._replace(values=values)
+
+
+def _coordinators(cluster: Cluster) -> Iterator[Entry]:
+    for name, account in cluster.accounts.items():
+        yield from (
+            Entry(Kind.COORDINATOR, user, name, {}) for user in dict.fromkeys(account.coordinators)
+        )
 
 
 def associations_of(cluster: Cluster) -> Associations:
     """Of a model that passed `check`. Parents come before their children."""
     accounts, production = cluster.accounts, cluster.is_production
     above = {name: {account.parent} & accounts.keys() for name, account in accounts.items()}
-    entries = [Entry(Kind.QOS, name, "", _qos(cluster, qos)) for name, qos in cluster.qos.items()]
+    own = {one.entry.key: with_conf(cluster, one) for one in configured(cluster)}
+    # A user has one AdminLevel, whichever of her memberships states it.
+    levels = {e.name: e.values["AdminLevel"] for e in own.values() if "AdminLevel" in e.values}
+    entries = [own["qos", name, ""] for name in cluster.qos]
     if accounts and "normal" not in cluster.qos and production:
         # The flag of a job's QOS also decides about the limits of its account.
         entries.append(Entry(Kind.QOS, "normal", "", {"Flags": "DenyOnLimit"}, partial=True))
     order = [name for name in TopologicalSorter(above).static_order() if name]
-    entries += [Entry(Kind.ACCOUNT, name, "", _account(cluster, accounts[name])) for name in order]
+    entries += [own["account", name, ""] for name in order]
     defaults = {}
     for name, account in accounts.items():
-        usual = _member(cluster, account, Member())
         for user, member in account.users.items():
-            own = member.limits or member.shares is not None
-            entries.append(
-                Entry(Kind.USER, user, name, _member(cluster, account, member) if own else usual)
-            )
+            entry = own["user", user, name]
+            if user in levels:
+                entry = entry._replace(values={**entry.values, "AdminLevel": levels[user]})
+            entries.append(entry)
             if member.default or (production and user not in defaults):
                 defaults[user] = name
+        usual = _member(cluster, account, Member())
         entries += [Entry(Kind.GROUP, group, name, usual) for group in account.groups]
+    entries += _coordinators(cluster)
     if not production:  # an adopted database holds more than the model says
         entries = [entry._replace(partial=True) for entry in entries]
     return Associations(cluster.name, entries, defaults)

@@ -116,7 +116,7 @@ def _add_jobs(work: Lowering, draft: Draft) -> None:
     for field, key in SCRIPT_KEYS.items():
         if getattr(cluster.files, field):
             draft.field(key, f"/etc/slurm/{field}", "files", field)
-    if cluster.files.job_submit or cluster.slurm.require_gpu_type:
+    if cluster.files.job_submit or cluster.slurm.require_gpu_type or work.config.gpu_defaults:
         draft.extend("JobSubmitPlugins", ["lua"])
     names = dict.fromkeys(gres.name for gres in _resources(work))
     draft.extend("GresTypes", sorted(names, key=lambda name: name != "gpu"))
@@ -191,9 +191,14 @@ def _add_accounting(work: Lowering, draft: Draft) -> None:
     )
     port = next(ports, None)
     draft.derive("AccountingStoragePort", port.lstrip("0") if isinstance(port, str) else None)
-    if not work.production:
-        return
-    entries = _resources(work)
+    if work.production:
+        _add_tracking(work, draft)
+    if cluster.has_budgets:  # without it, Slurm kills the jobs of an account that reaches its limit
+        draft.extend("AccountingStorageEnforce", ["safe"])
+
+
+def _add_tracking(work: Lowering, draft: Draft) -> None:
+    cluster, entries = work.cluster, _resources(work)
     tracked = [f"gres/{gres.name}" for gres in entries]
     tracked += [f"gres/gpu:{gres.type}" for gres in entries if gres.name == "gpu" and gres.type]
     tracked += [f"license/{name}" for name in cluster.licenses]

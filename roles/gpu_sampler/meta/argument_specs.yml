@@ -9,3 +9,6 @@ argument_specs:
         type: str
         description: The `metrics_dir` of `slurm_config_services`. The sampler's metrics are removed from
           it when it stops.
+      gpu_sampler_idle_warning:
+        type: int
+        description: The seconds after which an idle job is warned. With 0, the sampler tells slurmctld of none.

@@ -65,5 +65,9 @@
   clustergen.slurm.clustergen_receipt:
     role: slurm_base
     digest: "{{ __slurm_base_digest | default('') }}"
-    files: [/usr/local/sbin/clustergen-node, /usr/local/sbin/clustergen-health, /usr/local/sbin/clustergen-prolog]
+    files:
+      - /usr/local/bin/clustergen-why
+      - /usr/local/sbin/clustergen-health
+      - /usr/local/sbin/clustergen-node
+      - /usr/local/sbin/clustergen-prolog
     packages: "{{ __slurm_base_packages }}"

@@ -1,4 +1,4 @@
 before: {accounts: {vision: {users: [user1]}, speech: {users: [user2]}}, accounting: {set_by_hand: [AdminLevel]}}
-observed: {database: {admin_levels: {user2: Administrator}}}
+observed: {set_with_sacctmgr: {user user2 in speech: {AdminLevel: Administrator}}}
 in_detail: true
 plan: {}

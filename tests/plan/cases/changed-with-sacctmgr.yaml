@@ -1,7 +1,7 @@
 before: {accounts: {vision: {users: [user1]}, speech: {users: [user2]}}}
 observed:
-  set_with_sacctmgr: {user user1 in vision: {MaxWall: "00:10:00"}}
-  database: {admin_levels: {user2: Administrator}, coordinated: {user1: [speech]}}
+  set_with_sacctmgr: {user user1 in vision: {MaxWall: "00:10:00"}, user user2 in speech: {AdminLevel: Administrator}}
+  undeclared: [[coordinator, user1, speech]]
 in_detail: true
 plan:
   steps:

@@ -8,8 +8,9 @@ plan:
     - reconfigure | add h1
     - 'reconfigure | partition main: gains h1'
     - 'reconfigure | partition main: DefCpuPerGPU 8 -> 6'
-    - 'reconfigure | partition main: TRESBillingWeights Mem 0.526478G -> 0.024671G, adds GRES/gpu:h100=6'
+    - 'reconfigure | partition main: TRESBillingWeights Mem 0.526478G -> 0.024671G, adds GRES/gpu:h100=8'
     - 'reconfigure | slurm.conf: AccountingStorageTRES adds gres/gpu:h100'
+    - 'reconfigure | slurm.conf: JobSubmitPlugins unset -> lua'
     - 'reboot | h1: install the NVIDIA driver, which may need a reboot'
     - 'install | h1: set up clustergen''s code and Slurm''s commands'
     - 'install | h1: set up Slurm''s files'
@@ -28,9 +29,10 @@ plan:
     slurmd: {install: h1}
   controller: reconfigure
   preflight: h1
-  warnings: [price-changes, newer-gpu-is-cheaper]
+  warnings: [price-changes]
   steps_name:
     - nodes: [h1]
+    - {}
     - {}
     - {}
     - {}
@@ -44,4 +46,3 @@ plan:
     - nodes: [h1]
   says:
     - ' | what jobs in partition main cost in fair-share changes: Mem 0.526478G -> 0.024671G | if that is not meant, state the old prices under partitions.main.billing'
-    - ' | in partition main the newer h100 costs 6 and the a100 8, as a GPU costs the CPUs that go with it | state its price under gpu_types.h100.billing'

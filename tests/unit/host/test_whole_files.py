@@ -51,7 +51,7 @@ def host(tmp_path, monkeypatch):
         (summary_queue, "_HOME", state / "summaries"),
         (users, "_KEYHOLDERS", state / "keyholders.json"),
         (host_code, "HOME", tmp_path / "lib"),
-        (host_code, "_PROGRAMS", tmp_path / "sbin"),
+        (host_code, "_PROGRAMS", tmp_path),
         (users, "_USERS", state / "local-users.json"),
         (settings, "KEYS", {"munge": str(tmp_path / "munge.key")}),
         (settings, "UNFINISHED_RESTORE", str(state / "unfinished-restore")),

@@ -122,13 +122,16 @@ def test_accounts_come_from_a_dump(release, corpus, tmp_path, cli):
         "shares": 60,
         "qos": ["normal", "high"],
         "total": {"gpus": {"a100": 16, "h100": 4}},
+        "coordinators": ["alice"],
     }
     assert accounts["nlp"]["shares"] == "parent" and accounts["detect"]["per_job"] == {"time": "2d"}
-    assert accounts["detect"]["users"] == {"alice": {"shares": "parent", "default": True}}
-    assert all(
-        words in outcome.out
-        for words in ("MaxJobs of account detect", "bob in vision for partition gpu")
+    assert (
+        accounts["detect"]["users"]["alice"].items()
+        >= {"shares": "parent", "default": True}.items()
     )
+    assert accounts["detect"]["conf"] == {"MaxJobs": 20} and "MaxJobs" not in outcome.out
+    assert accounts["research"]["conf"] == {"Organization": "acme"}
+    assert "bob in vision for partition gpu" in outcome.out
     assert release == "24.11" or model["qos"]["scavenger"] == {
         "usage_factor": 0.5,
         "preempt": "requeue",
@@ -207,7 +210,7 @@ def test_an_empty_dump_is_refused(tmp_path, cli):
 
 
 def test_what_many_accounts_have_in_common_is_said_once(tmp_path, cli):
-    lines = [f"Account - 'a{n}':MaxTRESMins=cpu=5" for n in range(300)]
+    lines = [f"Account - 'a{n}':Flags=NoUsersAreCoords" for n in range(300)]
     notes = [f for f in with_dump(cli, tmp_path, lines).findings if "account a" in f["message"]]
     assert len(notes) == 1 and "295 more" in notes[0]["message"]
 

@@ -60,7 +60,7 @@ def test_a_bad_uid_or_key_is_an_error_at_its_row(row, code, tmp_path):
 @pytest.mark.parametrize(
     ("column", "cell", "more"),
     [
-        ("Expires", "2020-01-01", {}),
+        ("Supervisor", "bob", {}),
         ("uid", "ann", {}),
         ("ssh key", KEY, {}),
         ("uid", "3001", {"directory": {"url": "ldaps://a.example", "base": "dc=a"}}),
@@ -70,3 +70,22 @@ def test_a_column_that_is_not_read_is_named(column, cell, more, tmp_path):
     model = with_roster(tmp_path, f"user,account,{column},\nann,ml,{cell},\n", **more)
     (finding,) = (one for one in check(model) if one.code == "ignored-columns")
     assert finding.message.endswith(f": '{column}'") and load(model).users == {}
+
+
+@pytest.mark.parametrize(
+    "cell", ["2027-03-31", "2027/3/31", "31.03.2027", "3/31/2027", "31/03/2027", "2027-03-31 00:00"]
+)
+def test_a_rosters_expiry_is_read_as_a_spreadsheet_saves_it(cell, tmp_path):
+    model = with_roster(tmp_path, f"user,account,Expires\nann,ml,{cell}\nbob,ml,\n")
+    days = {name: str(one.until) for name, one in load(model).accounts["ml"].users.items()}
+    assert days == {"ann": "2027-03-31", "bob": "None"}
+
+
+@pytest.mark.parametrize("cell", ["03/04/2027", "2027-02-30", "soon"])
+def test_an_expiry_that_is_no_day_or_could_be_two_is_an_error_at_its_row(cell, tmp_path):
+    (finding,) = check(with_roster(tmp_path, f"user,account,until\nbob,ml,\nann,ml,{cell}\n"))
+    assert (finding.code, finding.place.file[-9:], finding.place.line) == (
+        "bad-value",
+        "users.csv",
+        3,
+    )

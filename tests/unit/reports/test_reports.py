@@ -79,7 +79,7 @@ def test_a_gap_in_the_readings_is_not_filled_in_and_a_restart_loses_nothing():
     tally.readings = {CARDS[0]: Reading(0.5), CARDS[1]: Reading(0), CARDS[2]: Reading()}
     tally.count(10, 30)
     tally.count(1000, 30)
-    assert (tally.summary.sampled, tally.summary.busy, tally.idle_since) == (80, 20, {"3": 0})
+    assert (tally.summary.sampled, tally.summary.busy, tally.idle_since) == (80, 20, {"3": 970})
     again = Tally.from_json(json.loads(json.dumps(tally.to_json())))
     assert (again.allocation, again.summary) == (tally.allocation, tally.summary)
 

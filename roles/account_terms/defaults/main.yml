@@ -1,0 +1,2 @@
+---
+__account_terms_minutes: 5

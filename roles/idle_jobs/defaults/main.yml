@@ -1,0 +1,2 @@
+---
+idle_jobs_rules: {warn_after: 3600}
