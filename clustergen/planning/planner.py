@@ -16,6 +16,7 @@ from clustergen.planning import (
     drivers,
     failover,
     in_service,
+    inheritance,
     keys,
     prices,
     priorities,
@@ -181,10 +182,29 @@ class _Draft:
         self.findings += work.findings
         if work.orders:
             roles.add(self.due, desired.primary, "slurm_accounts", Action.WRITE)
+            self.reload_accounts(work)
         removed = {entry.name for entry in work.removed if entry.kind == Kind.ACCOUNT}
         for step, drain in reservations.at_risk(controller, self.changes, removed):
             self.add_drain(step, drain)
         return work
+
+    def reload_accounts(self, work: AccountWork) -> None:
+        if not (self.current and work.before and work.after) or self.activation == Action.RESTART:
+            return
+        if not inheritance.needs_a_reload(work.before, work.after):
+            return
+        if not self.of_slurm:
+            message = (
+                "until slurmctld restarts, it can keep the limits that members used to inherit"
+            )
+            self.findings.append(warning("needs-restart", message, "add slurm to --only"))
+            return
+        # Before 23.11, a reconfigure leaves slurmctld's copy of the accounts as it is.
+        action = Action.RECONFIGURE if self.config.release >= "23.11" else Action.RESTART
+        otherwise = daemons.activation_of(self.desired, self.seen, self.current, is_due=True)
+        self.activation = Action.RESTART if otherwise == Action.RESTART else action
+        text = "slurmctld reads the accounts again, so that each member inherits the new limits"
+        self.steps.append(Step(text, self.activation))
 
     def pending_jobs(self, work: AccountWork) -> None:
         """Last, so that it leaves out the jobs that another step would end."""

@@ -26,7 +26,7 @@ _daemons = {}
 def until(question, seconds=60):
     deadline = time.monotonic() + seconds
     while not (answer := question()):
-        logs = "tail -n 12 /var/log/slurm/*.log /tmp/*.out; squeue; sinfo"
+        logs = "tail -n 8 /tmp/*.out; squeue; sinfo -R"
         assert time.monotonic() < deadline, sh(f"timeout 9 sh -c '{logs}'", check=False)
         time.sleep(0.03)
     return answer

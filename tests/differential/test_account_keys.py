@@ -62,13 +62,12 @@ def test_every_key_is_set_imported_and_cleared(release, tmp_path):
 
     stored, dump = wire.loads(seen["read"]), tmp_path / "dump"
     dump.write_text(seen["dump"])
-    for source in (stored, accounts.read_dump(dump)[0]):
+    # A dump lacks a few keys, which then stay in the database.
+    for source in (accounts.read_dump(dump)[0], stored):
         sections, notes = accounts.sections(source, {}, release)
         model = {"qos": whole["qos"] | {"low": {}}, **sections, "slurm": {"version": release}}
         declared = associations_of(load(write_model(tmp_path / "imported", model)))
         comparison = compare(declared, Database(stored))
         assert notes == [] and sections["accounts"]["a"]["coordinators"] == ["user2"]
-        assert [
-            *map(str, differences(comparison.wanted, comparison.stored)),
-            *comparison.by_hand,
-        ] == []
+        assert [*map(str, differences(comparison.wanted, comparison.stored))] == []
+    assert comparison.by_hand == []

@@ -15,7 +15,7 @@ from tests.differential.played import files_of, play
 pytestmark = pytest.mark.lab
 RELEASES = ["24.11", pytest.param("26.05", marks=pytest.mark.slow)]
 COMMON = """
-slurm: {conf: {SlurmdTimeout: 0, PriorityCalcPeriod: 1, SchedulerParameters: "batch_sched_delay=0,sched_interval=1"}}
+slurm: {conf: {SlurmdTimeout: 0, ReturnToService: 2, PriorityCalcPeriod: 1, SchedulerParameters: "batch_sched_delay=0,sched_interval=1"}}
 partitions: {scavenger: {nodes: gpu}}
 """
 SEMESTER = """
@@ -46,6 +46,7 @@ def test_a_budget_holds_for_a_month_and_renews_and_a_grant_ends_on_its_day(relea
         "grant": {"14": True, "15": True, "16": False},
         "member": {"14": True, "15": False, "16": False},
         "running": ["RUNNING", "RUNNING"],
+        "after their days": ["PENDING", "PENDING"],
         "last night": ["PENDING", "AssocGrpGRESMinutes"],
     }
 

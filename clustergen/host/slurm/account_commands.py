@@ -95,6 +95,8 @@ def _command(cluster: str, batch: Sequence[EntryChange]) -> Iterator[list[str]]:
     parts += [values] if values else []
     for part in parts:
         scope = where[:1] if part.keys() & _ALONE[2:] else where
+        if entry.account and "AdminLevel" not in part:  # not the member's associations by partition
+            scope = [*scope, 'partition=""']
         yield ["modify", entry.kind, "where", *scope, "set", *_arguments(part)]
 
 

@@ -13,7 +13,7 @@ from clustergen.host.core import apply_lock, atomic
 from clustergen.host.core.programs import run
 from clustergen.host.core.state import read_json, write_json
 from clustergen.host.core.text_files import text_of
-from clustergen.host.slurm import account_commands, account_removal, sacctmgr, terms
+from clustergen.host.slurm import account_commands, account_removal, account_tree, sacctmgr, terms
 from clustergen.host.slurm.account_reading import read
 from clustergen.host.spec import settings
 from clustergen.host.spec.account_comparison import (
@@ -95,6 +95,12 @@ def _without_untracked(associations: Associations, tracked: set[str]) -> Associa
 
 
 def _carry_out(wanted: Associations, stored: Associations, changes: list[EntryChange]) -> None:
+    lifted = account_tree.below(stored, account_tree.moved(changes))
+    lifted = lifted if lifted and account_tree.forgets_deep_members() else []
+    if lifted:  # each account then moves while it has no account below it
+        moves = [account_tree.move(entry, "root") for entry in reversed(lifted)]
+        account_commands.carry_out(wanted.cluster, moves)
+        changes = list(differences(wanted, modelled(read(wanted.cluster), wanted)))
     if sum(change.before is None for change in changes) > _WORTH_A_LOAD:
         account_commands.load(wanted, stored, changes)
         changes = list(differences(wanted, modelled(read(wanted.cluster), wanted)))
@@ -103,6 +109,9 @@ def _carry_out(wanted: Associations, stored: Associations, changes: list[EntryCh
         if changes:
             account_commands.carry_out(wanted.cluster, changes)
             changes = list(differences(wanted, modelled(read(wanted.cluster), wanted)))
+    named = wanted.keys
+    returns = [account_tree.move(e, e.values["Parent"]) for e in lifted if e.key not in named]
+    account_commands.carry_out(wanted.cluster, returns)
     if changes:
         message = f"sacctmgr reported success, and the database still needs: {changes[0]}"
         raise Refused.of("accounts-differ", message, "see /var/log/slurm/slurmdbd.log")

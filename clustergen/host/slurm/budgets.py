@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from clustergen.host.core.programs import output
 from clustergen.host.slurm import gpu_ledger, job_records
@@ -54,17 +54,27 @@ def _counted_by_slurm() -> dict[str, int]:
 
 
 def limits(
-    declared: Mapping[str, Budget], stored: Associations, settings: Mapping[str, str], now: float
+    declared: Mapping[str, Budget],
+    below: Sequence[str],
+    stored: Associations,
+    settings: Mapping[str, str],
 ) -> Iterator[Entry]:
-    """`settings` are those of the running slurmctld, and are empty if none runs."""
+    """`settings` are those of the running slurmctld, and are empty if none runs.
+
+    The accounts `below` those with a budget get limits too, as slurmctld may not hand them down.
+    """
     # First, so that a job that ends meanwhile is counted twice, and never left out.
     counted, kept = _counted_by_slurm() if settings else {}, _kept_until_the_next_run(settings)
     entries = {entry.key: entry.values for entry in stored.entries}
     parents = {key[1]: own["Parent"] for key, own in entries.items() if own.get("Parent")}
-    left = {one.account: one.left for one in standings(declared, parents, now, may_keep=True)}
-    for name in declared:
+    left = {
+        one.account: one.left for one in standings(declared, parents, time.time(), may_keep=True)
+    }
+    for name in (*declared, *(name for name in below if name not in declared)):
         above = (key[1] for key in lineage(entries, ("account", name, "")) if key[1] in declared)
-        on_one = min(budgets.limit_on_one_job(declared[one], left[one]) for one in above)
-        on_all = budgets.limit_on_all_jobs(left[name], counted.get(name, 0), kept)
-        values = {budgets.ON_ALL_JOBS: str(on_all), budgets.ON_ONE_JOB: str(on_one)}
+        on_one = (budgets.limit_on_one_job(declared[one], left[one]) for one in above)
+        values = {budgets.ON_ONE_JOB: str(min(on_one, default=""))}
+        if name in declared:
+            on_all = budgets.limit_on_all_jobs(left[name], counted.get(name, 0), kept)
+            values[budgets.ON_ALL_JOBS] = str(on_all)
         yield Entry(Kind.ACCOUNT, name, "", values, partial=True)

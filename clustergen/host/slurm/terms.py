@@ -49,11 +49,12 @@ def _of_budgets(
 ) -> Iterator[EntryChange]:
     known = stored.keys
     declared = {n: b for n, b in terms.budgets_of(own).items() if ("account", n, "") in known}
+    below = [e.name for e in own.entries if e.values.get(terms.UNDER_BUDGET) and e.key in known]
     if running and not _is_safe(running):
         lifted = dict.fromkeys((ON_ALL_JOBS, ON_ONE_JOB), "")
         entries = [Entry(Kind.ACCOUNT, name, "", lifted, partial=True) for name in declared]
     else:
-        entries = list(budgets.limits(declared, stored, running, time.time())) if declared else []
+        entries = list(budgets.limits(declared, below, stored, running)) if declared else []
     return differences(Associations(own.cluster, entries, {}), stored)
 
 
@@ -80,7 +81,7 @@ def before_slurmctld_starts(declared: Associations) -> None:
         return
     stored = account_reading.read(declared.cluster)
     # Only limits that are there already: the others have to wait for a slurmctld that has `safe`.
-    held = [c for c in _of_budgets(declared, stored, {}) if ON_ALL_JOBS in (c.before or {})]
+    held = [c for c in _of_budgets(declared, stored, {}) if ON_ONE_JOB in (c.before or {})]
     account_commands.carry_out(declared.cluster, held)
 
 

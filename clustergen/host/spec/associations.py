@@ -34,6 +34,7 @@ UNSET = {
     "Comment": "",
 }
 _WORDS = {"Share": "shares", "Parent": "parent", "Budget": "budget in GPU-hours"}
+_WORDS["UnderBudget"] = "under the budget of"
 _TEXTS = ("Description", "Organization")
 _ONLY_IF_DECLARED = (*_TEXTS, "Flags")
 _TAKEN_FLAGS = "Flags-"  # those that the model once set

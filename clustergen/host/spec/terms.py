@@ -19,13 +19,14 @@ from clustergen.host.spec.associations import (
 from clustergen.host.spec.budgets import ON_ALL_JOBS, ON_ONE_JOB, Budget
 
 BUDGET = "Budget"
+UNDER_BUDGET = "UnderBudget"  # of the account above that has one
 UNTIL = "Until"  # the last day of a membership; "Until high" is that of a grant of the QOS high
 # At zero, each keeps new jobs out. A QOS's limit hides the association's, but only one of a kind.
 CLOSING = ("GrpSubmit", "MaxSubmit", "GrpJobs", "MaxJobs")
 
 
 def is_term(field: str) -> bool:
-    return field.partition(" ")[0] in (BUDGET, UNTIL)
+    return field.partition(" ")[0] in (BUDGET, UNDER_BUDGET, UNTIL)
 
 
 def terms_of(declared: Associations) -> Associations:
@@ -68,9 +69,10 @@ def in_force(entry: Entry, stored: Values, today: str) -> Entry:
         names = values.get("QOS", "").split(",")
         values["QOS"] = ",".join(name for name in names if name.lstrip("+") not in grants)
         values |= {"DefaultQOS": ""} if values.get("DefaultQOS") in grants else {}
-    for field in (ON_ALL_JOBS, ON_ONE_JOB) if BUDGET in entry.values else ():
+    for field, terms in ((ON_ALL_JOBS, [BUDGET]), (ON_ONE_JOB, [BUDGET, UNDER_BUDGET])):
         # While there is a budget, its limits follow the account's use, and not the plan.
-        values.setdefault(field, stored.get(field, "") if entry.values[BUDGET] else "")
+        if own := [entry.values[term] for term in terms if term in entry.values]:
+            values.setdefault(field, stored.get(field, "") if any(own) else "")
     return entry._replace(values=values)
 
 

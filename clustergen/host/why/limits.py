@@ -53,7 +53,8 @@ def quantity(limit: Limit, number: float) -> str:
     if "Mins" in field:
         unit = "MiB" if resource == "mem" else noun_of(resource)
         hours = f"{number / 60:,.2f}".rstrip("0").rstrip(".")
-        return f"{'unlimited' if number == math.inf else hours} {unit}-hours"
+        hours = "unlimited" if number == math.inf else hours
+        return f"{hours} {unit}-hour{'' if hours == '1' else 's'}"
     if resource:
         return amount(resource, number)
     return counted(number, "running job" if field.endswith(("Jobs", "JobsPU", "JobsPA")) else "job")
@@ -145,7 +146,7 @@ def _in_use(limit: Limit, job: Job, asked: float, facts: Facts) -> Cause:
     first = (
         first if lack <= 0 or "Mins" in limit.field else []
     )  # or some are hidden from the caller
-    message = f"{in_words(limit)}. This job needs {quantity(limit, asked)} more."
+    message = f"{in_words(limit)}. This job would make that {quantity(limit, limit.used + asked)}."
     fix = f"{wait_for(first)}, or {_raise_it(limit, limit.used + asked)}"
     return Cause("limit-in-use", message, fix, False, limit, holders, [one.id for one in first])
 

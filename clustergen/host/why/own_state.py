@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from clustergen.host.slurm.assoc_cache import Limit
+from clustergen.host.slurm.assoc_cache import Association, Limit
 from clustergen.host.spec.times import seconds_in
 from clustergen.host.why.causes import Cause, counted, moment, span, update, wait_for
 from clustergen.host.why.facts import Facts, Job, Shown
@@ -69,21 +69,24 @@ def of_the_job(job: Job, facts: Facts) -> Iterator[Cause]:
             yield Cause(f"invalid-{what.lower()}", message, fix, never=True)
 
 
-def _shut_out(job: Job, partition: Shown) -> Iterator[Cause]:
-    """Slurm's reason decides, as it knows which accounts lie below the listed ones."""
-    name = partition["PartitionName"]
-    for what, own, key in (("account", job.account, "Accounts"), ("QOS", job.qos, "Qos")):
-        if job.reason.lower() == f"{what.lower()}notallowed" or f"Job's {what} not" in job.reason:
-            field = f"Deny{key}" if partition.get(f"Deny{key}") else f"Allow{key}"
-            message = f"Partition {name} is closed to the {what} {own}."
-            message += f" It has {field}={partition.get(field)}."
+def _shut_out(job: Job, partition: Shown, facts: Facts) -> Iterator[Cause]:
+    name, above = partition["PartitionName"], facts.cache.lineage(Association(job.account))
+    if not above and not re.search("PartitionConfig|NotAllowed", job.reason):
+        return  # a listed account may be above the job's, and hidden from the caller
+    accounts = [job.account, *(one.account for one in above)]
+    for what, own, key in (("account", accounts, "Accounts"), ("QOS", [job.qos], "Qos")):
+        is_denial = f"Deny{key}" in partition
+        field = f"Deny{key}" if is_denial else f"Allow{key}"
+        listed = partition.get(field, "ALL")
+        if listed != "ALL" and is_denial != set(listed.split(",")).isdisjoint(own):
+            message = f"Partition {name} is closed to the {what} {own[0]}. It has {field}={listed}."
             fix = f"choose another partition with {update(job, 'partition=NAME')}"
             yield Cause("partition-access", message, fix, True, Limit("partition", name, "", field))
 
 
 def of_the_partition(job: Job, partition: Shown, facts: Facts) -> Iterator[Cause]:
     name, flags = partition["PartitionName"], facts.qos.get(job.qos, {}).get("Flags", "")
-    yield from _shut_out(job, partition)
+    yield from _shut_out(job, partition, facts)
     if partition["State"] in ("DOWN", "INACTIVE"):
         fix = f"an admin runs `scontrol update partition={name} state=up`"
         message = f"Partition {name} is {partition['State']}, and starts no job."

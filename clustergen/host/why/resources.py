@@ -135,9 +135,11 @@ class Search:
         most = {name: max(amounts.get(name, 0) for amounts in free.values()) for name in self.need}
         lacking = {name for name in short if most[name] < self.need[name]} or short
         message = f"{self._wants(lacking)}{', to itself' if job.sharing == 'NO' else ''}. "
-        message += f"In partition {self.partition}, {len(fitting)} of the "
-        message += f"{counted(len(usable), 'node')} that could hold it can do so now"
-        if lacking:
+        few = f"Only {len(fitting)} of the nodes" if fitting else "No node"
+        message += (
+            f"{few} of partition {self.partition} {'have' if len(fitting) > 1 else 'has'} room now"
+        )
+        if lacking and not fitting:
             scarce = max(sorted(lacking), key=len)  # a type of GPU says more than any GPU
             message += f", and the most that is free on one is {amount(scarce, most[scarce])}"
         first = self._first_to_end(on, free, tenants, fitting)

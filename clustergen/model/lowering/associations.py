@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from clustergen.host.spec import budgets
 from clustergen.host.spec.associations import Associations, Entry, Kind, Values
-from clustergen.host.spec.terms import BUDGET, UNTIL
+from clustergen.host.spec.terms import BUDGET, UNDER_BUDGET, UNTIL
 from clustergen.model.accounts import ANY_GPU, Account, Budget, JobLimits, Limits, Member, Qos
 from clustergen.model.cluster import Cluster
 from clustergen.model.lowering.gpus import slurm_type
@@ -72,6 +72,15 @@ def _budget(budget: Budget) -> budgets.Budget:
     return budgets.Budget(budget.gpu_hours, budget.period or f"{budget.first_day}/{budget.until}")
 
 
+def _budget_above(cluster: Cluster, account: Account) -> str | None:
+    for _ in cluster.accounts:  # the parents may form a loop, which a check names
+        name, above = account.parent, cluster.accounts.get(account.parent or "")
+        if not above or above.budget:
+            return name if above else None
+        account = above
+    return None
+
+
 def _account(cluster: Cluster, account: Account) -> Values:
     own = {
         "Parent": account.parent or "root",
@@ -80,6 +89,7 @@ def _account(cluster: Cluster, account: Account) -> Values:
         "QOS": ",".join(sorted(set(account.qos))),
         "DefaultQOS": next(iter(account.qos), None),
         BUDGET: account.budget and _budget(account.budget),
+        UNDER_BUDGET: _budget_above(cluster, account),
     }
     limits = _limits(cluster, "total", account.total) | _per_job(cluster, account.per_job)
     return _present({**own}) | limits

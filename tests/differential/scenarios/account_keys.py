@@ -9,7 +9,7 @@ from clustergen.host.slurm import account_reading
 def main():
     stand_up(["user1", "user2"])
     seen = {"again": converge(), "read": wire.dumps(account_reading.read("test"))}
-    seen["dump"] = sh("sacctmgr dump test file=/tmp/dump >/dev/null; cat /tmp/dump")
+    seen["dump"] = sh("sacctmgr dump test file=/tmp/dump >/dev/null 2>&1; cat /tmp/dump")
     converge("plain.json", remove_former=True)
     seen["again"] += converge("plain.json", remove_former=True)
     seen["left"] = wire.dumps(account_reading.read("test"))

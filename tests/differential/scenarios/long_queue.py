@@ -25,7 +25,7 @@ def main():
     stand_up(USERS, "g1")
     install_host_code()
     for user in USERS[::-1]:
-        each = "sbatch -D /tmp -o /dev/null -t 600 --gres=gpu:1 --wrap 'sleep 3000' -J"
+        each = "sbatch -D /tmp -o /dev/null -t 600 --gres=gpu:1 --wrap 'exec sleep 3000' -J"
         sh(as_user(user, f'sh -c "seq 500 | xargs -P2 -n1 {each}"'))
     assert len(sh("squeue -h -o %i").split()) == 10_000
     layout = ",".join(f"{field}:|" for field in facts.JOB_FIELDS)

@@ -73,5 +73,6 @@ def main():
         _seed_usage(random.Random(seed))
         seeded, state = _after_the_next_calculation(), _state()
         converge(f"accounts-{seed}.json", remove_former=True)
+        sh("scontrol reconfigure")  # as a plan does when what members inherit changes
         rounds.append({"state": state, "seeded": seeded, "changed": _after_the_next_calculation()})
     return rounds

@@ -37,7 +37,7 @@ def starts(user, options):
 
 
 def submits(user, options):
-    return works(as_user(user, f"sbatch -D /tmp -o /dev/null {options} --wrap 'sleep 900'"))
+    return works(as_user(user, f"sbatch -D /tmp -o /dev/null {options} --wrap 'exec sleep 900'"))
 
 
 def use_what_starts(killed):
@@ -66,7 +66,9 @@ def main():
     step_to(day(1))
     stand_up(["user1", "user2", "user3"], "g1")
     seen = {"killed": [], "grant": {}, "member": {}}
-    seen["too large is accepted"] = submits("user1", "--gres=gpu:4 -t 6:00:00")
+    seen["too large is accepted"] = any(
+        submits("user1", f"-A {account} --gres=gpu:4 -t 6:00:00") for account in ("course", "below")
+    )
     assert submits("user1", "--hold -J late --gres=gpu:1 -t 60")
     for number in range(1, 32):
         go_to(day(number, hour=1))
@@ -77,8 +79,11 @@ def main():
             assert starts("user2", "-J long -q deadline -t 9-0") and starts(
                 "user3", "-J long -t 9-0"
             )
+            assert submits("user2", "-J after -q deadline --begin=2031-03-17")
+            assert submits("user3", "-J after --begin=2031-03-17")
         if number in (14, 15, 16):
             seen["grant"][number] = submits("user2", "--hold -q deadline")
+            assert submits("user2", "--hold")
             seen["member"][number] = submits("user3", "--hold")
             seen["running"] = sh("squeue -h -n long -o %T").split()
         use_what_starts(seen["killed"])
@@ -88,6 +93,7 @@ def main():
     seen["last night"] = sh("squeue -h -n late -o '%T %r'").split()
     go_to(day(1, 4))
     until(lambda: sh("squeue -h -n late -o %T") == "RUNNING\n")
+    seen["after their days"] = sh("squeue -h --states=all -n after -o %T").split()
     seen["march"] = hours_used("03-01", "04-01")
     march = job_records.Period("2031-03-01", "2031-03-31")
     declared = budgets_of(terms.recorded())

@@ -11,7 +11,7 @@ _OUT = "sacctmgr -i modify user user1 account=open set"
 
 def submit(options, user="user1"):
     usual = "--parsable -D /tmp -o /dev/null -A open -t 60 -c2 --mem=100"
-    return sh(as_user(user, f"sbatch {usual} {options} --wrap 'sleep 900'")).split()[-1]
+    return sh(as_user(user, f"sbatch {usual} {options} --wrap 'exec sleep 900'")).split()[-1]
 
 
 def shown(job, field):

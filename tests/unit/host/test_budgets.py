@@ -37,12 +37,16 @@ def test_the_days_of_a_period(period, today, days):
     ],
 )
 def test_what_is_used_what_is_left_and_when_it_runs_out(period, hours, expected):
-    assert standing("a", Budget(100, period), hours, datetime.datetime(2027, 3, 11))[-3:] == expected
+    assert (
+        standing("a", Budget(100, period), hours, datetime.datetime(2027, 3, 11))[-3:] == expected
+    )
 
 
 def test_decay_until_the_next_run_never_gives_more_room_than_is_left():
     choose = random.Random(1)
     for _ in range(500):
         left, counted, kept = choose.uniform(0, 99), choose.randrange(10**6), choose.uniform(0.9, 1)
-        assert left * 60 - 2 < limit_on_all_jobs(left, counted, kept) - counted * kept < left * 60 + 1
+        assert (
+            left * 60 - 2 < limit_on_all_jobs(left, counted, kept) - counted * kept < left * 60 + 1
+        )
     assert limit_on_all_jobs(0, 5000, 1) == 0

@@ -4,7 +4,15 @@ import random
 
 import pytest
 
-from clustergen.host.spec.idleness import Deed, Rules, RunningJob, Watch, comment_with, judge, reports_in
+from clustergen.host.spec.idleness import (
+    Deed,
+    Rules,
+    RunningJob,
+    Watch,
+    comment_with,
+    judge,
+    reports_in,
+)
 from clustergen.reports.idle import idle_among
 from tests.plan.simulation import job
 
@@ -18,7 +26,9 @@ def deeds(idle_at, rules=RULES, **fields):
     for minute in range(240):
         for rank, seconds in enumerate(idle_at(minute * 60)):
             comment = comment_with(comment, rank, seconds)
-        watch, deed = judge(JOB._replace(admin_comment=comment, **fields), rules, watch, minute * 60)
+        watch, deed = judge(
+            JOB._replace(admin_comment=comment, **fields), rules, watch, minute * 60
+        )
         done |= {minute: deed} if deed else {}
     assert comment.startswith("theirs")
     return done

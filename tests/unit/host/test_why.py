@@ -18,7 +18,10 @@ PARTITION = "PartitionName={} QoS=N/A MaxNodes={} MaxTime=UNLIMITED MinNodes=0 N
 def job(id, gpus=4, count=1, **fields):
     usual = dict.fromkeys(Job._fields, "") | {"user": "ann", "partition": "main", "priority": "5"}
     usual |= {"id": id, "number": id.partition("_")[0], "state": "PENDING", "reason": "Resources"}
-    usual |= {"resources": f"cpu={count},node={count},gres/gpu={gpus * count}", "time_limit": "1:00:00"}
+    usual |= {
+        "resources": f"cpu={count},node={count},gres/gpu={gpus * count}",
+        "time_limit": "1:00:00",
+    }
     return Job(**usual | fields)
 
 
@@ -57,7 +60,9 @@ def asked(waiting, subject="9"):
 )
 def test_the_cause_and_the_jobs_that_have_to_end(waiting, code, never, waits_for):
     (explained,) = asked(waiting).jobs
-    assert [(c.code, c.never, list(c.waits_for)) for c in explained.causes] == [(code, never, waits_for)]
+    assert [(c.code, c.never, list(c.waits_for)) for c in explained.causes] == [
+        (code, never, waits_for)
+    ]
 
 
 def test_a_task_of_an_array_is_found_among_the_pending_ones():

@@ -23,7 +23,9 @@ def test_the_semester_loads_as_written_and_its_guide_has_the_policy():
 
 def test_an_h100_costs_no_less_than_an_a100_and_gets_its_own_nodes_share():
     site = open_site(SEMESTER)
-    assert "GRES/gpu:h100=16,GRES/gpu:a100=16" in site.config.partitions[0].text("TRESBillingWeights")
+    assert "GRES/gpu:h100=16,GRES/gpu:a100=16" in site.config.partitions[0].text(
+        "TRESBillingWeights"
+    )
     assert site.config.gpu_defaults["main"] == {"h100": (None, 10376), "a100": (16, None)}
 
 
@@ -90,9 +92,13 @@ def test_a_mistake_is_an_error_at_its_line(old, new, code, tmp_path):
 )
 def test_a_way_around_a_budget_is_an_error(change, tmp_path):
     base = write_model(tmp_path, f"accounts: {{a: {{{BUDGET}}}}}").read_text()
-    assert [finding.code for finding in check(write_model(tmp_path, change, base))] == ["budget-bypassed"]
+    assert [finding.code for finding in check(write_model(tmp_path, change, base))] == [
+        "budget-bypassed"
+    ]
 
 
 def test_a_key_is_checked_against_the_release(tmp_path):
     change = "{slurm: {version: '22.05'}, accounts: {a: {conf: {Comment: hello}}}}"
-    assert [finding.code for finding in check(write_model(tmp_path, change))] == ["option-not-in-release"]
+    assert [finding.code for finding in check(write_model(tmp_path, change))] == [
+        "option-not-in-release"
+    ]

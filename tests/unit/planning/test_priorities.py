@@ -34,7 +34,9 @@ def test_only_a_change_of_priorities_asks_for_the_queue(after, is_shown, tmp_pat
 
 def test_more_shares_put_an_accounts_job_first(tmp_path):
     plan = plan_for({"accounts": {"b": {"shares": 9}}}, tmp_path)
-    use = [Use(*owner, "", "1", "50") for owner in (("a", ""), ("a", "ann"), ("b", ""), ("b", "bob"))]
+    use = [
+        Use(*owner, "", "1", "50") for owner in (("a", ""), ("a", "ann"), ("b", ""), ("b", "bob"))
+    ]
     jobs = [
         WaitingJob(str(n), n, user, account, "normal", "main", False, n, 0, 60, 1, 1, {}, 0, None)
         for n, (user, account) in enumerate([("ann", "a"), ("bob", "b")], 1)
