@@ -1,6 +1,8 @@
 """Adds the users of a CSV file, as a spreadsheet saves it, to the accounts."""
 
+import contextlib
 import csv
+import datetime
 import io
 import re
 from pathlib import Path
@@ -79,7 +81,7 @@ def add_users(path: Path, named_at: Place, data: Map) -> list[Finding]:
 def _without_unused(columns: list[str], rows: list[list[str]], data: Map) -> list[str]:
     """A directory has its own UIDs and keys, and in its exports `uid` is the user's name."""
     uids = [c for cells in rows for key, c in zip(columns, cells, strict=False) if key == "uid"]
-    has_uids = any(_plain_number(cell).isdigit() for cell in uids)
+    has_uids = any(_plain_uid(cell).isdigit() for cell in uids)
     is_local = not data.get("directory")
     is_read = {
         "uid": is_local and has_uids,
@@ -90,7 +92,7 @@ def _without_unused(columns: list[str], rows: list[list[str]], data: Map) -> lis
 
 def _add_login(row: dict[str, str], place: Place, data: Map) -> Finding | None:
     """Moves the row's UID and SSH keys to `users`. A user may have a row for each account."""
-    own = {key: _plain_number(row.pop(key)) for key in ("uid", "ssh_keys") if key in row}
+    own = {key: _plain_uid(row.pop(key)) for key in ("uid", "ssh_keys") if key in row}
     if not (own and "user" in row):
         return None
     if not data.get("users"):
@@ -118,9 +120,18 @@ def _plain_number(cell: str) -> str:
     return cell
 
 
+def _plain_uid(cell: str) -> str:
+    """No UID has decimals, so 3,001 can only be three thousand and one."""
+    is_grouped = re.fullmatch(r"[0-9]{1,3}([,.'\s][0-9]{3})+", cell)
+    return re.sub(r"\D", "", cell) if is_grouped else _plain_number(cell)
+
+
 def _plain_date(cell: str) -> str:
     """A spreadsheet saves a date in its own locale. 03/04/2027 can mean two days, and stays."""
     match = re.fullmatch(r"([0-9]+)([-/.])([0-9]+)\2([0-9]+)(?:[ T]0?0:00(?::00)?)?", cell)
+    for form in ("%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y") if not match else ():
+        with contextlib.suppress(ValueError):
+            return str(datetime.datetime.strptime(re.sub("[-,.]", " ", cell), form).date())
     if not match:
         return cell
     first, mark, second, third = match.groups()

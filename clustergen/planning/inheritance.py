@@ -28,6 +28,8 @@ def needs_a_reload(before: Associations, after: Associations) -> bool:
         )
         for field in (field for field in then | now if then.get(field) != now.get(field)):
             own, was = (side.get(account, {}).get(field) for side in (new, old))
-            if not new[member].get(field) and (not own or own == was):
+            # For a member's own plain limit that is cleared, slurmdbd sends the inherited one.
+            is_plain = old[member].get(field) and not re.search("TRES|QOS", field)
+            if not (new[member].get(field) or is_plain) and (not own or own == was):
                 return True
     return False

@@ -93,7 +93,7 @@ _BY_SECTION: dict[str, dict[str, str]] = {
     },
     "Member": {Action.ACCOUNTS: "shares default limits qos until conf"},
     "Grant": {Action.ACCOUNTS: "until"},
-    "Budget": {Action.ACCOUNTS: "gpu_hours period first_day from until"},
+    "Budget": {Action.ACCOUNTS: "gpu_hours period from until"},
     "Qos": {
         Action.ACCOUNTS: "priority usage_factor preempts preempt total per_account per_user "
         "per_job conf"
@@ -139,9 +139,10 @@ def cost_of(section: str, path: str) -> str | None:
 
 def _changed(old: object, new: object, path: str, cost: str) -> Iterator[tuple[str, str]]:
     if isinstance(old, BaseModel) and isinstance(new, BaseModel):
-        for field in type(new).model_fields:
-            own = cost_of(type(new).__name__, f"{path}.{field}"[1:]) or Action.DRAIN
-            yield from _changed(getattr(old, field), getattr(new, field), f"{path}.{field}", own)
+        for field, about in type(new).model_fields.items():
+            below = f"{path}.{about.alias or field}"
+            own = cost_of(type(new).__name__, below[1:]) or Action.DRAIN
+            yield from _changed(getattr(old, field), getattr(new, field), below, own)
     elif isinstance(old, dict) and isinstance(new, dict):
         for key in {**old, **new}:
             yield from _changed(old.get(key), new.get(key), f"{path}.{key}", cost)

@@ -124,4 +124,5 @@ def test_before_and_after_a_change_we_say_what_slurm_says(release, settings, see
                 wrong[seed, name] = found
             ties += len(set(ours[0].factors.values())) < len(ours[0].factors)
     print(f"{release}: {2 * len(seeds)} pairs, {ties} with ties, {len(wrong)} differ")
-    assert wrong == {} and ties
+    assert not wrong, "\n".join(map(str, wrong.items()))
+    assert ties

@@ -90,6 +90,8 @@ def _command(cluster: str, batch: Sequence[EntryChange]) -> Iterator[list[str]]:
         yield ["add", entry.kind, *where, *_arguments(entry.values)]
         return
     values = dict(entry.values)
+    if entry.kind != Kind.QOS and values.get("Priority") == "":
+        values["Priority"] = "-1"  # 0 would hide the priority of the account above
     # Slurm refuses a move with other changes, and a QOS list that leaves out the default.
     parts: list[Values] = [{field: values.pop(field)} for field in _ALONE if field in values]
     parts += [values] if values else []

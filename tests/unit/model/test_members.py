@@ -34,7 +34,7 @@ def with_roster(folder, text, **more):
 
 
 def test_a_rosters_uids_and_keys_become_local_users(tmp_path):
-    rows = f"User;Account;UID;SSH-Key;Default\nann;ml;3001,0;{KEY};x\nann;b;3001;;\nbob;ml;;;\n"
+    rows = f"User;Account;UID;SSH-Key;Default\nann;ml;3001,0;{KEY};x\nann;b;3.001;;\nbob;ml;;;\n"
     model = with_roster(tmp_path, rows)
     assert {name: (one.uid, one.ssh_keys) for name, one in load(model).users.items()} == {
         "ann": (3001, [KEY])
@@ -73,7 +73,17 @@ def test_a_column_that_is_not_read_is_named(column, cell, more, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "cell", ["2027-03-31", "2027/3/31", "31.03.2027", "3/31/2027", "31/03/2027", "2027-03-31 00:00"]
+    "cell",
+    [
+        "2027-03-31",
+        "2027/3/31",
+        "31-Mar-2027",
+        "March 31 2027",
+        "31.03.2027",
+        "3/31/2027",
+        "31/03/2027",
+        "2027-03-31 00:00",
+    ],
 )
 def test_a_rosters_expiry_is_read_as_a_spreadsheet_saves_it(cell, tmp_path):
     model = with_roster(tmp_path, f"user,account,Expires\nann,ml,{cell}\nbob,ml,\n")
