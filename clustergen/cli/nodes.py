@@ -97,6 +97,13 @@ def reboot(
         str, option("TIME", "How long to wait for a node's jobs before skipping that node.")
     ] = "unlimited",
     boot_time: Annotated[str, option("TIME", "How long a node may take to come back.")] = "30m",
+    run: Annotated[
+        str | None, option("COMMAND", "Run this as root on each drained node, before its reboot.")
+    ] = None,
+    if_needed: Annotated[
+        bool,
+        flag("--if-needed", "Reboot only the nodes whose kernel, driver or packages ask for it."),
+    ] = False,
     timeout: Timeout = 20,
     as_json: AsJson = False,
 ) -> None:
@@ -107,8 +114,10 @@ def reboot(
     from clustergen.model.loader import open_site
     from clustergen.operations import rolling_reboot
 
+    if run is not None and not run.strip():
+        raise BadUsage.of("bad-usage", "--run is empty", "give a command, or leave --run out")
     waits = seconds_of("--deadline", deadline), seconds_of("--boot-time", boot_time)
-    roll = rolling_reboot.Roll(_reason(reason), batch, *waits, timeout)
+    roll = rolling_reboot.Roll(_reason(reason), batch, *waits, timeout, run, if_needed)
     done = rolling_reboot.reboot(open_site(cluster), hosts, roll, say)
     summary = f"rebooted {hostlist.fold(sorted(done.nodes, key=hostlist.natural)) or 'no node'}"
     finish(done.findings, as_json, summary, nodes=done.nodes)

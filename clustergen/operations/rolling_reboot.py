@@ -12,11 +12,11 @@ from clustergen.deploy.lock import locked
 from clustergen.findings import BadUsage, Finding, Refused, error, fold_nodes, has_errors, warning
 from clustergen.fleet.controller import in_charge
 from clustergen.fleet.remote import Connection, Reply, answers_in, ask, ask_one
-from clustergen.host.agents import reboots
+from clustergen.host.agents import patching, reboots
 from clustergen.host.slurm import node_states
 from clustergen.host.spec import job_risks
 from clustergen.host.spec.cluster_status import ClusterStatus
-from clustergen.host.spec.node_spec import HEALTH_REASON, REBOOT_REASON
+from clustergen.host.spec.node_spec import HEALTH_REASON, NVIDIA, REBOOT_REASON
 from clustergen.host.wire import call
 from clustergen.model.loader import Site
 from clustergen.operations import drain_and_resume
@@ -27,6 +27,7 @@ from clustergen.rendering.desired import desired_state
 # node would now pass a deep test, so that drain stays for `resume`.
 _OURS = (REBOOT_REASON, HEALTH_REASON)
 _SSH_SECONDS = 30
+_STAYS_DRAINED = "the node stays drained; fix this, and reboot it again"
 
 
 class Roll(NamedTuple):
@@ -35,6 +36,8 @@ class Roll(NamedTuple):
     deadline: float  # seconds to wait for a node's jobs
     boot_seconds: float
     timeout: float
+    command: str | None = None  # runs on each drained node before its reboot
+    only_if_needed: bool = False
 
 
 class _Booting(NamedTuple):
@@ -125,6 +128,38 @@ class _Rolling:
         if reasons:
             ask_one(self.connection, self.head, call(node_states.resume, reasons))
 
+    def _lacks_its_driver(self, node: str, boot: patching.NextBoot) -> Finding | None:
+        declared, kernel = self.site.config.line_of[node].declared, boot.kernel_without_driver
+        if not (kernel and declared and declared.cards and declared.vendor == NVIDIA):
+            return None
+        message = f"the node was not rebooted, because kernel {kernel} has no NVIDIA driver"
+        fix = f"install that kernel's headers, and run `dkms autoinstall -k {kernel}` there"
+        return error("driver-not-built", message, fix, nodes=[node])
+
+    def _prepared(self, nodes: Sequence[str]) -> list[str]:
+        """Runs the admin's command on these nodes. Returns those that are then to be rebooted."""
+        command, due, spared = self.roll.command, [], []
+        if nodes and command is not None:
+            self.tell(f"{hostlist.fold(nodes)}: running the command")
+        seconds = _SSH_SECONDS + (0 if command is None else patching.COMMAND_SECONDS)
+        requests = dict.fromkeys(nodes, call(patching.prepare, command))
+        for node, outcome in ask(self.connection, requests, seconds).items():
+            if not isinstance(outcome, Reply):
+                del self.draining[node]
+                self._fail(outcome._replace(fix=_STAYS_DRAINED))
+            elif refusal := self._lacks_its_driver(node, outcome.answer):
+                self.taken -= {node} if command is not None else set()  # the command has changed it
+                self.give_up([node])
+                self._fail(refusal)
+            elif outcome.answer.need or not self.roll.only_if_needed:
+                due.append(node)
+            else:
+                del self.draining[node]
+                spared.append(node)
+                self.tell(f"{node}: needs no reboot")
+        self._return_to_service(spared)
+        return due
+
     def reboot_the_empty(self) -> None:
         if any(not jobs_on(self.status, [node]) for node in self.draining) and not self._has_lock():
             return
@@ -140,7 +175,7 @@ class _Rolling:
                 error("not-rebooted", f"it was not rebooted, as {why}", fix, nodes=[node])
             )
             self.give_up([node])
-        requests = dict.fromkeys(self._approved(empty), call(reboots.reboot))
+        requests = dict.fromkeys(self._prepared(self._approved(empty)), call(reboots.reboot))
         for node, outcome in ask(self.connection, requests, _SSH_SECONDS).items():
             del self.draining[node]
             if isinstance(outcome, Reply):
@@ -151,9 +186,7 @@ class _Rolling:
                 )
                 self.booting[node] = _Booting(outcome.answer, started, due)
             else:
-                self._fail(
-                    outcome._replace(fix="the node stays drained; fix this, and reboot it again")
-                )
+                self._fail(outcome._replace(fix=_STAYS_DRAINED))
 
     def _are_back(self) -> list[str]:
         """Those with a new boot, whose slurmd has registered since."""
@@ -177,13 +210,16 @@ class _Rolling:
                 fix = "look at its console; when it is up, run `clustergen resume`"
                 self._fail(error("not-resumed", message, fix, nodes=[node]))
         self.rebooted += back
+        self._return_to_service(back)
+
+    def _return_to_service(self, back: Sequence[str]) -> None:
         views = {n: self.status.nodes[n].view for n in back if self._reason(n).startswith(_OURS)}
         done = drain_and_resume.return_to_service(self.site, self.head, views, self.roll.timeout)
         self._fail(*done.findings)
         for node in done.nodes:
             self.tell(f"{node}: back in service")
         for node in (node for node in back if node not in views and self._reason(node)):
-            message = f"it has rebooted, and stays out for its own reason: {self._reason(node)}"
+            message = f"the node stays out for its own reason: {self._reason(node)}"
             self.findings.append(
                 warning("node-drained", message, "run `clustergen resume`", nodes=[node])
             )
@@ -227,6 +263,12 @@ def reboot(site: Site, hosts: str, roll: Roll, tell: Callable[[str], None]) -> D
         message = "the node is marked down or powered down, and was not contacted"
         rolling.findings.append(warning("host-skipped", message, "start it first", nodes=off))
     chosen = [node for node in nodes if node not in off]
+    if roll.only_if_needed and roll.command is None:  # the others need not even be drained
+        requests = dict.fromkeys(chosen, call(patching.next_boot))
+        boots = answers_in(ask(rolling.connection, requests, _SSH_SECONDS))
+        if spared := [node for node in chosen if node in boots and not boots[node].need]:
+            tell(f"{hostlist.fold(spared)}: needs no reboot")
+        chosen = [node for node in chosen if node not in spared]
     try:
         rolling.lock()
         refusals = reboot_plan(rolling.desired, chosen).findings if chosen else ()

@@ -31,34 +31,44 @@ def _labels(identical: IdenticalNodes) -> Iterator[Finding]:
         )
 
 
+def _versions(facts: HardwareFacts) -> dict[str, str]:
+    """Those that identical nodes should have in common."""
+    known = {"driver": facts.nvml.driver, "kernel": facts.host and facts.host.kernel}
+    return {what: version for what, version in known.items() if version}
+
+
+def _skew(facts: HardwareFacts, of_group: Mapping[str, Counter[str]]) -> Iterator[Finding]:
+    for what, own in _versions(facts).items():
+        usual, count = of_group[what].most_common(1)[0]
+        if own != usual:
+            yield found(f"{what}-skew", f"{what} {own}, where {count} of its group run {usual}")
+
+
 def compare_nodes(
     node_sets: Sequence[IdenticalNodes], seen: Mapping[str, HardwareFacts]
 ) -> Iterator[Finding]:
     today = datetime.date.today().isoformat()
-    drivers: dict[str, Counter[str]] = {}
+    versions: dict[str, dict[str, Counter[str]]] = {}
     gpus: dict[str, list[Gpu]] = {}
     for identical in node_sets:
         probed = [seen[node] for node in identical.nodes if node in seen]
         gpus.setdefault(identical.group, []).extend(
             g for one in probed for g in (*one.nvml.gpus, *one.amd.gpus)
         )
-        versions = (one.nvml.driver for one in probed)
-        drivers.setdefault(identical.group, Counter()).update(filter(None, versions))
+        of_group = versions.setdefault(identical.group, {})
+        for what, version in (item for one in probed for item in _versions(one).items()):
+            of_group.setdefault(what, Counter())[version] += 1
     firmware = {group: vbios.usual(own) for group, own in gpus.items()}
     for identical in node_sets:
         there = {node: seen[node] for node in identical.nodes if node in seen}
-        usual, versions_in_group = _usual_pci(identical, there.values()), drivers[identical.group]
+        usual = _usual_pci(identical, there.values())
         labels = list(_labels(identical))
         for node, one in there.items():
             yield from compare(
                 node, identical.expected, one, today, usual, firmware[identical.group]
             )
             yield from for_node(node, identical.expected, labels)
-            if one.nvml.driver and len(versions_in_group) > 1:
-                version, count = versions_in_group.most_common(1)[0]
-                if one.nvml.driver != version:
-                    message = f"driver {one.nvml.driver}, where {count} of its group run {version}"
-                    yield from for_node(node, identical.expected, [found("driver-skew", message)])
+            yield from for_node(node, identical.expected, [*_skew(one, versions[identical.group])])
 
 
 def folded(findings: Iterable[Finding]) -> list[Finding]:

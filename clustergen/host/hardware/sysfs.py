@@ -139,4 +139,5 @@ def read_host(nvswitch: bool = False) -> Host:
         module=module[0] if module else None,
         uvm_loaded=os.path.isdir(f"{_DRIVER}-uvm") or os.path.isdir("/sys/module/nvidia_uvm"),
         fabric_manager=_runs("nv-fabricmanager") if nvswitch or switches else None,
+        kernel=os.uname().release,
     )

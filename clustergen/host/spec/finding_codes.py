@@ -92,6 +92,9 @@ CODES = {
     "driver-mismatch": Code(
         ERROR, DRAINS, "The NVIDIA library and the loaded module are different versions.",
         "reboot to load the new module, and hold the packages against unattended upgrades"),
+    "kernel-skew": Code(
+        WARNING, NEVER, "Nodes of one group run different kernels.",
+        "bring them to one kernel with `clustergen reboot --run COMMAND --if-needed`"),
     "driver-skew": Code(
         WARNING, NEVER, "Nodes of one group run different driver versions.",
         "bring the group to one version"),

@@ -105,6 +105,7 @@ class Host(NamedTuple):
     module: str | None  # its version
     uvm_loaded: bool
     fabric_manager: bool | None
+    kernel: str | None = None
 
     @property
     def cpus(self) -> int:

@@ -40,6 +40,7 @@ DO_NOT = [
     "port-errors",
     "deep-slow",
     "driver-skew",
+    "kernel-skew",
     "vbios-skew",
     "xid-job",
     "fabric-degraded",
