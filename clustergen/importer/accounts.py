@@ -15,7 +15,7 @@ from clustergen.importer.account_conf import take_conf, take_grants
 from clustergen.importer.tidy import dropped, rewritten
 from clustergen.model.lowering.associations import SCOPES
 from clustergen.model.values import DATABASE_NAME, UNIX_NAME, Duration, Mebibytes
-from clustergen.slurm.times import parse_time
+from clustergen.slurm.times import format_time, parse_time
 from clustergen.textfile import read_text
 
 _LINE = re.compile(r"""\s*(\w+)\s*-\s*(?:'([^']*)'|"([^"]*)"|([^:]*?))\s*(?::(.*))?""")
@@ -41,6 +41,8 @@ def _options(text: str) -> Values:
     values: Values = {}
     for name, *forms in _OPTION.findall(text):
         field, value = _NAMES.get(name.lower(), name), "".join(forms).strip()
+        if field == "PreemptExemptTime" and value.isdigit():  # a dump has it in seconds
+            value = format_time(int(value[:9]))
         values |= tres_values(field, value) if "TRES" in field else {field: value}
     return values
 

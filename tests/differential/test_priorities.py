@@ -117,8 +117,8 @@ def test_before_and_after_a_change_we_say_what_slurm_says(release, settings, see
         before = Rules(config, entries)
         after = Rules(config, of_root | {entry.key: entry.values for entry in declared.entries})
         for name, rules in (("seeded", before), ("changed", after)):
-            # Slurm notes the second in which its calculation has ended, and not that of its start.
-            moments = (shown[name]["now"], shown[name]["now"] - 1, shown[name]["now"] + 1)
+            # Slurm notes when its calculation has ended. It may have begun before the clock's step.
+            moments = [shown[name]["now"] - earlier for earlier in (0, 1, 2, 600, 601, 602)]
             ours = [outcome(rules, before, demand._replace(now=now)) for now in moments]
             if found := min((differences(one, shown[name]) for one in ours), key=len):
                 wrong[seed, name] = found

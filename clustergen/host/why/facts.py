@@ -23,7 +23,7 @@ JOB_FIELDS = (
     *("JobArrayID", "JobID", "UserName", "Account", "QOS", "Partition", "State", "Reason"),
     *("PriorityLong", "tres-alloc", "tres-per-node", "cpus-per-tres", "TimeLimit", "StartTime"),
     *("EndTime", "NodeList", "ReqNodes", "ExcNodes", "Feature", "Reservation", "Dependency"),
-    *("Licenses", "OverSubscribe"),
+    "Licenses",
 )
 QOS_FIELDS = (
     *("Name", "Flags", "UsageFactor", "LimitFactor", "MaxTRESPU", "MaxJobsPU", "MaxSubmitPU"),
@@ -77,7 +77,7 @@ class Job(NamedTuple):
     reservation: str
     dependency: str
     licenses: str
-    sharing: str
+    is_exclusive: bool  # it has its nodes to itself
 
     @property
     def name(self) -> str:
@@ -156,9 +156,16 @@ def _qos() -> dict[str, Shown]:
     return {row[0]: dict(zip(QOS_FIELDS, row)) for row in rows if len(row) == len(QOS_FIELDS)}
 
 
+def _jobs() -> list[Job]:
+    is_new = output("squeue", "--version").split()[-1] >= "26.05"
+    field, alone = ("Exclusive", "NODE") if is_new else ("OverSubscribe", "NO")
+    rows = scontrol.queue((*JOB_FIELDS, field), "--all")
+    return [Job._make((*row[:-1], row[-1] == alone)) for row in rows]
+
+
 def gather() -> Facts:
-    rows, *others = _together(
-        lambda: scontrol.queue(JOB_FIELDS, "--all"),
+    jobs, *others = _together(
+        _jobs,
         lambda: assoc_cache.Cache(run(*assoc_cache.COMMAND).out),
         _qos,
         scontrol.settings,
@@ -167,7 +174,6 @@ def gather() -> Facts:
         _show("reservation", "ReservationName"),
         _show("licenses", "LicenseName"),
     )
-    jobs = list(map(Job._make, rows))
     running = sorted((job for job in jobs if not job.is_pending), key=lambda job: job.ends)
     return Facts(time.time(), [job for job in jobs if job.is_pending], running, *others)
 

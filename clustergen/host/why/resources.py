@@ -126,7 +126,9 @@ class Search:
         on = [(one, usable.intersection(_names(one.nodes))) for one in self.facts.running]
         # Where a job has its nodes to itself, what it leaves unused is not free.
         tenants = dict.fromkeys(usable, 0)
-        for name in (name for one, own in on if "NO" in (job.sharing, one.sharing) for name in own):
+        for name in (
+            name for one, own in on if job.is_exclusive or one.is_exclusive for name in own
+        ):
             tenants[name] += 1
         fitting = {name for name in usable if not tenants[name] and self._holds(free[name])}
         if self._suffice(fitting):
@@ -134,7 +136,7 @@ class Search:
         short = {n for n, need in self.need.items() for f in free.values() if f.get(n, 0) < need}
         most = {name: max(amounts.get(name, 0) for amounts in free.values()) for name in self.need}
         lacking = {name for name in short if most[name] < self.need[name]} or short
-        message = f"{self._wants(lacking)}{', to itself' if job.sharing == 'NO' else ''}. "
+        message = f"{self._wants(lacking)}{', to itself' if job.is_exclusive else ''}. "
         few = f"Only {len(fitting)} of the nodes" if fitting else "No node"
         message += (
             f"{few} of partition {self.partition} {'have' if len(fitting) > 1 else 'has'} room now"
@@ -165,7 +167,7 @@ class Search:
                 ):
                     ended.append((one, name))
                     free[name].update((k, free[name].get(k, 0) + n) for k, n in share.items())
-                    tenants[name] -= "NO" in (self.job.sharing, one.sharing)
+                    tenants[name] -= self.job.is_exclusive or one.is_exclusive
                     if not tenants[name] and self._holds(free[name]):
                         fitting.add(name)
             if self._suffice(fitting):

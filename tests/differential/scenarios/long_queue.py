@@ -28,7 +28,7 @@ def main():
         each = "sbatch -D /tmp -o /dev/null -t 600 --gres=gpu:1 --wrap 'exec sleep 3000' -J"
         sh(as_user(user, f'sh -c "seq 500 | xargs -P2 -n1 {each}"'))
     assert len(sh("squeue -h -o %i").split()) == 10_000
-    layout = ",".join(f"{field}:|" for field in facts.JOB_FIELDS)
+    layout = ",".join(f"{field}:|" for field in (*facts.JOB_FIELDS, "OverSubscribe"))
     shown = ("node", "partition", "reservation", "licenses")
     commands = [("squeue", "-h", "--all", "-O", layout), assoc_cache.COMMAND, facts.SHOW_QOS]
     commands += [("scontrol", "show", "config"), *((*facts.SHOW, what) for what in shown)]

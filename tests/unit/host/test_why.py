@@ -22,7 +22,7 @@ def job(id, gpus=4, count=1, **fields):
         "resources": f"cpu={count},node={count},gres/gpu={gpus * count}",
         "time_limit": "1:00:00",
     }
-    return Job(**usual | fields)
+    return Job(**usual | {"is_exclusive": False} | fields)
 
 
 RUNNING = [
