@@ -53,14 +53,14 @@ def test_the_admin_also_sees_the_place_in_the_model(lab):
 
 def test_a_user_sees_no_more_than_slurm_shows_her(lab):
     with lab.changed("slurm: {conf: {PrivateData: 'jobs,usage,users'}}"):
-        lab.apply()
+        lab.apply("--accept-access-loss")
         theirs = lab.start("user2", "--gres=gpu:4")
         mine = lab.submit("user1", "--gres=gpu:1")
         shown = lab.output("user1", f"clustergen-why {mine}; clustergen-why")
         assert "It needs 1 GPU" in shown and "user2" not in shown
         for subject in (theirs, "user2"):
             assert lab.run("user1", f"clustergen-why {subject}").rc == 2
-    lab.apply()
+    lab.apply("--accept-access-loss")
 
 
 def test_the_plan_shows_the_order_that_the_queue_then_has(lab):
@@ -80,12 +80,12 @@ def test_an_idle_job_is_warned_and_then_cancelled_and_no_other_is(lab):
     def log():
         return lab.sh("journalctl -o cat -u clustergen-idle-jobs")
 
-    idle = lab.start("user1", "--gres=gpu:1")
+    without_a_gpu, idle = lab.start("user1", ""), lab.start("user1", "--gres=gpu:1 -c2")
     others = [
-        lab.start("user1", "--gres=gpu:1", "gpu-load 3000"),
+        lab.start("user1", "--gres=gpu:1 -c2", "gpu-load 3000"),
         lab.start("user1", "--gres=gpu:1 -q single"),
     ]
-    others += [lab.start("user1", "--gres=gpu:1 --comment=idle-grace=1h"), lab.start("user1", "")]
+    others += [lab.start("user1", "--gres=gpu:1 --comment=idle-grace=1h"), without_a_gpu]
     eventually(
         lambda: (
             f"job {idle} have been idle" in log().partition("so the job")[0]
