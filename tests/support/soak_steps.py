@@ -54,9 +54,18 @@ class Soak:
         print(text, flush=True)
 
     def apply(self, kill=None, folder=None):
-        errors = self.run("apply", folder or self.lab.folder, "--yes", "--deadline=3m", kill=kill)
+        arguments = (folder or self.lab.folder, "--yes", "--deadline=3m")
+        errors = self.run("apply", *arguments, kill=kill)
+        if errors == {"jobs-at-risk"} and not self.is_settled and self.has_no_slurmctld():
+            # A killed command has left it stopped, and the model has changed since.
+            self.counts["slurmctld started by hand, as the refusal says"] += 1
+            self.lab.sh("systemctl start slurmctld")
+            errors = self.run("apply", *arguments)
         self.is_settled = errors == set()
         return errors
+
+    def has_no_slurmctld(self):
+        return self.lab.head.run("systemctl is-active slurmctld").rc != 0
 
     def settle(self):
         assert self.is_settled or self.apply() == set()
