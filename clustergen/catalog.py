@@ -243,6 +243,7 @@ def size_on_the_box(mebibytes: int) -> int:
     return next(fitting, round(mebibytes / 1024))
 
 
+@functools.cache
 def outclasses(product: str | None, other: str | None) -> bool:
     """Whether the first is of a later generation, and has no less memory."""
     first, others_first = (widest_support(one).first for one in (product, other))

@@ -37,8 +37,8 @@ def _stated(cluster: Cluster, gpu: Gpu, declared: dict[str, float]) -> float | N
     return declared.get(gpu.card.type or "", gpu_type.billing if gpu_type else None)
 
 
-def _dearest(work: Lowering, declared: dict[str, float]) -> dict[str | None, float]:
-    """Each product's highest price in the cluster, before any is raised."""
+def _floors(work: Lowering, declared: dict[str, float]) -> dict[str | None, float]:
+    """For each product, the highest price of a card that it outclasses, in whichever partition."""
     prices: dict[str | None, float] = {}
     for group, line in work.sound_lines.items():
         gpus = declared_gpus(work.cluster, work.cluster.nodes[group])
@@ -46,18 +46,19 @@ def _dearest(work: Lowering, declared: dict[str, float]) -> dict[str | None, flo
             stated = _stated(work.cluster, gpu, declared)
             price = line.layout.cpus // len(gpus) if stated is None else stated
             prices[gpu.card.product] = max(price, prices.get(gpu.card.product, 0))
-    return prices
+    return {
+        product: max((prices[one] for one in prices if catalog.outclasses(product, one)), default=0)
+        for product in prices
+    }
 
 
 def _gpu_weights(
     work: Lowering, lines: list[NodeLine], declared: dict[str, float]
 ) -> Iterator[tuple[str, float]]:
-    """By default no card costs less than one that it outclasses, in whichever partition."""
-    cluster, seen, prices = work.cluster, set(), _dearest(work, declared)
-    floors = {
-        product: max((prices[one] for one in prices if catalog.outclasses(product, one)), default=0)
-        for product in prices
-    }
+    cluster, seen, stated = work.cluster, set(), tuple(declared.items())
+    if stated not in work.price_floors:
+        work.price_floors[stated] = _floors(work, declared)
+    floors = work.price_floors[stated]
     for line in lines:
         gpus = declared_gpus(cluster, cluster.nodes[line.group])
         for gpu in gpus:

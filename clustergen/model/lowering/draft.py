@@ -39,6 +39,8 @@ class Lowering:
         # Each group as it is declared. Prices and defaults come from these, whatever is broken.
         self.sound_lines: dict[str, NodeLine] = {}
         self.dynamic_gres: list[Record] = []
+        # Each product's lowest default price, by the prices that a partition states.
+        self.price_floors: dict[tuple[tuple[str, float], ...], dict[str | None, float]] = {}
 
     def passes(self, *names: str) -> bool:
         """Whether the cluster's `conf:` has any of these keys."""
