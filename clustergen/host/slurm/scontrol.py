@@ -117,7 +117,7 @@ def jobs() -> list[Job]:
     return list(map(_job, text.split(f"{_SEPARATOR}\n")[:-1]))
 
 
-def queue(fields: Sequence[str], *options: str) -> list[list[str]]:
+def queue(fields: Sequence[str], *options: str) -> list[tuple[str, ...]]:
     """These fields of squeue for each job, with times in seconds since 1970.
 
     A user's text can hold anything but the separator, which is new each time.
@@ -126,9 +126,8 @@ def queue(fields: Sequence[str], *options: str) -> list[list[str]]:
     layout = ",".join(f"{field}:{mark}" for field in fields)
     variables = ("SLURM_BITSTR_LEN=0", "SLURM_TIME_FORMAT=%s")
     text = output("env", *variables, "squeue", "-h", *options, "-O", layout, timeout=120)
-    cells = text.replace(f"(null){mark}", mark).split(mark)
-    rows = (cells[start : start + len(fields)] for start in range(0, len(cells) - 1, len(fields)))
-    return [[first.removeprefix("\n"), *rest] for first, *rest in rows]
+    cells = text.replace(f"(null){mark}", mark).replace(f"{mark}\n", mark).split(mark)
+    return list(zip(*[iter(cells[:-1])] * len(fields)))
 
 
 def parse_reservations(text: str) -> list[Reservation]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from clustergen import hostlist
-from clustergen.findings import BadUsage, Refused, did_you_mean
+from clustergen.findings import BadUsage, did_you_mean
 from clustergen.host.slurm.assoc_cache import Association, Limit
 from clustergen.host.why import limits, own_state, resources
 from clustergen.host.why.causes import Cause, counted, moment, update
@@ -180,12 +181,8 @@ def answer(subject: str, facts: Facts, qos_of: Callable[[str, str], Sequence[str
     raise BadUsage.of("unknown-name", f"Slurm shows no user or account {subject!r}", fix)
 
 
-def _qos_if_known(account: str, user: str) -> Sequence[str]:
-    try:
-        return usable_qos(account, user)
-    except Refused:  # slurmdbd is away, and the limits of the association are still worth showing
-        return ()
-
-
 def ask_slurm(subject: str) -> Answer:
-    return answer(subject, gather(), _qos_if_known)
+    facts = gather()
+    return answer(
+        subject, facts, functools.partial(usable_qos, facts.settings.get("clustername", ""))
+    )

@@ -178,7 +178,8 @@ def gather() -> Facts:
     return Facts(time.time(), [job for job in jobs if job.is_pending], running, *others)
 
 
-def usable_qos(account: str, user: str) -> list[str]:
-    where = (f"account={account}", f"user={user}", f"cluster={scontrol.settings()['clustername']}")
-    text = output("sacctmgr", "-nP", "show", "assoc", *where, "format=QOS", timeout=10)
+def usable_qos(cluster: str, account: str, user: str) -> list[str]:
+    """None while slurmdbd is away. The association's own limits are then still worth showing."""
+    where = (f"account={account}", f"user={user}", f"cluster={cluster}")
+    text = run("sacctmgr", "-nP", "show", "assoc", *where, "format=QOS", timeout=10).out
     return sorted(set(re.findall(r"[^,\s]+", text)))

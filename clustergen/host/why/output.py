@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import pwd
@@ -97,6 +98,7 @@ def main(arguments: Sequence[str]) -> int:
         wants_help = bool({"-h", "--help"}.intersection(names))
         print(_USAGE, file=sys.stdout if wants_help else sys.stderr)
         return 0 if wants_help else 2
+    gc.disable()  # it would only walk through a long queue again and again
     try:
         answer = ask_slurm(names[0] if names else pwd.getpwuid(os.getuid()).pw_name)
     except Refused as refusal:
