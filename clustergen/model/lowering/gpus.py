@@ -93,9 +93,16 @@ def undetected_name(card: Card) -> str | None:
     return names[0] if names and not is_part else None
 
 
-def _type_of_shares(cluster: Cluster, gpu: Gpu) -> str | None:
+def _type_of_shares(cluster: Cluster, gpu: Gpu, gpus: list[Gpu]) -> str | None:
     """Shards and MPS always get their GPU's type. Before 26.05, a backup controller that takes
-    over drains the node unless the files say so too."""
+    over drains the node unless the files say so too.
+
+    If a type on the node has none, Slurm refuses a node whose files name the other types.
+    """
+    types = {one.card.type for one in gpus}
+    shared = {one.card.type for one in gpus if dict(one.sharing).keys() >= dict(gpu.sharing).keys()}
+    if shared != types or any(one.card.mig for one in gpus):
+        return None
     can_fail_over = cluster.controllers.size > 1
     return gpu.card.type if can_fail_over and cluster.slurm.version < "26.05" else None
 
@@ -104,7 +111,7 @@ def gres_entries(cluster: Cluster, gpus: list[Gpu]) -> list[Gres]:
     types = Counter(name for gpu in gpus for name in gpu.card.mig or [gpu.card.type])
     shared: Counter[tuple[str, str | None]] = Counter()
     for gpu in gpus:
-        shared.update({(name, _type_of_shares(cluster, gpu)): n for name, n in gpu.sharing})
+        shared.update({(name, _type_of_shares(cluster, gpu, gpus)): n for name, n in gpu.sharing})
     return [
         *(Gres("gpu", type_, count) for type_, count in types.items()),
         *(Gres(name, type_, count) for (name, type_), count in shared.items()),
@@ -140,5 +147,5 @@ def gres_lines(
         yield record(run[0].position, Name="gpu", Type=card.type, File=file, **placement)
     for run, file in zip(runs, files, strict=True):
         for name, count in run[0].sharing:
-            type_ = _type_of_shares(cluster, run[0])
+            type_ = _type_of_shares(cluster, run[0], gpus)
             yield record(run[0].position, Name=name, Type=type_, Count=count * len(run), File=file)

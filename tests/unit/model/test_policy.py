@@ -102,3 +102,11 @@ def test_a_key_is_checked_against_the_release(tmp_path):
     assert [finding.code for finding in check(write_model(tmp_path, change))] == [
         "option-not-in-release"
     ]
+
+
+@pytest.mark.parametrize(("of_h100", "gres"), [({}, "shard:4"), ({"shards": 2}, "shard:a100:4")])
+def test_shards_have_a_type_only_if_every_type_on_the_node_has_shards(of_h100, gres, tmp_path):
+    gpus = [{"type": "h100", "count": 2, **of_h100}, {"type": "a100", "count": 1, "shards": 4}]
+    change = {"controllers": ["head", "spare"], "slurm": {"state_dir": "/srv/state"}}
+    site = open_site(write_model(tmp_path, change | {"nodes": {"gpu": {"gpus": gpus}}}))
+    assert site.config.nodes[0].text("Gres").endswith(gres)
