@@ -144,7 +144,14 @@ def declared_gres(cluster, group, dead):
         known = cluster.gpu_types.get(gpus.type)
         for name, count in (gpus.mig or {(known and known.type) or gpus.type: 1}).items():
             amounts[f"gpu:{name}" if name else "gpu"] += count * gpus.size
-        is_typed = gpus.type and cluster.controllers.size > 1 and cluster.slurm.version < "26.05"
+        sharing = {one.type for one in group.gpus if one.shards or one.mps}
+        has_all = all(one.type in sharing and not one.mig for one in group.gpus)
+        is_typed = (
+            has_all
+            and gpus.type
+            and cluster.controllers.size > 1
+            and cluster.slurm.version < "26.05"
+        )
         kind = f":{(known and known.type) or gpus.type}" if is_typed else ""
         for name, count in (("shard", gpus.shards), ("mps", gpus.mps)):
             amounts[name + kind] += (count or 0) * gpus.size
