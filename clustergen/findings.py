@@ -110,6 +110,10 @@ def fold_nodes(findings: Iterable[Finding]) -> list[Finding]:
     ]
 
 
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun}{'' if round(number) == 1 else 's'}"
+
+
 def first_few(names: Iterable[object], most: int = 30) -> str:
     texts = list(map(str, names))
     return ", ".join(texts[:most]) + (", ..." if len(texts) > most else "")

@@ -20,8 +20,8 @@ from clustergen.cli.options import (
 )
 from clustergen.cli.plan import options_of
 from clustergen.cli.plan_text import as_data, described
-from clustergen.cli.results import counted, finish, say
-from clustergen.findings import has_errors
+from clustergen.cli.results import finish, say
+from clustergen.findings import counted, has_errors
 
 if TYPE_CHECKING:
     from clustergen.host.spec.applied import Origin

@@ -2,7 +2,8 @@ from pathlib import Path
 from typing import Annotated
 
 from clustergen.cli.options import AsJson, ClusterPath, option
-from clustergen.cli.results import counted, finish
+from clustergen.cli.results import finish
+from clustergen.findings import counted
 
 
 def backup(

@@ -1,8 +1,8 @@
 from pathlib import Path
 
 from clustergen.cli.options import AsJson, ClusterOrConf, SlurmVersion
-from clustergen.cli.results import counted, finish
-from clustergen.findings import has_errors
+from clustergen.cli.results import finish
+from clustergen.findings import counted, has_errors
 
 
 def check(

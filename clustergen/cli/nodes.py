@@ -6,12 +6,11 @@ from typing import Annotated
 import typer
 
 from clustergen import hostlist
-from clustergen.cli.options import AsJson, Timeout, flag, option, seconds_of
+from clustergen.cli.options import AsJson, ClusterOption, Timeout, flag, option, seconds_of
 from clustergen.cli.results import finish, say
 from clustergen.findings import BadUsage
 
 _Hosts = Annotated[str, typer.Argument(metavar="HOSTLIST", help="Nodes, or node groups.")]
-_Cluster = Annotated[Path, option("CLUSTER", "A cluster.yaml, or its folder.", readable=False)]
 
 
 def _reason(text: str) -> str:
@@ -36,7 +35,7 @@ def _reason(text: str) -> str:
 def drain(
     hosts: _Hosts,
     reason: Annotated[str, option("TEXT", "The reason, which `status` and sinfo show.")],
-    cluster: _Cluster = Path(),
+    cluster: ClusterOption = Path(),
     wait: Annotated[
         bool, flag("--wait", "Wait until the running jobs on these nodes have ended.")
     ] = False,
@@ -60,7 +59,7 @@ def drain(
 
 def resume(
     hosts: _Hosts,
-    cluster: _Cluster = Path(),
+    cluster: ClusterOption = Path(),
     forget_faults: Annotated[
         bool,
         flag(
@@ -86,7 +85,7 @@ def resume(
 
 def reboot(
     hosts: _Hosts,
-    cluster: _Cluster = Path(),
+    cluster: ClusterOption = Path(),
     reason: Annotated[
         str, option("TEXT", "The reason, which `status` and sinfo show.")
     ] = "an admin asked for it",

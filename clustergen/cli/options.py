@@ -21,6 +21,7 @@ def option(metavar: str, about: str, *names: str, **rules: Any) -> Any:
 ClusterPath = Annotated[
     Path, typer.Argument(metavar="[CLUSTER]", readable=False, help="A cluster.yaml, or its folder.")
 ]
+ClusterOption = Annotated[Path, option("CLUSTER", "A cluster.yaml, or its folder.", readable=False)]
 ClusterOrConf = Annotated[
     Path,
     typer.Argument(

@@ -13,8 +13,8 @@ from clustergen.cli.options import (
     option,
 )
 from clustergen.cli.plan_text import as_data, described
-from clustergen.cli.results import counted, finish
-from clustergen.findings import BadUsage, fold_nodes, has_errors
+from clustergen.cli.results import finish
+from clustergen.findings import BadUsage, counted, fold_nodes, has_errors
 
 if TYPE_CHECKING:
     from clustergen.model.loader import Site

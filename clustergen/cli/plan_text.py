@@ -48,15 +48,19 @@ def _steps(plan: "Plan") -> Iterator[str]:
             yield f"  {action:<12}and {count - _SHOWN} more"
 
 
+def _listed(title: str, rows: list[str]) -> Iterator[str]:
+    if rows:
+        yield title
+    yield from (f"  {row}" for row in rows[:_SHOWN])
+    if len(rows) > _SHOWN:
+        yield f"  and {len(rows) - _SHOWN} more"
+
+
 def _jobs(plan: "Plan") -> Iterator[str]:
     """Each once, and first those that keep a drain waiting the longest."""
     jobs = sorted(plan.jobs, key=lambda job: job.ends or "never", reverse=True)
-    if jobs:
-        yield "jobs at risk:"
-    for job in jobs[:_SHOWN]:
-        yield f"  {job.id:<11} {job.user:<12} {job.nodes or '-':<15} {job.outlook}"
-    if len(jobs) > _SHOWN:
-        yield f"  and {len(jobs) - _SHOWN} more"
+    rows = [f"{job.id:<11} {job.user:<12} {job.nodes or '-':<15} {job.outlook}" for job in jobs]
+    return _listed("jobs at risk:", rows)
 
 
 def _factors(shown: tuple[float, float] | None) -> str:
@@ -66,21 +70,16 @@ def _factors(shown: tuple[float, float] | None) -> str:
 def _priorities(forecast: "Forecast") -> Iterator[str]:
     """Of many accounts, those that change come first."""
     accounts, jobs = sorted(forecast.accounts, key=lambda a: a.before == a.after), forecast.jobs
-    if accounts:
-        yield "the fair-share factors of each account's users, before and after:"
-    for one in accounts[:_SHOWN]:
-        yield f"  {one.account:<20} {_factors(one.before):<12} -> {_factors(one.after)}"
-    if len(accounts) > _SHOWN:
-        yield f"  and {len(accounts) - _SHOWN} more"
-    moved = sum(job.place_before != job.place_after for job in jobs)
-    if jobs:
-        yield f"the pending jobs in their new order; {moved:,} of {len(jobs):,} change places:"
-    for job in jobs[:_SHOWN]:
+    rows = [f"{a.account:<20} {_factors(a.before):<12} -> {_factors(a.after)}" for a in accounts]
+    yield from _listed("the fair-share factors of each account's users, before and after:", rows)
+    rows = []
+    for job in jobs:
         place = f"place {job.place_before} -> {job.place_after}"
         priority = f"priority {job.priority_before} -> {job.priority_after}"
-        yield f"  {job.job:<11} {job.user:<12} {job.account:<12} {place:<18} {priority}"
-    if len(jobs) > _SHOWN:
-        yield f"  and {len(jobs) - _SHOWN} more"
+        rows.append(f"{job.job:<11} {job.user:<12} {job.account:<12} {place:<18} {priority}")
+    moved = sum(job.place_before != job.place_after for job in jobs)
+    title = f"the pending jobs in their new order; {moved:,} of {len(jobs):,} change places:"
+    yield from _listed(title, rows)
 
 
 def described(plan: "Plan") -> str:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from clustergen.cli.options import AsJson, ClusterPath, flag, option, seconds_of
-from clustergen.cli.results import counted, finish, say
-from clustergen.findings import BadUsage
+from clustergen.cli.results import finish, say
+from clustergen.findings import BadUsage, counted
 
 if TYPE_CHECKING:
     from clustergen.host.slurm.job_records import Period

@@ -10,13 +10,9 @@ from typing import NoReturn, ParamSpec
 
 import typer
 
-from clustergen.findings import BadUsage, Finding, Place, Refused, Severity, has_errors
+from clustergen.findings import BadUsage, Finding, Place, Refused, Severity, counted, has_errors
 
 _Arguments = ParamSpec("_Arguments")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def say(text: str) -> None:

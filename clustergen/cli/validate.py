@@ -10,8 +10,8 @@ from clustergen.cli.options import (
     flag,
     option,
 )
-from clustergen.cli.results import counted, finish, progress_bar, say
-from clustergen.findings import BadUsage
+from clustergen.cli.results import finish, progress_bar, say
+from clustergen.findings import BadUsage, counted
 
 
 def _captures(arguments: list[str]) -> dict[str, list[Path]]:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from clustergen.cli.options import AsJson, option
+from clustergen.cli.options import AsJson, ClusterOption
 from clustergen.cli.results import finish
 
 
@@ -12,9 +12,7 @@ def why(
     subject: Annotated[
         str, typer.Argument(metavar="JOB|USER|ACCOUNT", help="A job's id, or a name.")
     ],
-    cluster: Annotated[
-        Path, option("CLUSTER", "A cluster.yaml, or its folder.", readable=False)
-    ] = Path(),
+    cluster: ClusterOption = Path(),
     as_json: AsJson = False,
 ) -> None:
     """Say why a job waits and what would start it, or where a user or an account stands.

@@ -24,15 +24,16 @@ class NextBoot(NamedTuple):
     kernel_without_driver: str = ""  # the one that it would boot, if that lacks NVIDIA's module
 
 
-def _next_kernel() -> str:
+def _next_kernel(running: str) -> str:
     """Debian's and Ubuntu's GRUB boots the newest. A node that boots from the network has none."""
     chosen = run("grubby", "--default-kernel").out.strip().partition("vmlinuz-")[2]
     installed = (path.name.removeprefix("vmlinuz-") for path in _BOOT.glob("vmlinuz-*"))
-    return chosen or max(installed, key=hostlist.natural, default=kernels.running())
+    return chosen or max(installed, key=hostlist.natural, default=running)
 
 
 def next_boot() -> NextBoot:
-    running, kernel = kernels.running(), _next_kernel()
+    running = kernels.running()
+    kernel = _next_kernel(running)
     # CUDA needs this module. Debian's packages put a word such as "current" into its name.
     module = re.search(
         r"(?m)/(nvidia[\w-]*uvm)\.ko\S*:", text_of(f"{_MODULES}/{kernel}/modules.dep") or ""

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from clustergen import hostlist
-from clustergen.findings import BadUsage, did_you_mean
+from clustergen.findings import BadUsage, counted, did_you_mean
 from clustergen.host.slurm.assoc_cache import Association, Limit
 from clustergen.host.why import limits, own_state, resources
-from clustergen.host.why.causes import Cause, counted, moment, update
+from clustergen.host.why.causes import Cause, moment, update
 from clustergen.host.why.facts import Amounts, Facts, Job, Shown, gather, gres_in, usable_qos
 
 _MOST_EXPLAINED = 5  # kinds of waiting jobs of a user or an account
@@ -166,9 +166,7 @@ def answer(subject: str, facts: Facts, qos_of: Callable[[str, str], Sequence[str
         jobs = [job for job in own if job.account == one.account]
         positions.append(_position(one, qos_of(one.account, subject), jobs, facts))
     if (top := Association(subject.lower())) in cache.lines:
-        names = {job.account for job in every}
-        within = {name for name in names if top in cache.lineage(Association(name))}
-        jobs = [job for job in every if job.account in within]
+        jobs = facts.within(top.account, every)
         positions.append(_position(top, qos_of(top.account, ""), jobs, facts))
         own = list(dict.fromkeys((*own, *jobs)))
     if positions or own:

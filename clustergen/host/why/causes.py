@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clustergen.findings import first_few
+from clustergen.findings import counted, first_few
 from clustergen.host.slurm.assoc_cache import Limit
 from clustergen.host.why.facts import Job
 
@@ -34,10 +34,6 @@ def span(minutes: float) -> str:
         return "unlimited"
     days, rest = divmod(int(minutes), 1440)
     return (f"{days}-" if days else "") + f"{rest // 60:02}:{rest % 60:02}:00"
-
-
-def counted(number: float, noun: str) -> str:
-    return f"{number:,.0f} {noun}{'' if round(number) == 1 else 's'}"
 
 
 def noun_of(resource: str) -> str:

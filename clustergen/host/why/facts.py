@@ -114,6 +114,12 @@ class Facts(NamedTuple):
     reservations: Mapping[str, Shown]
     licenses: Mapping[str, Shown]
 
+    def within(self, account: str, jobs: Sequence[Job]) -> list[Job]:
+        """Those of these jobs that are in the account, or in one below it."""
+        top, accounts = assoc_cache.Association(account), {job.account for job in jobs}
+        below = {one for one in accounts if top in self.cache.lineage(assoc_cache.Association(one))}
+        return [job for job in jobs if job.account in below]
+
 
 def records_in(text: str, key: str) -> dict[str, Shown]:
     """A value with spaces, such as a node's reason, lasts until the next key."""

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 
+from clustergen.findings import counted
 from clustergen.host.slurm.assoc_cache import Association, Limit
 from clustergen.host.spec.associations import Kind
-from clustergen.host.why.causes import Cause, amount, counted, noun_of, span, update, wait_for
+from clustergen.host.why.causes import Cause, amount, noun_of, span, update, wait_for
 from clustergen.host.why.facts import Amounts, Facts, Job, amounts_in
 
 _OF_ONE_JOB = ("MaxTRES", "MaxTRESMins", "MaxTRESPerNode", "MaxWall", "MinTRES")
@@ -95,9 +96,7 @@ def _holders(limit: Limit, job: Job, facts: Facts) -> list[Job]:
     if limit.kind == Kind.USER:
         return [one for one in jobs if (one.user, one.account) == (limit.name, limit.account)]
     if limit.kind == Kind.ACCOUNT:
-        top, above = Association(limit.name), facts.cache.lineage
-        within = {name for name in {one.account for one in jobs} if top in above(Association(name))}
-        return [one for one in jobs if one.account in within]
+        return facts.within(limit.name, jobs)
     partitions = {name for name, shown in facts.partitions.items() if shown["QoS"] == limit.name}
     return [
         one

@@ -9,11 +9,11 @@ import pwd
 import sys
 from collections.abc import Callable, Iterator, Sequence
 
-from clustergen.findings import BadUsage, Json, Refused
+from clustergen.findings import BadUsage, Json, Refused, counted
 from clustergen.host.slurm.assoc_cache import Limit
 from clustergen.host.why import limits
 from clustergen.host.why.answer import Answer, Explained, Position, ask_slurm
-from clustergen.host.why.causes import Cause, amount, counted
+from clustergen.host.why.causes import Cause, amount
 from clustergen.host.why.facts import Job
 
 PlaceOf = Callable[[Limit], "str | None"]  # where cluster.yaml has it

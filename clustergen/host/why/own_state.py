@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from clustergen.findings import counted
 from clustergen.host.slurm.assoc_cache import Association, Limit
 from clustergen.host.spec.times import seconds_in
-from clustergen.host.why.causes import Cause, counted, moment, span, update, wait_for
+from clustergen.host.why.causes import Cause, moment, span, update, wait_for
 from clustergen.host.why.facts import Facts, Job, Shown
 
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from clustergen import hostlist
-from clustergen.findings import first_few
+from clustergen.findings import counted, first_few
 from clustergen.host.slurm.assoc_cache import Limit
-from clustergen.host.why.causes import Cause, amount, counted, moment, span, update, wait_for
+from clustergen.host.why.causes import Cause, amount, moment, span, update, wait_for
 from clustergen.host.why.facts import Amounts, Facts, Job, Shown, gres_in
 
 _OUT = re.compile(r"DOWN(?<!_DOWN)|DRAIN|FAIL|INVAL|NOT_RESPONDING|REBOOT_ISSUED|FUTURE|UNKNOWN")
