@@ -152,6 +152,17 @@ def stop(primary: bool, options: Options, dry_run: bool) -> Json:
     return {"changed": active}
 
 
+def _backups_lack_the_accounts(state_dir: str) -> bool:
+    """A backup cannot take over while slurmdbd is away, until slurmctld has saved the accounts.
+
+    A new slurmctld does that only after five minutes, or when it stops.
+    """
+    if Path(state_dir, "assoc_mgr_state").exists() or not daemons.is_active("slurmctld"):
+        return False
+    text = "\n".join(slurm_files({}).values())
+    return "/slurmdbd" in text and len(re.findall(r"(?im)^\s*SlurmctldHost\s*=", text)) > 1
+
+
 def converge(
     paths: Sequence[str],
     allowed: daemons.Allowed,
@@ -171,6 +182,8 @@ def converge(
     if daemons.converge("slurmctld", paths, "", True, allowed, options.forced)["changed"]:
         _before_it_stops(options.keeps_state, options.risks)
     reply = daemons.converge("slurmctld", paths, "", dry_run, allowed, options.forced)
+    if _backups_lack_the_accounts(state_dir):
+        daemons.restart("slurmctld")
     _note_loaded()
     closed_partitions.close_again(options.declared_states)
     ended_jobs.cancel()
