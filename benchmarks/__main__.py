@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import at_scale, gpu_use, in_the_lab, offline, why
+from benchmarks import at_scale, gpu_use, history, in_the_lab, offline, why
 from clustergen.lab import requirements
 
 OFFLINE = {"render": offline.render, "import": offline.import_, "inputs": offline.large_inputs}
@@ -15,6 +15,7 @@ IN_THE_LAB = {
     "hosts": at_scale.hosts,
     "report": gpu_use.report,
     "why": why.long_queue,
+    "history": history.long_history,
 }
 PARTS = OFFLINE | IN_THE_LAB
 

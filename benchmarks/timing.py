@@ -35,6 +35,13 @@ def once(*command, cwd=None) -> Cost:
     return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
 
 
+def peak_of(*command) -> Cost:
+    """Through a small process, as a child starts with the peak memory of the one that forks it."""
+    script = "import sys; from benchmarks.timing import once; print(*once(*sys.argv[1:]))"
+    printed = subprocess.check_output([sys.executable, "-c", script, *map(str, command)])
+    return Cost(*map(float, printed.split()))
+
+
 def _of_all_processes(pid) -> float:
     """Megabytes of a process and its descendants. A page that several share counts once."""
     try:

@@ -465,6 +465,11 @@
   gather_facts: false
   roles: [clustergen.slurm.deep_validation]
 
+- name: Keep the history of the nodes, and repair them
+  hosts: due_node_repair
+  gather_facts: false
+  roles: [clustergen.slurm.node_repair]
+
 - name: Start the node exporter
   hosts: due_node_exporter
   gather_facts: false

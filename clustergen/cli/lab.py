@@ -121,14 +121,24 @@ def break_(
 
 @app.command()
 @exiting
-def mend(folder: _Folder, host: _Host, as_json: AsJson = False) -> None:
+def mend(
+    folder: _Folder,
+    host: _Host,
+    new_card: Annotated[
+        int | None, option("MINOR", "Also put a new card in the slot of this GPU.", min=0)
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """Remove all the faults that `lab break` gave a host.
 
     Example: clustergen lab mend /tmp/lab gpu01
     """
     from clustergen.lab import control
 
-    control.simulate(folder, host, None)
+    if new_card is None:
+        control.simulate(folder, host, None)
+    else:
+        control.swap_card(folder, host, new_card)
     finish([], as_json, f"{host} has no fault now")
 
 

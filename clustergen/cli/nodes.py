@@ -120,3 +120,16 @@ def reboot(
     done = rolling_reboot.reboot(open_site(cluster), hosts, roll, say)
     summary = f"rebooted {hostlist.fold(sorted(done.nodes, key=hostlist.natural)) or 'no node'}"
     finish(done.findings, as_json, summary, nodes=done.nodes)
+
+
+def repair(hosts: _Hosts, cluster: ClusterOption = Path(), as_json: AsJson = False) -> None:
+    """Wait for the nodes' jobs, reset their GPUs or else reboot, check them, and resume them.
+
+    Example: clustergen repair gpu03
+    """
+    from clustergen.model.loader import open_site
+    from clustergen.operations import repair as repairing
+
+    done = repairing.repair(open_site(cluster), hosts, say)
+    summary = f"repaired {hostlist.fold(sorted(done.nodes, key=hostlist.natural)) or 'no node'}"
+    finish(done.findings, as_json, summary, nodes=done.nodes)

@@ -284,7 +284,14 @@ def simulate(folder: Path, host: str, fault: str | None, minor: int = 0) -> None
     if fault is not None and fault not in known:
         fix = did_you_mean(fault, known, f"use one of {', '.join(known)}")
         raise BadUsage.of("bad-value", f"{fault} is not a fault that the lab can simulate", fix)
-    words = ["break", fault, str(minor)] if fault else ["mend"]
+    _run_simulator(folder, host, *(["break", fault, str(minor)] if fault else ["mend"]))
+
+
+def swap_card(folder: Path, host: str, minor: int) -> None:
+    _run_simulator(folder, host, "swap", "none", str(minor))
+
+
+def _run_simulator(folder: Path, host: str, *words: str) -> None:
     command = [*access.ssh_command(folder, host), "simulate", *words]
     done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     if done.returncode:

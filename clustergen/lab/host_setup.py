@@ -161,7 +161,7 @@ def _hardware(root: Path, host: Host, description: Json) -> None:
     programs = {"sbin/simulate": "simulate", "bin/gpu-load": "load"}
     programs |= {f"bin/{name}": f"burn_in {name}" for name in burn_in.PROGRAMS if machine.cards}
     if machine.cards and not machine.amd:
-        programs["bin/nvidia-smi"] = "nvidia_smi"
+        programs |= {"bin/nvidia-smi": "nvidia_smi", "bin/nvidia-bug-report.sh": "bug_report"}
     for program, module in programs.items():
         start = f"exec python3 -IS -c '{_RUN_MODULE}' {module} \"$@\""
         _put(root, f"usr/local/{program}", f"#!/bin/sh\n{start}\n", 0o755)

@@ -133,7 +133,7 @@ class Cluster(v.Section):
     monitoring: Monitoring = v.optional(Monitoring, "GPU use and metrics.")
     idle_jobs: IdleJobs | None = v.unset("Warns of jobs whose GPUs sit idle, and can cancel them.")
     repair: Annotated[Repair, v.short_form(Repair | bool)] | None = v.unset(
-        "Bounds for unattended repair. Nothing acts on them yet."
+        "Reset or reboot a node whose GPU has failed, with nobody there."
     )
     notices: Notices = v.optional(Notices, "Mail, and a webhook.")
 
@@ -246,6 +246,14 @@ class Cluster(v.Section):
         login = self.login.names if self.login else []
         hosts = (*self.controllers.names, self.database_host, *login)
         return [host for host in dict.fromkeys(hosts) if host]
+
+    @property
+    def servers(self) -> set[str]:
+        """The hosts whose reboot would disturb more than their own jobs."""
+        return {
+            *self.service_hosts,
+            *([self.home.server] if self.home and self.home.server else ()),
+        }
 
     @property
     def all_hosts(self) -> list[str]:

@@ -56,6 +56,14 @@ class Deep(v.Section):
         "For the nodes that are in it. Default: the first that is open to all."
     )
 
+    @property
+    def chosen_tests(self) -> list[str]:
+        return self.tests or list(deep_plan.PROGRAMS)
+
+    @property
+    def is_set_up(self) -> bool:
+        return self != Deep()
+
 
 class Health(v.Section):
     drain_for: Annotated[
@@ -77,5 +85,8 @@ class Health(v.Section):
 
 class Repair(v.Switchable):
     enabled: v.Flag = v.optional(True, "`repair: false` says the same.")
-    attempts: v.Positive = v.optional(2, "How often one node may be repaired.")
+    attempts: v.Positive = v.optional(2, "How often one node may be repaired in 7 days.")
     at_once: v.Positive = v.optional(1, "How many nodes may be in repair together.")
+    deadline: v.Time = v.optional(
+        v.Duration(3600), "How long a reset or a reboot may take, with the checks after it."
+    )

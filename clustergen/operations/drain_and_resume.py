@@ -10,7 +10,7 @@ from clustergen.fleet.controller import in_charge
 from clustergen.fleet.remote import Connection, ask, ask_one, failures_in
 from clustergen.host.agents import faults as node_faults
 from clustergen.host.slurm import node_states
-from clustergen.host.spec import job_risks
+from clustergen.host.spec import job_risks, repairs
 from clustergen.host.spec.cluster_status import ClusterStatus
 from clustergen.host.spec.node_spec import DOWN_REASON, HOLD_REASON
 from clustergen.host.spec.slurm_state import Job, NodeView
@@ -36,6 +36,13 @@ def compute_nodes(site: Site, hosts: str) -> list[str]:
         message = f"{hostlist.fold(others)} is not a compute node"
         raise BadUsage.of("unknown-node", message, "name only nodes or node groups")
     return names
+
+
+def refuse_servers(site: Site, nodes: Sequence[str]) -> None:
+    if needed := [node for node in nodes if node in site.cluster.servers]:
+        message = f"{hostlist.fold(needed)} also serves the rest of the cluster"
+        fix = "drain it with `clustergen drain --wait`, reboot it by hand, and resume it"
+        raise BadUsage.of("bad-usage", message, fix)
 
 
 def jobs_on(status: ClusterStatus, nodes: Sequence[str]) -> list[Job]:
@@ -89,6 +96,9 @@ def _obstacle(node: str, view: NodeView) -> Finding | None:
     if view.reason.startswith(DOWN_REASON):
         fix = "remove its exception from the model, and run `clustergen apply`"
         return error("not-resumed", "cluster.yaml marks this node as down", fix, nodes=[node])
+    if repairs.stage_in(view.reason) in repairs.UNDER_WAY:
+        message = f"the node is being repaired ({view.reason})"
+        return error("not-resumed", message, repairs.fix_for(view.reason), nodes=[node])
     if view.flags & {"NOT_RESPONDING", "INVALID_REG"}:
         fix = "see `systemctl status slurmd` there, and restart it"
         return error(

@@ -9,7 +9,7 @@ from clustergen import hostlist
 from clustergen.deploy import history
 from clustergen.deploy.live import reboot_plan
 from clustergen.deploy.lock import locked
-from clustergen.findings import BadUsage, Finding, Refused, error, fold_nodes, has_errors, warning
+from clustergen.findings import Finding, Refused, error, fold_nodes, has_errors, warning
 from clustergen.fleet.controller import in_charge
 from clustergen.fleet.remote import Connection, Reply, answers_in, ask, ask_one
 from clustergen.host.agents import patching, reboots
@@ -249,11 +249,7 @@ class _Rolling:
 
 def reboot(site: Site, hosts: str, roll: Roll, tell: Callable[[str], None]) -> Done:
     nodes, cluster = drain_and_resume.compute_nodes(site, hosts), site.cluster
-    servers = {*cluster.service_hosts, cluster.home and cluster.home.server}
-    if needed := [node for node in nodes if node in servers]:
-        message = f"{hostlist.fold(needed)} also serves the rest of the cluster"
-        fix = "drain it with `clustergen drain --wait`, reboot it by hand, and resume it"
-        raise BadUsage.of("bad-usage", message, fix)
+    drain_and_resume.refuse_servers(site, nodes)
     rolling = _Rolling(site, roll, tell)
     if unknown := list(drain_and_resume.unknown_to_slurm(nodes, rolling.status)):
         return Done([], unknown)

@@ -18,13 +18,13 @@ NOTHING = "nothing"  # no host ever sees it
 # A field that holds a section states what adding or removing the whole section costs.
 _BY_SECTION: dict[str, dict[str, str]] = {
     "Cluster": {
-        NOTHING: "format ssh rates repair",
+        NOTHING: "format ssh rates",
         SLURMS_KEYS: "name slurm controllers gpu_types nodes exceptions node_sets partitions "
         "priority topology topologies dynamic_nodes power_saving licenses files health firewall "
         "rest_api mpi private_tmp",
         Action.ACCOUNTS: "qos accounts",
         Action.WRITE: "addresses hostnames packages backup users node_login modules "
-        "reservations offboarding",
+        "reservations offboarding repair",
         Action.INSTALL: "login accounting containers",
         Action.RESTART: "home time monitoring notices",
         Action.REBOOT: "driver",
@@ -72,7 +72,7 @@ _BY_SECTION: dict[str, dict[str, str]] = {
         "memory_per_cpu memory_per_gpu allow_accounts allow_groups allow_qos qos billing priority "
         "tier preempt grace_time topology suspend_time conf",
     },
-    "Repair": {NOTHING: "enabled attempts at_once"},
+    "Repair": {Action.WRITE: "enabled attempts at_once deadline"},
     "Rates": {NOTHING: "currency gpu_hour partitions"},
     "Billing": {SLURMS_KEYS: "cpu memory_per_gib gpus"},
     "Priority": {SLURMS_KEYS: "fairshare age job_size partition qos favor_small half_life max_age"},

@@ -23,6 +23,7 @@ from clustergen.planning import (
     protections,
     reboots,
     records,
+    repairs,
     reservations,
     retirement,
     roles,
@@ -400,12 +401,14 @@ def make_plan(desired: Desired, seen: Observation, options: Options) -> Plan:
         if (drain.risks or replaced) and draft.of_slurm and not (change.drain.risks or is_refused):
             return keys.finishing_first(change, controller)
     at_risk, checked = {job for step in steps for job in step.jobs}, draft.checked()
+    touched = None if activation or switch else {*(host for host, _ in due), *drain.nodes}
     return Plan(
         steps=steps,
         actions=MappingProxyType({key: work.action for key, work in due.items()}),
         findings=(
             *draft.findings,
             *draft.state_folder(),
+            *(() if options.restored else repairs.refusals(seen, touched)),
             *failover.findings(desired, draft.current, is_upgrade),
             *scope.outside(due, drain, draft.changes, options),
             *in_service.still_busy(node_states.busy_down, jobs),

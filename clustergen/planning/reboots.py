@@ -6,6 +6,7 @@ from clustergen import hostlist
 from clustergen.findings import Finding, error
 from clustergen.host.spec.node_spec import HOLD_REASON
 from clustergen.host.spec.observed import Observation
+from clustergen.planning import repairs
 from clustergen.planning.changes import emptying
 from clustergen.planning.plan import Plan
 from clustergen.rendering.desired import Desired
@@ -31,7 +32,7 @@ def _refusals(desired: Desired, seen: Observation, nodes: tuple[str, ...]) -> It
 def plan_reboot(desired: Desired, seen: Observation, nodes: tuple[str, ...]) -> Plan:
     return Plan(
         steps=(Step(f"{hostlist.fold(nodes)}: reboot between jobs", Action.REBOOT, nodes),),
-        findings=tuple(_refusals(desired, seen, nodes)),
+        findings=(*_refusals(desired, seen, nodes), *repairs.refusals(seen, nodes)),
         silent=tuple(seen.silent),
         drain=emptying(nodes),
     )

@@ -7,6 +7,7 @@ from clustergen.host.spec.settings import Settings
 from clustergen.model.cluster import paired
 from clustergen.model.loader import Site
 from clustergen.model.lowering.associations import associations_of
+from clustergen.model.lowering.deep_plan import deep_settings
 from clustergen.rendering.grafana import dashboard
 from clustergen.rendering.jinja import fill
 from clustergen.slurm.expectations import expectations
@@ -62,6 +63,10 @@ def _service_settings(site: Site) -> Settings:
         summary_in_output=cluster.monitoring.summary_in_output,
         mail=cluster.notices.mail.without_password() if cluster.notices.mail else None,
         expires_former_users=cluster.offboarding.users,
+        deep_plan=deep_settings(cluster).to_json() if cluster.health.deep.is_set_up else None,
+        tests_after_repair=cluster.health.deep.chosen_tests
+        if cluster.health.deep.is_set_up
+        else (),
     )
 
 

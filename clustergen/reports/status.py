@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from clustergen import hostlist
 from clustergen.findings import Finding, Json, warning
-from clustergen.host.spec import node_spec
+from clustergen.host.spec import node_spec, repairs
 from clustergen.host.spec.cluster_status import ClusterStatus, NodeStatus
 from clustergen.host.spec.finding_codes import CODES
 from clustergen.host.spec.slurm_state import NodeView
@@ -66,6 +66,8 @@ class NodeOut(NamedTuple):
     @property
     def cause(self) -> str:
         """The reason, without what is particular to one node's device."""
+        if stage := repairs.stage_in(self.reason):
+            return f"{node_spec.REPAIR_REASON}{stage}"
         coded = self.reason.startswith((node_spec.HEALTH_REASON, node_spec.DEEP_REASON))
         return ": ".join(self.reason.split(": ")[:2]) if coded else self.reason
 
@@ -146,7 +148,11 @@ def _state(view: NodeView, has_jobs: bool) -> str | None:
     return "draining" if state == "drained" and has_jobs else state
 
 
-def _fix(state: str, reason: str) -> str:
+def _fix(state: str, reason: str, repair_note: str | None) -> str:
+    if reason.startswith(node_spec.REPAIR_REASON):
+        return repairs.fix_for(reason)
+    if repair_note:
+        return f"{repair_note}; otherwise, {_fix(state, reason, None)}"
     code = reason.removeprefix(node_spec.HEALTH_REASON).partition(":")[0]
     if reason.startswith(node_spec.HEALTH_REASON) and code in CODES:
         return f"{CODES[code].fix}; it then returns by itself"
@@ -196,7 +202,7 @@ def summarise(site: Site, seen: ClusterStatus, chosen: Collection[str] | None) -
                     node.since,
                     node.by,
                     reason,
-                    _fix(state, reason),
+                    _fix(state, reason, seen.repair_notes.get(name)),
                     jobs.get(name, []),
                 )
             )

@@ -15,6 +15,6 @@ BEFORE_THE_DAEMONS = _specs("firewall chrony home_server home_client local_users
 AFTER_THE_DAEMONS = _specs("""
     controller_handover auth_slurm sackd auth_jwt slurmrestd sssd login_limits shared_mounts
     open_mpi private_tmp podman apptainer pyxis node_login lmod slurm_logs slurm_backup
-    backup_copy backup_sender backup_keeper deep_validation node_exporter gpu_sampler
+    backup_copy backup_sender backup_keeper deep_validation node_repair node_exporter gpu_sampler
     account_terms idle_jobs slurm_watch prometheus alertmanager mail_login
 """)

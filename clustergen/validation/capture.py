@@ -178,6 +178,8 @@ def _gpu(index: int, gpu: Element) -> Gpu:
         power_limit=_power_limit(gpu),
         persistence=_is_yes(gpu, "persistence_mode"),
         vbios=_text(gpu, "vbios_version"),
+        serial=_text(gpu, "serial"),
+        part_number=_text(gpu, "board_part_number"),
         domain=_domain(gpu),
     )
 

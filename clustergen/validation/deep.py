@@ -12,7 +12,7 @@ from clustergen.host.agents.deep.jobs import run_here
 from clustergen.host.agents.deep.runner import run_tests
 from clustergen.host.spec.deep_plan import NCCL_PAIRS, DeepPlan
 from clustergen.host.spec.finding_codes import found
-from clustergen.host.spec.node_spec import DEEP_REASON
+from clustergen.host.spec.repairs import failed_test_in
 from clustergen.host.wire import call
 from clustergen.model.loader import Site
 from clustergen.model.lowering.deep_plan import deep_plan_of, drained_codes
@@ -67,12 +67,9 @@ def failed_tests(site: Site, reasons: Mapping[str, str]) -> dict[str, str]:
 
     One node cannot repeat the test of a pair, and outside a job a dead card would be tested too.
     """
-    exceptions, prefix = site.cluster.exceptions, f"{DEEP_REASON}deep-failed: "
-    named = {
-        node: reason.removeprefix(prefix).partition(":")[0]
-        for node, reason in reasons.items()
-        if reason.startswith(prefix) and not (node in exceptions and exceptions[node].dead_gpus)
-    }
+    dead = {node for node, exception in site.cluster.exceptions.items() if exception.dead_gpus}
+    tests = {node: failed_test_in(reason) for node, reason in reasons.items() if node not in dead}
+    named = {node: test for node, test in tests.items() if test}
     targets = deep_plan_of(site.cluster, site.config, named)[0].targets if named else ()
     return {
         node: named[node]

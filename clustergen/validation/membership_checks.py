@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from clustergen.findings import Cause, Finding
 from clustergen.host.probes.inspection import Report
+from clustergen.host.spec import repairs
 from clustergen.host.spec.finding_codes import found
 from clustergen.host.spec.node_spec import DOWN_REASON, HEALTH_REASON, HOLD_REASON
 from clustergen.host.spec.slurm_state import NodeView
@@ -83,7 +84,8 @@ def view_of_node(line: NodeLine, view: NodeView | None) -> Iterator[Finding]:
         fix = "fix the fault; the health check then resumes it"
         ours = view.reason.startswith(HEALTH_REASON)
         reason = ": ".join(view.reason.split(": ")[:2]) if ours else view.reason
-        finding = found("node-drained", f"drained: {reason}", fix=fix if ours else None)
+        other = repairs.fix_for(reason) if repairs.stage_in(reason) else None
+        finding = found("node-drained", f"drained: {reason}", fix=fix if ours else other)
         yield finding._replace(cause=cause)
     elif "DEGRADED" in view.flags:
         yield found("node-degraded", f"a part of it is drained: {view.drained_tres or 'not shown'}")

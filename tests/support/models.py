@@ -418,7 +418,7 @@ accounts:
 idle_jobs:
   {warn_after: 1h, cancel_after: 2h, dry_run: true, max_grace: 1h, exempt_users: u1,
    exempt_accounts: a, exempt_qos: high, exempt_partitions: main}
-repair: {enabled: true, attempts: 2, at_once: 1}
+repair: {enabled: true, attempts: 2, at_once: 1, deadline: 45m}
 accounting: {set_by_hand: AdminLevel, database: {listen: 0.0.0.0}}
 backup: {second_copy: true, second_host: g2}
 offboarding: {users: false, hosts: false}

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clustergen.findings import Finding, Json, Severity, Word
-from clustergen.host.agents import metrics
+from clustergen.host.agents import metrics, snapshot
 from clustergen.host.core.programs import run
 from clustergen.host.hardware import history, history_files, undeclared_gpus
 from clustergen.host.hardware.checks import outages
@@ -19,7 +19,7 @@ from clustergen.host.hardware.checks.compare import compare, subject_of
 from clustergen.host.hardware.probe import probe
 from clustergen.host.slurm import holders, scontrol
 from clustergen.host.spec.declaration import Declared, for_this_host
-from clustergen.host.spec.finding_codes import CODES, REPEATED, drains
+from clustergen.host.spec.finding_codes import CODES, IN_DOUBT, REPEATED, drains
 from clustergen.host.spec.node_spec import HEALTH_REASON, REFUSED_REGISTRATION, NodeSpec
 from clustergen.host.spec.slurm_state import NodeView
 
@@ -32,15 +32,6 @@ _DRAINED = "/var/lib/clustergen/drained-by-health-check"
 
 # Slurm kills the check after 60 s. These add up to less, even if each one runs out.
 _NVML_SECONDS, _SCONTROL_SECONDS, _OWN_CHECK_SECONDS = 20, 10, 55
-# With one of these, a fault is not known to be gone. Each has the start of the codes that it hides.
-_IN_DOUBT = {
-    "nvml-timeout": "",
-    "nvml-failed": "",
-    "nvml-unreadable": "",
-    "source-unreadable": "",
-    "kernel-log-unreadable": "xid-",
-    "port-flapping": "port-",
-}
 
 
 class NodeState(Word):
@@ -85,7 +76,7 @@ def decide(
         return None
     if not faults:
         cause = view.reason.removeprefix(HEALTH_REASON)
-        hidden = (_IN_DOUBT[f.code] for f in findings if f.code in _IN_DOUBT)
+        hidden = (IN_DOUBT[f.code] for f in findings if f.code in IN_DOUBT)
         unknown = cause.startswith(tuple(hidden)) and cause.partition(":")[0] not in report_only
         lift = Action(NodeState.RESUME if "DOWN" in view.flags else NodeState.UNDRAIN)
         return lift if ours and "DRAIN" in view.flags and not unknown else None
@@ -142,20 +133,29 @@ def act(
     return Acted(action.state, [f"{action.state} {node}"])
 
 
-def check(declared: Declared) -> list[str]:
-    """Returns the lines to log."""
+def look(declared: Declared) -> tuple[list[Finding], list[str]]:
+    """Compares the node with its declaration, and records the result. Also returns lines to log."""
     node, expected = declared.node, declared.expected
-    if declared.health == "off":
-        return []
     seen, log = probe(_NVML_SECONDS, expected), list[str]()
     if seen.host:  # after NVML has run, which may have made a device's file anew
         log += undeclared_gpus.close(expected, seen.host)
     findings = compare(node, expected, seen, time.strftime("%Y-%m-%d"))
     faulty, gpus = outages.faulty_devices(findings), subject_of(expected, seen).gpus
+    xids = [*seen.history.xids, *(episode.xid for episode in seen.history.episodes)]
     try:
+        snapshot.save(snapshot.report_of(findings, gpus, xids, expected))
         history_files.save(history.with_outages(seen.history, faulty, gpus))
     except OSError as problem:  # a full disk must not keep the node from being drained
         log.append(f"cannot keep the history of faults: {problem}")
+    return findings, log
+
+
+def check(declared: Declared) -> list[str]:
+    """Returns the lines to log."""
+    node, expected = declared.node, declared.expected
+    if declared.health == "off" or snapshot.are_gpus_in_repair():
+        return []
+    findings, log = look(declared)
     errors = sorted({finding.code for finding in findings if finding.severity == Severity.ERROR})
     metrics.write("health", metrics.of_health(node, errors))
     timed_out_before = _note(_TIMED_OUT, any(f.code == "nvml-timeout" for f in findings))
@@ -163,6 +163,8 @@ def check(declared: Declared) -> list[str]:
         os.environ["SLURM_CONF_SERVER"] = declared.conf_server
     if declared.health != "report":
         log += act(node, findings, expected, timed_out_before).log
+    if not snapshot.is_settled():
+        snapshot.start_the_worker()
     # Last, so that a slow controller cannot hold the drain up.
     jobs = holders.of_node(node, expected) if any(map(holders.bears_on_jobs, findings)) else []
     return [*log_lines([holders.named_in(finding, jobs) for finding in findings]), *log]

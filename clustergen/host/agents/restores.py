@@ -18,7 +18,7 @@ from clustergen.host.agents import backups
 from clustergen.host.agents.backups import HOURS, BackupKind, failure, member
 from clustergen.host.core import apply_lock, atomic, state
 from clustergen.host.core.programs import environment, output, run
-from clustergen.host.slurm import account_removal, ended_jobs, saved_state
+from clustergen.host.slurm import account_removal, ended_jobs, history_folder, saved_state
 from clustergen.host.spec import settings
 from clustergen.host.system import receipts
 
@@ -121,6 +121,7 @@ def restore_state(path: str, keys_in_use: Sequence[str] | None = None) -> Json:
             _extract(path, draft, "./")
             _drop_scripts_of_jobs_that_ran(draft)  # first, as it goes by the age of job_state
             _continue_job_ids(folder, draft)
+            history_folder.keep_the_present(folder, draft)
             _restore_keys_and_records(path, keys_in_use)
             account_removal.expect_removed_users()
     except OSError as problem:

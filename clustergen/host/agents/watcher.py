@@ -19,7 +19,7 @@ from clustergen.host.agents.metrics import Metric
 from clustergen.host.core.programs import run
 from clustergen.host.core.state import STATE, read_json, write_json
 from clustergen.host.core.text_files import text_of
-from clustergen.host.slurm import scontrol
+from clustergen.host.slurm import history_folder, scontrol
 from clustergen.host.spec import settings
 
 _SEEN = STATE / "watched.json"
@@ -92,6 +92,8 @@ def _round(notify: bool, seen: Json, record: Path | None = None) -> None:
     )
     if not notify:
         return
+    notes = history_folder.notes() if drained else {}
+    drained = {n: history_folder.with_note(why, notes.get(n)) for n, why in drained.items()}
     finished, restarts = _finished(jobs), {j.id: j.restarts for j in jobs if j.restarts != "0"}
     # What happened before the first round is no news.
     before: Json = {"jobs": finished, "restarts": restarts, "drained": {}, "waiting": [], **seen}

@@ -17,6 +17,13 @@ _STEP_SECONDS = 150
 SILENCE_SECONDS = 90  # after which the admin's machine is taken to be gone
 
 
+def _opened(lock: Path) -> IO[str]:
+    """Any user who could read the file could also lock it, and so stop every command."""
+    stream = lock.open("a")
+    os.fchmod(stream.fileno(), 0o600)
+    return stream
+
+
 def _is_taken(stream: IO[str], patience: float) -> bool:
     deadline = time.monotonic() + patience
     while time.monotonic() <= deadline:
@@ -37,7 +44,7 @@ def _take(stream: IO[str], patience: float) -> None:
 @contextlib.contextmanager
 def step() -> Iterator[None]:
     """Marks a step that changes this host. It runs to its end even if its apply is killed."""
-    with _STEP.open("a") as stream:
+    with _opened(_STEP) as stream:
         fcntl.flock(stream, fcntl.LOCK_SH)
         yield
 
@@ -45,9 +52,16 @@ def step() -> Iterator[None]:
 @contextlib.contextmanager
 def alone(name: str) -> Iterator[None]:
     """Waits for any other process of this host that does the work of this name."""
-    with _STEP.with_name(f"clustergen-{name}.lock").open("a") as stream:
+    with _opened(_STEP.with_name(f"clustergen-{name}.lock")) as stream:
         fcntl.flock(stream, fcntl.LOCK_EX)
         yield
+
+
+@contextlib.contextmanager
+def only_one(name: str) -> Iterator[bool]:
+    """Yields False if another process of this host does the work of this name."""
+    with _opened(_STEP.with_name(f"clustergen-{name}.lock")) as stream:
+        yield _is_taken(stream, 1)
 
 
 def await_steps() -> None:
@@ -59,14 +73,23 @@ def await_steps() -> None:
             raise Refused.of("apply-locked", message, fix)
 
 
+@contextlib.contextmanager
+def if_free(who: str) -> Iterator[bool]:
+    """Yields whether it has the lock, for which it does not wait."""
+    with _opened(_LOCK) as stream:
+        if is_taken := _is_taken(stream, 0.1):
+            _LOCK.write_text(who)
+        yield is_taken
+
+
 def refuse_if_held() -> None:
-    with _LOCK.open("a") as stream:
+    with _opened(_LOCK) as stream:
         _take(stream, 0.1)
 
 
 def keep(who: str) -> Iterator[bool]:
     """Yields once it has the lock, and keeps it for as long as the admin's machine sends lines."""
-    with _LOCK.open("a") as stream:
+    with _opened(_LOCK) as stream:
         _take(stream, 5)
         _LOCK.write_text(f"{who}, since {time.strftime('%Y-%m-%d %H:%M:%S %Z')}")
         yield True

@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
+from clustergen.host.core.programs import Result, run
+
 _Value = TypeVar("_Value")
 
 
@@ -33,3 +35,11 @@ class Background(Generic[_Value]):
         if not self.values:
             raise self.problem
         return self.values[0]
+
+
+def run_within(seconds: int, *command: str) -> Result:
+    """A program that hangs in a driver cannot be killed, so it is left behind."""
+    try:
+        return Background(lambda: run(*command, timeout=seconds), seconds + 5).result()
+    except TimeoutError:
+        return Result(124, "", f"{command[0]} did not finish in {seconds} s")

@@ -47,7 +47,8 @@ def environment() -> dict[str, str]:
 
 
 def exists(program: str) -> bool:
-    return any(os.access(f"{folder}/{program}", os.X_OK) for folder in _path().split(":"))
+    """`program` is a name or a whole path."""
+    return any(os.access(os.path.join(folder, program), os.X_OK) for folder in _path().split(":"))
 
 
 def run(*command: str, timeout: float = 60, stdin: str = "", user: str | None = None) -> Result:

@@ -60,6 +60,8 @@ def _gpu(folder: str, node: dict[str, int]) -> Gpu:
         pcie_width=list(map(int, widths)) if all(map(str.isdecimal, widths)) else None,
         vendor=AMD,
         vbios=read_file(f"{card}/vbios_version") or None,
+        serial=read_file(f"{card}/serial_number") or None,
+        part_number=read_file(f"{card}/product_number") or None,
     )
 
 

@@ -29,6 +29,8 @@ _OF_INTEREST = r"NVRM: |nvidia-nv(?:switch\d+|link): |Linux version |^-- |detect
 _RECORD = r"(\d+),\d+,(\d+),[^;]*;"  # of /dev/kmsg: its priority, and microseconds since the boot
 # What comes before a name that a user chose, in the lines about a crash, an audit or an OOM kill.
 _USERS_TEXT = r"[^\s\[]\[\d+\]|audit|(?i:comm)[=:]|task=|rocess \d|\[ *\d+\] +\d"
+# A program's name has up to 15 characters, of which any can be a comma or a quote.
+_PROGRAM = r"pid=[^,]*, *(?:name=.{0,15}, +)?|(?<=client )'.{0,15}' \(pid \d+\) ?"
 _FIRST_USER_PRIORITY = 8  # from here on, a program wrote the record
 
 
@@ -110,6 +112,19 @@ def reports_in(pieces: Iterable[str], booted: float = 0) -> Iterator[Xid | Fresh
 
 def reports(text: str, booted: float = 0) -> Iterator[Xid | FreshStart]:
     return reports_in([text], booted)
+
+
+def drivers_lines(text: str) -> list[str]:
+    """The driver's lines of a log, each with its time, and without the names of users' programs."""
+    lines = []
+    for line in text.split("\n"):
+        message = _message(line.rstrip())
+        if message.startswith(("NVRM: ", "nvidia-nv", "detected NVSwitch")):
+            stamp = re.match(_RECORD, line)
+            plain = re.match(r"\[ *[\d.]+\]|\w{3} [ \d]\d [\d:]{8}|\d{4}-\d\d-\d\dT\S+", line)
+            time = f"[{int(stamp[2]) / 1e6:.6f}]" if stamp else plain[0] if plain else ""
+            lines.append(f"{time} {re.sub(_PROGRAM, '', message)}".lstrip())
+    return lines
 
 
 def _records() -> list[bytes]:

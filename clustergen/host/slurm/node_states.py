@@ -8,7 +8,7 @@ from clustergen import hostlist
 from clustergen.findings import Refused
 from clustergen.host.core.programs import output, run
 from clustergen.host.core.state import STATE, read_json
-from clustergen.host.slurm import drain_reasons, scontrol
+from clustergen.host.slurm import drain_reasons, history_folder, scontrol
 from clustergen.host.slurm.controller import await_registration
 from clustergen.host.spec.cluster_status import ClusterStatus, NodeStatus
 from clustergen.host.spec.finding_codes import found
@@ -37,7 +37,8 @@ def status(timeout: float) -> ClusterStatus:
         last = read_json(LAST_DEEP_RUN)
     placed = [job for job in jobs if not job.is_pending]
     answering = scontrol.answering(timeout)
-    return ClusterStatus(parse(shown.out), answering, placed, len(jobs) - len(placed), last)
+    pending, notes = len(jobs) - len(placed), history_folder.notes()
+    return ClusterStatus(parse(shown.out), answering, placed, pending, last, notes)
 
 
 def drain(nodes: Sequence[str], reason: str) -> None:

@@ -22,3 +22,4 @@ class ClusterStatus(NamedTuple):
     jobs: Sequence[Job]  # those that are on a node
     pending: int
     last_deep_run: dict[str, Any] | None = None
+    repair_notes: Mapping[str, str] = {}  # by node, why its repair waits or is held

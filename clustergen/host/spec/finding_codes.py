@@ -344,6 +344,15 @@ CODES = {
 # fmt: on
 OPTIONAL_DRAINS = tuple(name for name, code in CODES.items() if code.drains == ON_REQUEST)
 DEFAULT_DRAINS = tuple(name for name, code in CODES.items() if code.drains in (DRAINS, REPEATED))
+# With one of these, a fault is not known to be gone. Each has the start of the codes that it hides.
+IN_DOUBT = {
+    "nvml-timeout": "",
+    "nvml-failed": "",
+    "nvml-unreadable": "",
+    "source-unreadable": "",
+    "kernel-log-unreadable": "xid-",
+    "port-flapping": "port-",
+}
 
 
 def found(code: str, message: str, device: str | None = None, fix: str | None = None) -> Finding:

@@ -64,6 +64,8 @@ class Gpu(NamedTuple):
     fabric_health: Sequence[str] | None = None  # those of FABRIC_STATES that hold
     sram_threshold: bool | None = None  # it is past NVIDIA's limit for errors of its SRAM
     mig_memory: Sequence[int] | None = None  # MiB of each instance, in the order of `mig`
+    serial: str | None = None  # GeForce cards give none
+    part_number: str | None = None
 
     @property
     def answers(self) -> bool:

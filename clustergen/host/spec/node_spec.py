@@ -13,6 +13,7 @@ HOLD_REASON = "clustergen apply: "  # marks a drain for the time of a change
 HEALTH_REASON = "clustergen health: "  # marks a drain by the health check
 DEEP_REASON = "clustergen deep: "  # marks a drain for a failed test of `validate --deep`
 REBOOT_REASON = "clustergen reboot: "
+REPAIR_REASON = "clustergen repair: "  # the step of the repair follows
 DOWN_REASON = "clustergen: "  # marks the drain of a host that the model has as down
 # The reasons that Slurm gives a node whose registration it refuses.
 REFUSED_REGISTRATION = (

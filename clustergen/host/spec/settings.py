@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from clustergen.findings import Json
@@ -36,6 +37,8 @@ class Settings(NamedTuple):
     summary_in_output: bool = False
     mail: Json | None = None
     expires_former_users: bool = False
+    deep_plan: Json | None = None  # without its targets
+    tests_after_repair: Sequence[str] = ()
 
 
 def read() -> Settings:

@@ -41,6 +41,10 @@ class Card:
     computes_wrongly: bool = False
     hangs_under_load: bool = False
 
+    @property
+    def serial(self) -> str:
+        return f"1{int(self.uuid[-12:], 16) % 10**12:012}"
+
 
 @dataclass
 class Port:

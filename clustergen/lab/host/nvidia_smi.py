@@ -20,6 +20,7 @@ def _fields(index: int, card: Card, machine: Machine) -> dict[str, object]:
         "index": index,
         "name": card.name,
         "uuid": card.uuid,
+        "serial": card.serial,
         "pci.bus_id": f"0000{card.pci.upper()}",
         "memory.total": card.memory,
         "temperature.gpu": card.values["temperature"],
@@ -53,7 +54,8 @@ def _reset(cards: Sequence[Card]) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="nvidia-smi", description=__doc__)
     parser.add_argument("-L", "--list-gpus", action="store_true")
-    parser.add_argument("-i", "--id", type=int, metavar="INDEX")
+    parser.add_argument("-i", "--id", metavar="INDEX|PCI|UUID")
+    parser.add_argument("-q", "--query", action="store_true")
     parser.add_argument("-r", "--gpu-reset", action="store_true")
     parser.add_argument("--query-gpu", default=_SHOWN_UNASKED, metavar="FIELDS")
     parser.add_argument("--format", default="csv", metavar="csv[,noheader][,nounits]")
@@ -62,7 +64,11 @@ def main() -> int:
         print("NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.")
         return _NO_DRIVER
     visible = (card for card in machine.cards if may_open(f"/dev/nvidia{card.minor}"))
-    chosen = {index: card for index, card in enumerate(visible) if asked.id in (None, index)}
+    chosen = {
+        index: card
+        for index, card in enumerate(visible)
+        if asked.id in (None, str(index), card.pci, card.uuid)
+    }
     working = {index: card for index, card in chosen.items() if "every_call" not in card.failing}
     for card in (card for index, card in chosen.items() if index not in working):
         print(f"Unable to determine the device handle for GPU {card.pci}: GPU is lost")
@@ -74,7 +80,8 @@ def main() -> int:
     rows = [_fields(index, card, machine) for index, card in working.items()]
     listed = (f"GPU {row['index']}: {row['name']} (UUID: {row['uuid']})" for row in rows)
     table = _csv(rows, asked.query_gpu, asked.format.split(","))
-    print("\n".join(listed if asked.list_gpus else table))
+    details = (f"    {name:20}: {value}" for row in rows for name, value in row.items())
+    print("\n".join(listed if asked.list_gpus else details if asked.query else table))
     return 0 if working == chosen else _GPU_LOST
 
 

@@ -351,6 +351,16 @@ int nvmlDeviceGetVbiosVersion(Handle h, char *out, uint size) {
     return text(gpu_of(h), "vbios", out, size);
 }
 
+int nvmlDeviceGetSerial(Handle h, char *out, uint size) {
+    ENTER(h);
+    return text(gpu_of(h), "serial", out, size);
+}
+
+int nvmlDeviceGetBoardPartNumber(Handle h, char *out, uint size) {
+    ENTER(h);
+    return text(gpu_of(h), "part_number", out, size);
+}
+
 int nvmlDeviceGetTemperature(Handle h, int sensor, uint *out) {
     ENTER(h);
     return sensor ? UNSUPPORTED : number(gpu_of(h), "temperature", out);

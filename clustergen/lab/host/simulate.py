@@ -1,4 +1,4 @@
-"""Gives a lab host its simulated hardware: `simulate boot`, `break FAULT GPU` or `mend`."""
+"""Gives a lab host its simulated hardware: `simulate boot`, `break FAULT GPU`, `mend` or `swap`."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import stat
 import subprocess
 import sys
 import time
+import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,6 +24,7 @@ _HOME = Path("/run/simulated")
 STATE = _HOME / "machine.json"  # with its faults, for the stand-ins of the deep tests
 _NEED_NO_GPU = ("cpu-", "memory-", "port-", "mount-", "disk-")
 _END_WITH_A_RESET = ("gpu-needs-reset", "gpu-needs-reset-calls-fail", "ecc-errors", "remap-pending")
+_END_WITH_A_BOOT = (*_END_WITH_A_RESET, "gpu-needs-reset-by-reboot")
 _KERNEL_LOG = Path("/dev/kmsg")  # a plain file: containers have no kernel log of their own
 
 
@@ -162,8 +164,20 @@ def _undo_mig(machine: Machine, fault: str, minor: int) -> None:
         path.unlink()
 
 
+def _swap(minor: int) -> None:
+    """Puts a new card of the same kind in the slot."""
+    machine = _machine([])
+    if not (card := _numbered(machine).get(minor)):
+        sys.exit(f"this host has no /dev/nvidia{minor}")
+    card.uuid = f"GPU-{uuid.uuid5(uuid.NAMESPACE_OID, card.uuid)}"
+    DESCRIPTION.write_text(json.dumps(dataclasses.asdict(machine), indent=1))
+
+
 def main(command: str, fault: str = "", minor: str = "0") -> None:
     os.umask(0o022)
+    if command == "swap":
+        _swap(int(minor))
+        command = "mend"
     faults = json.loads(_FAULTS.read_text()) if _FAULTS.exists() and command != "mend" else []
     if fault in MIG_FAULTS:
         _undo_mig(_machine(faults), fault, int(minor))
@@ -171,6 +185,8 @@ def main(command: str, fault: str = "", minor: str = "0") -> None:
         faults.append((fault, int(minor)))
     elif command == "reset":
         faults = [one for one in faults if one[0] not in _END_WITH_A_RESET or one[1] != int(minor)]
+    elif command == "boot":
+        faults = [one for one in faults if one[0] not in _END_WITH_A_BOOT]
     machine = _machine(faults)
     card = _numbered(machine).get(int(minor))
     if fault in XID_FAULTS and not card:

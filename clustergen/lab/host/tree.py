@@ -80,6 +80,7 @@ def _amd(machine: Machine, number: int, card: Card) -> dict[str, str]:
         f"{folder}/vendor": "0x1002",
         f"{folder}/product_name": card.name,
         f"{folder}/vbios_version": card.vbios,
+        f"{folder}/serial_number": card.serial,
         f"{folder}/local_cpulist": ",".join(
             _ranges(machine, card.socket * machine.cores, machine.cores)
         ),
@@ -103,6 +104,8 @@ def _nvml(machine: Machine, card: Card) -> str:
     near = machine.cores // 2 if card.near_part_of_socket else machine.cores
     lines = {
         **{key: getattr(card, key) for key in ("name", "memory", "pci", "minor", "uuid", "vbios")},
+        "serial": card.serial,
+        "part_number": "900-00000-0000-000",
         "affinity": " ".join(_ranges(machine, card.socket * machine.cores, near)),
         **{f"link{index}": far for index, far in enumerate(card.links)},
         **{f"profile{index}": profile for index, profile in enumerate(card.profiles)},

@@ -9,6 +9,7 @@ from clustergen.model.lowering.gpus import vendor_of, vendor_of_type
 from clustergen.slurm.config import SlurmConfig
 
 _LONGEST_BURN = 86400
+_SHORTEST_REPAIR, _LONGEST_REPAIR = 60, 86400
 
 
 def amd_gpus(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
@@ -70,4 +71,16 @@ def deep_tests(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
         )
 
 
-CHECKS = (amd_gpus, ports, drains, contrary_drains, deep_tests)
+def repair(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
+    if not cluster.repair:
+        return
+    if cluster.repair.enabled and cluster.slurm.health_mode != "drain":
+        message = f"slurm.health_check is {cluster.slurm.health_mode}, so no repair would start"
+        fix = "set slurm.health_check: drain, or remove repair"
+        yield error("needs-other-field", message, fix, cluster.place("repair"))
+    if not _SHORTEST_REPAIR <= cluster.repair.deadline <= _LONGEST_REPAIR:
+        message = "deadline must be between a minute and a day"
+        yield error("bad-value", message, "write it like 45m", cluster.place("repair", "deadline"))
+
+
+CHECKS = (amd_gpus, ports, drains, contrary_drains, deep_tests, repair)

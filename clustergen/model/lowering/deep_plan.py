@@ -29,7 +29,7 @@ def _tests(cluster: Cluster, expected: NodeSpec, nodes: int) -> Iterator[str]:
     for test in deep_plan.PROGRAMS:
         is_moot = (test == NCCL and len(expected.cards) < 2) or (test == NCCL_PAIRS and nodes < 2)
         is_foreign = expected.vendor == AMD and test not in (NCCL, NCCL_PAIRS)
-        if test in (cluster.health.deep.tests or [test]) and not (is_moot or is_foreign):
+        if test in cluster.health.deep.chosen_tests and not (is_moot or is_foreign):
             yield test
 
 
@@ -51,11 +51,24 @@ def drained_codes(cluster: Cluster, is_asked: bool = True) -> list[str]:
     return ["deep-failed", *asked] if fails and "deep-failed" not in health.report_only else asked
 
 
+def deep_settings(cluster: Cluster) -> DeepPlan:
+    deep = cluster.health.deep
+    return DeepPlan(
+        (),
+        {**deep_plan.PROGRAMS, **deep.programs},
+        deep.tolerance,
+        deep.dcgm_level,
+        int(deep.burn_time),
+        deep.mpi,
+        drained_codes(cluster),
+    )
+
+
 def deep_plan_of(
     cluster: Cluster, config: SlurmConfig, chosen: Collection[str] | None = None
 ) -> tuple[DeepPlan, list[Finding]]:
     """With a finding for each node that has GPUs and cannot be tested."""
-    deep, partitions, skipped = cluster.health.deep, _partitions(cluster, config), []
+    partitions, skipped = _partitions(cluster, config), []
     alike: dict[tuple[str, str, int], dict[str, NodeSpec]] = {}
     for identical in (one for one in expectations(config) if one.line.amount("gpu")):
         expected = identical.expected
@@ -79,13 +92,4 @@ def deep_plan_of(
         )
         for (group, partition, gpus), nodes in alike.items()
     ]
-    plan = DeepPlan(
-        targets,
-        {**deep_plan.PROGRAMS, **deep.programs},
-        deep.tolerance,
-        deep.dcgm_level,
-        int(deep.burn_time),
-        deep.mpi,
-        drained_codes(cluster),
-    )
-    return plan, skipped
+    return deep_settings(cluster)._replace(targets=targets), skipped

@@ -18,12 +18,14 @@ plan:
     - 'write | head: update the backups'
     - 'write | head: update the sending of the backups to a second host (backup.second_copy)'
     - 'write | g1: update the second copies of the backups'
+    - 'write | head: update the timer of the history and the repairs'
   actions:
     backup_keeper: {write: g1}
     backup_sender: {write: head}
     mariadb: {write: head}
     munge: {write: 'g[1-2],head'}
     node_login: {write: 'g[1-2]'}
+    node_repair: {write: head}
     nvidia_driver: {write: 'g[1-2]'}
     slurm_backup: {write: head}
     slurm_base: {write: 'g[1-2],head'}

@@ -18,12 +18,14 @@ plan:
     - 'install | head: set up the backups'
     - 'install | head: set up the sending of the backups to a second host (backup.second_copy)'
     - 'install | g1: set up the second copies of the backups'
+    - 'install | head: set up the timer of the history and the repairs'
   actions:
     backup_keeper: {install: g1}
     backup_sender: {install: head}
     mariadb: {install: head}
     munge: {install: 'g[1-2],head'}
     node_login: {install: 'g[1-2]'}
+    node_repair: {install: head}
     nvidia_driver: {install: 'g[1-2]'}
     slurm_accounts: {write: head}
     slurm_backup: {install: head}
@@ -51,6 +53,7 @@ plan:
     - nodes: [head]
     - nodes: [head]
     - nodes: [g1]
+    - nodes: [head]
   orders:
     controller: {exists: false, answers: false, can_revert: false}
     accounts: {entries: null}

@@ -21,12 +21,14 @@ plan:
     - 'install | head: set up the backups'
     - 'install | head: set up the sending of the backups to a second host (backup.second_copy)'
     - 'install | g1: set up the second copies of the backups'
+    - 'install | head: set up the timer of the history and the repairs'
   actions:
     backup_keeper: {install: g1}
     backup_sender: {install: head}
     mariadb: {install: head}
     munge: {install: 'g[1-2],head'}
     node_login: {install: 'g[1-2]'}
+    node_repair: {install: head}
     nvidia_driver: {install: 'g[1-2]'}
     slurm_accounts: {write: head}
     slurm_backup: {install: head}
@@ -58,6 +60,7 @@ plan:
     - nodes: [head]
     - nodes: [head]
     - nodes: [g1]
+    - nodes: [head]
   says:
     - ' | no host has the munge key any more, so the backup''s key comes back | if you rotated that key after the backup, run `clustergen rotate-key munge`'
   orders:

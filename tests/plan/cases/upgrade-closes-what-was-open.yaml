@@ -31,6 +31,7 @@ plan:
     - 'write | head: update the backups'
     - 'write | head: update the sending of the backups to a second host (backup.second_copy)'
     - 'write | g1: update the second copies of the backups'
+    - 'write | head: update the timer of the history and the repairs'
     - 'restart | head,g[1-2]: update the node exporter'
     - 'restart | head: update the watcher of jobs and nodes'
     - 'restart | head: update Prometheus'
@@ -41,6 +42,7 @@ plan:
     munge: {write: 'g[1-2],head'}
     node_exporter: {restart: 'g[1-2],head'}
     node_login: {install: 'g[1-2]'}
+    node_repair: {write: head}
     nvidia_driver: {write: 'g[1-2]'}
     prometheus: {restart: head}
     slurm_backup: {write: head}
@@ -84,6 +86,7 @@ plan:
     - nodes: [head]
     - nodes: [head]
     - nodes: [g1]
+    - nodes: [head]
     - nodes: [head, g1, g2]
     - nodes: [head]
     - nodes: [head]

@@ -21,6 +21,7 @@ plan:
     - 'restart | head,g1: update SSSD'
     - 'write | head,g1: update the rotation of logs'
     - 'write | head: update the backups'
+    - 'write | head: update the timer of the history and the repairs'
     - 'restart | head,g1: update the node exporter'
     - 'restart | head: update the watcher of jobs and nodes'
     - 'restart | head: update Prometheus'
@@ -28,6 +29,7 @@ plan:
     mariadb: {write: head}
     munge: {write: 'g1,head'}
     node_exporter: {restart: 'g1,head'}
+    node_repair: {write: head}
     nvidia_driver: {write: g1}
     prometheus: {restart: head}
     slurm_backup: {write: head}
@@ -51,6 +53,7 @@ plan:
     - nodes: [g1]
     - nodes: [head, g1]
     - nodes: [head, g1]
+    - nodes: [head]
     - nodes: [head]
     - nodes: [head, g1]
     - nodes: [head]

@@ -106,6 +106,8 @@ def condition(nvml: Any, gpu: Any) -> dict[str, Callable[[], object]]:
         "energy": lambda: nvml.nvmlDeviceGetTotalEnergyConsumption(gpu),
         "persistence": lambda: bool(nvml.nvmlDeviceGetPersistenceMode(gpu)),
         "vbios": lambda: text(nvml.nvmlDeviceGetVbiosVersion(gpu)),
+        "serial": lambda: text(nvml.nvmlDeviceGetSerial(gpu)),
+        "part_number": lambda: text(nvml.nvmlDeviceGetBoardPartNumber(gpu)),
         "domain": lambda: _domain(nvml, gpu),
         "fabric_health": lambda: _fabric_health(nvml, gpu),
         "sram_threshold": lambda: _sram_threshold(nvml, gpu),

@@ -1,0 +1,2 @@
+---
+node_repair_policy: {}

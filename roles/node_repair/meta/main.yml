@@ -1,0 +1,3 @@
+---
+dependencies:
+  - role: clustergen.slurm.clustergen_host

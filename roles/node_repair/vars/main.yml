@@ -1,0 +1,5 @@
+---
+__node_repair_files:
+  - /etc/clustergen/repair.json
+  - /etc/systemd/system/clustergen-repair.service
+  - /etc/systemd/system/clustergen-repair.timer
