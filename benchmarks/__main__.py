@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import at_scale, gpu_use, history, in_the_lab, offline, why
+from benchmarks import at_scale, gpu_use, history, in_the_lab, offline, replay, why
 from clustergen.lab import requirements
 
 OFFLINE = {"render": offline.render, "import": offline.import_, "inputs": offline.large_inputs}
@@ -16,6 +16,7 @@ IN_THE_LAB = {
     "report": gpu_use.report,
     "why": why.long_queue,
     "history": history.long_history,
+    "replay": replay.philly_week,
 }
 PARTS = OFFLINE | IN_THE_LAB
 

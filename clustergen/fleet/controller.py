@@ -15,11 +15,13 @@ _Answer = TypeVar("_Answer")
 _SECONDS = 60  # with the primary down, each of Slurm's commands first waits for it
 
 
-def ask_any(cluster: Cluster, request: Call[_Answer]) -> tuple[str, _Answer]:
+def ask_any(
+    cluster: Cluster, request: Call[_Answer], timeout: float = 4 * _SECONDS
+) -> tuple[str, _Answer]:
     """The first controller on which Slurm's commands answer, and what they say."""
     connection, failures = Connection.to(cluster), []
     for host in cluster.controllers.names:
-        outcome = ask(connection, {host: request}, 4 * _SECONDS)[host]
+        outcome = ask(connection, {host: request}, timeout)[host]
         if isinstance(outcome, Reply):
             return host, outcome.answer
         failures.append(outcome)

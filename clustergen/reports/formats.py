@@ -11,6 +11,7 @@ from typing import TextIO
 from clustergen.reports import tables as model
 from clustergen.reports.collect import Usage
 from clustergen.reports.jinja import fill
+from clustergen.reports.plain_table import printable
 from clustergen.reports.tables import Column, Table
 from clustergen.reports.totals import Cell
 
@@ -28,7 +29,7 @@ def shown(cell: Cell, column: Column) -> str:
         is_blank = column.key == "band" or column.kind == "seconds"
         return "" if is_blank else "n/a" if column.key == "sm_occupancy" else "unknown"
     if isinstance(cell, str):
-        return "".join(letter if letter.isprintable() else "?" for letter in cell)
+        return printable(cell)
     if column.kind == "seconds":
         return f"{cell // 3600:.0f}:{cell // 60 % 60:02.0f}:{cell % 60:02.0f}"
     if column.kind in ("money", "rate"):

@@ -8,6 +8,7 @@ from clustergen import hostlist
 from clustergen.findings import Json, counted
 from clustergen.host.spec.events import Event, Kind
 from clustergen.reports.history import RECENT_DAYS, CardRecord, History, Record, Selection
+from clustergen.reports.plain_table import printable, table_lines
 
 _MOST_ROWS = 20  # of each table for the whole cluster
 
@@ -20,17 +21,6 @@ def _length(seconds: int) -> str:
     if seconds >= 2 * 86400:
         return f"{seconds / 86400:.1f} days"
     return f"{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}" if seconds else "-"
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
-
-
-def _table(rows: Sequence[Sequence[object]]) -> Iterator[str]:
-    cells = [[_printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    yield ""
-    yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
 def _place(card: CardRecord) -> str:
@@ -61,8 +51,8 @@ def described(event: Event, history: History) -> str:
 
 def event_lines(events: Sequence[Event], history: History) -> Iterator[str]:
     for event in events:
-        yield _printable(f"{_moment(event.at)} {event.node}: {described(event, history)}")
-        yield from (f"    {_printable(line)}" for line in event.kernel_lines)
+        yield printable(f"{_moment(event.at)} {event.node}: {described(event, history)}")
+        yield from (f"    {printable(line)}" for line in event.kernel_lines)
 
 
 def card_lines(card: CardRecord) -> Iterator[str]:
@@ -70,7 +60,7 @@ def card_lines(card: CardRecord) -> Iterator[str]:
     rows = [
         (f"{title}:", text or "unknown") for title, text in zip(titles, card.card[1:], strict=True)
     ]
-    yield from _table([*rows, ("Place:", _place(card))])
+    yield from table_lines([*rows, ("Place:", _place(card))])
 
 
 def _keep_failing(history: History, chosen: Selection) -> Iterator[str]:
@@ -80,7 +70,7 @@ def _keep_failing(history: History, chosen: Selection) -> Iterator[str]:
     if nodes:
         yield f"Nodes that keep failing: {hostlist.fold(sorted(nodes, key=hostlist.natural))}"
     for name in cards[:_MOST_ROWS]:
-        yield _printable(f"Card {name} keeps failing: {_place(history.cards[name])}")
+        yield printable(f"Card {name} keeps failing: {_place(history.cards[name])}")
     if cards[_MOST_ROWS:]:
         yield f"So do {counted(len(cards) - _MOST_ROWS, 'more card')}, which --json lists."
 
@@ -106,10 +96,10 @@ def as_text(history: History, chosen: Selection) -> Iterator[str]:
     titles = ("Failures", f"In {RECENT_DAYS} days", "Repairs")
     if nodes:
         rows = ((name, *_figures(history.nodes[name], now)) for name in nodes)
-        yield from _table([("Node", *titles, "Out of service"), *rows])
+        yield from table_lines([("Node", *titles, "Out of service"), *rows])
     if cards:
         own = ((n, _place(history.cards[n]), *_figures(history.cards[n], now)) for n in cards)
-        yield from _table([("Card", "Place", *titles, "Faulty"), *own])
+        yield from table_lines([("Card", "Place", *titles, "Faulty"), *own])
     yield from _keep_failing(history, chosen)
     if len(chosen.cards) == 1 and not chosen.nodes:
         yield from card_lines(history.cards[chosen.cards[0]])

@@ -78,6 +78,22 @@ def _with_mmdebstrap(system: System, packages: Sequence[str], root: Path, keys: 
     run(*ISOLATED, "mmdebstrap", *arguments, system.suite, root, *mirror.apt_sources(system))
 
 
+def unpack(system: System, packages: Sequence[str], root: Path) -> None:
+    """Only the packages' files. No script of theirs runs, so this needs no root."""
+    options = mirror.apt_options("Acquire::Check-Valid-Until", "Acquire::Check-Date")
+    arguments = ["--variant=extract", "--mode=chrootless", "--skip=check/chrootless"]
+    arguments += [f'--aptopt={name} "{value}"' for name, value in options.items()]
+
+    def extract(its: System, names: Sequence[str], folder: Path, keys: Path) -> None:
+        chosen = (f"--keyring={keys}", f"--include={','.join(names)}", its.suite)
+        run("mmdebstrap", *arguments, *chosen, folder, *mirror.apt_sources(its))
+
+    keyring, package = KEYRINGS[system.family]
+    with tempfile.TemporaryDirectory() as newer:  # testing's key is newer than a stable system's
+        extract(SYSTEMS["debian-13"], [package], Path(newer), keyring.parent)
+        extract(system, packages, root, newer / keyring.parent.relative_to("/"))
+
+
 def install(system: System, packages: Sequence[str], root: Path, with_cuda: bool = False) -> None:
     if system.family == EL:
         _with_dnf(system, packages, root, with_cuda)

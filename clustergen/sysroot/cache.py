@@ -9,7 +9,9 @@ from pathlib import Path
 
 from clustergen.sysroot.bootstrap import run
 
-CACHE = Path(os.environ.get("CLUSTERGEN_LAB_CACHE", "/var/cache/clustergen"))
+_USERS_OWN = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+_USUAL = f"{_USERS_OWN if os.geteuid() else '/var/cache'}/clustergen"
+CACHE = Path(os.environ.get("CLUSTERGEN_LAB_CACHE", _USUAL)).expanduser()
 
 
 def cached(name: str, recipe: object, build: Callable[[Path], None]) -> Path:
@@ -22,7 +24,11 @@ def cached(name: str, recipe: object, build: Callable[[Path], None]) -> Path:
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir()
             draft.chmod(0o755)
-            build(draft)
+            try:
+                build(draft)
+            except KeyboardInterrupt:
+                shutil.rmtree(draft, ignore_errors=True)
+                raise
             run("sync", "--file-system", draft)  # or a power cut could leave cut files for good
             draft.rename(path)
     return path

@@ -39,14 +39,14 @@ def at_the_end_of(
     return standings(declared, parents, period.bounds(time.time())[1] - 1, may_keep=False)
 
 
-def _kept_until_the_next_run(settings: Mapping[str, str]) -> float:
-    """The part of Slurm's count of past use that does not decay before then."""
+def kept_for(interval: int, settings: Mapping[str, str]) -> float:
+    """The part of Slurm's count of past use that does not decay before the limit is next set."""
     half_life = seconds_in(settings.get("prioritydecayhalflife", ""))
-    seconds = TIMER_SECONDS + (seconds_in(settings.get("prioritycalcperiod", "")) or 0)
+    seconds = interval + (seconds_in(settings.get("prioritycalcperiod", "")) or 0)
     return float(0.5 ** (seconds / half_life)) if half_life else 1
 
 
-def _counted_by_slurm() -> dict[str, int]:
+def counted_by_slurm() -> dict[str, int]:
     """Each account's decayed GPU-minutes."""
     text = output("sshare", "-nP", "--format=Account,User,GrpTRESRaw", timeout=300)
     rows = re.findall(r"(?m)^ *([^|]+)\|\|(?:.*,)?gres/gpu=(\d+)", text)
@@ -64,12 +64,25 @@ def limits(
     The accounts `below` those with a budget get limits too, as slurmctld may not hand them down.
     """
     # First, so that a job that ends meanwhile is counted twice, and never left out.
-    counted, kept = _counted_by_slurm() if settings else {}, _kept_until_the_next_run(settings)
+    counted, kept = counted_by_slurm() if settings else {}, kept_for(TIMER_SECONDS, settings)
     entries = {entry.key: entry.values for entry in stored.entries}
     parents = {key[1]: own["Parent"] for key, own in entries.items() if own.get("Parent")}
     left = {
         one.account: one.left for one in standings(declared, parents, time.time(), may_keep=True)
     }
+    return limits_for(left, declared, below, stored, counted, kept)
+
+
+def limits_for(
+    left: Mapping[str, float],
+    declared: Mapping[str, Budget],
+    below: Sequence[str],
+    stored: Associations,
+    counted: Mapping[str, int],
+    kept: float,
+) -> Iterator[Entry]:
+    """`left` has the GPU-hours that each budget still has."""
+    entries = {entry.key: entry.values for entry in stored.entries}
     for name in (*declared, *(name for name in below if name not in declared)):
         above = (key[1] for key in lineage(entries, ("account", name, "")) if key[1] in declared)
         on_one = (budgets.limit_on_one_job(declared[one], left[one]) for one in above)

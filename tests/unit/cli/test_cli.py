@@ -77,7 +77,7 @@ def test_every_help_has_an_example():
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("re", ["render", "resume", "reboot", "repair", "restore", "report"]),
+        ("re", ["render", "resume", "reboot", "repair", "restore", "report", "replay"]),
         ("apply --accept-a", ["--accept-access-loss"]),
         ("lab w", ["wipe"]),
     ],

@@ -1,0 +1,1 @@
+"""Runs past jobs through a real slurmctld under two models, and compares how long they wait."""

@@ -1,0 +1,139 @@
+/* Preloaded, this gives a process the time of a file that the replay sets.
+ *
+ * In slurmctld, a timed wait ends only when the replay asks for it, one waiter at a time. That makes
+ * a run repeatable, and lets it skip the time in which nothing happens. */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
+
+typedef struct Waiter {
+    pthread_cond_t *signal;
+    pthread_mutex_t *lock;
+    time_t deadline;
+    pid_t thread;
+    int is_due;
+    struct Waiter *next;
+} Waiter;
+
+static volatile long *shared; /* the seconds, and the microseconds that have been handed out */
+static Waiter *waiters;
+static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
+static pthread_once_t helper_started = PTHREAD_ONCE_INIT;
+static pid_t stepped; /* slurmctld, without the children that it forks */
+
+/* A user namespace has one user and may not set its groups, which Slurm's daemons insist on. */
+int setgroups(size_t size, const gid_t *groups) { return 0; }
+int initgroups(const char *user, gid_t group) { return 0; }
+
+/* With auth/none, Slurm takes a client's word for who it is. */
+uid_t replay_user;
+uid_t geteuid(void) { return replay_user; }
+gid_t getegid(void) { return replay_user; }
+
+__attribute__((constructor)) static void open_the_clock(void) {
+    int file = getenv("REPLAY_CLOCK") ? open(getenv("REPLAY_CLOCK"), O_RDWR) : -1;
+    if (file < 0) return;
+    shared = mmap(0, 2 * sizeof(long), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    if (getenv("REPLAY_STEPPED")) stepped = getpid();
+    unsetenv("REPLAY_STEPPED");
+}
+
+int clock_gettime(clockid_t clock, struct timespec *now) {
+    if (!shared || clock != CLOCK_REALTIME) return syscall(SYS_clock_gettime, clock, now);
+    long microseconds = __atomic_add_fetch(&shared[1], 1, __ATOMIC_RELAXED);
+    *now = (struct timespec){shared[0], (microseconds < 999999 ? microseconds : 999999) * 1000};
+    return 0;
+}
+
+int gettimeofday(struct timeval *result, void *zone) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    *result = (struct timeval){now.tv_sec, now.tv_nsec / 1000};
+    return 0;
+}
+
+time_t time(time_t *result) {
+    struct timespec now = {shared ? shared[0] : 0};
+    if (!shared) clock_gettime(CLOCK_REALTIME, &now);
+    return result ? *result = now.tv_sec : now.tv_sec;
+}
+
+/* slurmctld's timers only end slow connections, and one that is set in the past would spin. */
+int timer_settime(timer_t timer, int flags, const struct itimerspec *at, struct itimerspec *old) {
+    return 0;
+}
+
+/* Wakes the waiter that is longest overdue. Returns whether there was one. */
+static char wake_one(void) {
+    Waiter *first = NULL;
+    pthread_mutex_lock(&guard);
+    for (Waiter *one = waiters; one; one = one->next) {
+        int is_earlier = !first || one->deadline < first->deadline ||
+                         (one->deadline == first->deadline && one->thread < first->thread);
+        if (!one->is_due && one->deadline <= shared[0] && is_earlier) first = one;
+    }
+    Waiter chosen = first ? *first : (Waiter){0};
+    if (first) first->is_due = 1;
+    pthread_mutex_unlock(&guard);
+    if (!first) return 0;
+    pthread_mutex_lock(chosen.lock);
+    pthread_cond_broadcast(chosen.signal);
+    pthread_mutex_unlock(chosen.lock);
+    return 1;
+}
+
+static void *serve(void *unused) {
+    int requests = open("/run/replay-requests", O_RDWR), answers = open("/run/replay-answers", O_RDWR);
+    for (char byte; read(requests, &byte, 1) == 1 || errno == EINTR;) {
+        byte = wake_one();
+        if (write(answers, &byte, 1) != 1) break;
+    }
+    return NULL;
+}
+
+static void start_the_helper(void) {
+    pthread_t helper;
+    pthread_create(&helper, NULL, serve, NULL);
+}
+
+/* These threads have no say in which job starts, and waking them would treble a run's time. */
+static int has_no_say(void) {
+    static const char *const names[] = {"fed_", "powersave", "sstate", "watch", "worker["};
+    char own[16] = "";
+    prctl(PR_GET_NAME, own);
+    for (unsigned index = 0; index < sizeof names / sizeof *names; index++)
+        if (!strncmp(own, names[index], strlen(names[index]))) return 1;
+    return 0;
+}
+
+int pthread_cond_timedwait(pthread_cond_t *signal, pthread_mutex_t *lock, const struct timespec *end) {
+    int is_on_our_clock = shared && end->tv_sec > 600000000; /* Python counts from the boot */
+    if (is_on_our_clock && (getpid() != stepped || has_no_say())) return pthread_cond_wait(signal, lock);
+    if (!is_on_our_clock)
+        return pthread_cond_clockwait(
+            signal, lock, end->tv_sec > 600000000 ? CLOCK_REALTIME : CLOCK_MONOTONIC, end);
+    pthread_once(&helper_started, start_the_helper);
+    /* A wait of less than a second lasts until the next step, or a loop around it would spin. */
+    time_t deadline = end->tv_sec > shared[0] ? end->tv_sec : shared[0] + 1;
+    pthread_mutex_lock(&guard);
+    Waiter self = {signal, lock, deadline, gettid(), 0, waiters};
+    waiters = &self;
+    pthread_mutex_unlock(&guard);
+    pthread_cond_wait(signal, lock);
+    pthread_mutex_lock(&guard);
+    Waiter **link = &waiters;
+    while (*link != &self) link = &(*link)->next;
+    *link = self.next;
+    pthread_mutex_unlock(&guard);
+    return self.is_due ? ETIMEDOUT : 0;
+}
