@@ -13,7 +13,6 @@ from clustergen.host.wire import call
 from clustergen.model.loader import Site
 from clustergen.replay import sandbox, scene, trace
 from clustergen.replay.comparison import Comparison, compare
-from clustergen.replay.inside.run import Request
 from clustergen.textfile import read_pieces
 
 _LARGEST_FILE = 2**30
@@ -58,11 +57,6 @@ def past_of(old: Site, new: Site, period: Period) -> Past:
     return _past(trace.read(answer.text.split("\n"), "sacct"), answer.start, None)
 
 
-def _gpus(site: Site) -> int:
-    down = set(scene.down_nodes(site.config))
-    return sum(line.amount("gpu") for node, line in site.config.line_of.items() if node not in down)
-
-
 def _caveats(old: Site, new: Site, release: str, comparison: Comparison) -> Iterator[Finding]:
     if others := sorted({old.config.release, new.config.release} - {release}):
         message = f"the jobs ran through Slurm {release}, and not through {' and '.join(others)}"
@@ -79,10 +73,6 @@ def _caveats(old: Site, new: Site, release: str, comparison: Comparison) -> Iter
         yield warning("not-replayed", message, "give --from the model that the jobs ran under")
 
 
-def _with_noise(request: Request, run: int) -> Request:
-    return request._replace(jobs=scene.perturbed(request.jobs, run))
-
-
 def replay(
     old: Site,
     new: Site,
@@ -93,9 +83,10 @@ def replay(
 ) -> Result:
     release = sandbox.release_in(root)
     requests = [scene.request_for(site, past.window, release) for site in (old, new)]
-    each = [functools.partial(_with_noise, one, run) for run in range(runs) for one in requests]
+    each = [functools.partial(scene.perturbed, one, run) for run in range(runs) for one in requests]
     outcomes = sandbox.run_all(root, each, progress)
-    comparison = compare(past.window, outcomes[0::2], outcomes[1::2], (_gpus(old), _gpus(new)))
+    gpus = scene.gpus_of(old.config), scene.gpus_of(new.config)
+    comparison = compare(past.window, outcomes[0::2], outcomes[1::2], gpus)
     if all(fate.refusal for fate in outcomes[0].fates):
         message = (
             f"the old model refuses every job, most for this: {comparison.old.refused[0].cause}"

@@ -24,6 +24,7 @@ DAY = 86400
 AFTERMATH = 2 * DAY  # for which a run goes on while jobs still wait
 _HALF_LIVES = 4  # of past use that are read before the start
 _NOISE = 0.02
+_PHASE_SHIFT = 66  # five runs then spread evenly over backfill's 30 s, and the priorities' 300 s
 # The settings that bear on which job starts when. All others are the sandbox's own.
 _OF_SCHEDULING = (
     "(?i)ClusterName|Priority|FairShare|Scheduler|Select|Preempt|Def(Mem|Cpu)|Max(Mem|JobCount)"
@@ -91,14 +92,20 @@ def window_of(jobs: Sequence[Job], since: int | None) -> Window | None:
     return Window(start, max(end, start + step), step, earlier, [*carried, *new], len(carried))
 
 
-def perturbed(jobs: Sequence[Job], run: int) -> list[Job]:
-    """The first run has the true lengths. Run N changes them in the same way under both models."""
+def perturbed(request: Request, run: int) -> Request:
+    """The first run has the true lengths. Run N changes them in the same way under both models.
+
+    Nobody knows at which second Slurm's own cycles stood, so each run also shifts those.
+    """
+    if not run:
+        return request
     chance = random.Random(run)
-    lengths = (round(j.length * (1 + chance.uniform(-_NOISE, _NOISE) * bool(run))) for j in jobs)
-    return [
+    lengths = [round(job.length * chance.uniform(1 - _NOISE, 1 + _NOISE)) for job in request.jobs]
+    jobs = [
         job._replace(length=min(length, job.limit * 60 or length))
-        for job, length in zip(jobs, lengths, strict=True)
+        for job, length in zip(request.jobs, lengths, strict=True)
     ]
+    return request._replace(jobs=jobs, phase=(request.phase + run * _PHASE_SHIFT) % 300)
 
 
 def _half_life(config: SlurmConfig) -> int:
@@ -221,11 +228,16 @@ def _slurm_conf(config: SlurmConfig, has_rules: bool) -> Iterator[str]:
     yield from (_line(partition, _OF_THE_SITE) for partition in config.partitions)
 
 
-def down_nodes(config: SlurmConfig) -> list[str]:
+def _down_nodes(config: SlurmConfig) -> list[str]:
     out = ("DOWN", "DRAIN", "FAIL", "FUTURE")
     return [
         n for line in config.nodes if line.text("State").upper().startswith(out) for n in line.hosts
     ]
+
+
+def gpus_of(config: SlurmConfig) -> int:
+    down = set(_down_nodes(config))
+    return sum(line.amount("gpu") for node, line in config.line_of.items() if node not in down)
 
 
 def request_for(site: Site, window: Window, release: str) -> Request:
@@ -244,7 +256,7 @@ def request_for(site: Site, window: Window, release: str) -> Request:
         files,
         declared.to_json() if declared else None,
         _groups(config, declared, window.jobs),
-        down_nodes(config),
+        _down_nodes(config),
         [(*who, used) for who, used in usage.items()],
         _spent(window),
         _requeued(config, declared, window.jobs),
@@ -253,6 +265,8 @@ def request_for(site: Site, window: Window, release: str) -> Request:
         window.end,
         window.end + AFTERMATH,
         window.step,
+        "defer" in config.settings.words("SchedulerParameters"),
+        None if "none" not in config.settings.text("PreemptType", "none") else gpus_of(config),
     )
 
 

@@ -3,6 +3,7 @@
  * In slurmctld, a timed wait ends only when the replay asks for it, one waiter at a time. That makes
  * a run repeatable, and lets it skip the time in which nothing happens. */
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -20,7 +21,7 @@ typedef struct Waiter {
     pthread_mutex_t *lock;
     time_t deadline;
     pid_t thread;
-    int is_due;
+    int is_backfill, is_due;
     struct Waiter *next;
 } Waiter;
 
@@ -74,13 +75,14 @@ int timer_settime(timer_t timer, int flags, const struct itimerspec *at, struct 
 }
 
 /* Wakes the waiter that is longest overdue. Returns whether there was one. */
-static char wake_one(void) {
+static char wake_one(int with_backfill) {
     Waiter *first = NULL;
     pthread_mutex_lock(&guard);
     for (Waiter *one = waiters; one; one = one->next) {
         int is_earlier = !first || one->deadline < first->deadline ||
                          (one->deadline == first->deadline && one->thread < first->thread);
-        if (!one->is_due && one->deadline <= shared[0] && is_earlier) first = one;
+        int is_due = !one->is_due && one->deadline <= shared[0];
+        if (is_due && is_earlier && (with_backfill || !one->is_backfill)) first = one;
     }
     Waiter chosen = first ? *first : (Waiter){0};
     if (first) first->is_due = 1;
@@ -95,7 +97,10 @@ static char wake_one(void) {
 static void *serve(void *unused) {
     int requests = open("/run/replay-requests", O_RDWR), answers = open("/run/replay-answers", O_RDWR);
     for (char byte; read(requests, &byte, 1) == 1 || errno == EINTR;) {
-        byte = wake_one();
+        /* Slurm schedules when a node reports a job's end, and these nodes report nothing. */
+        if (byte == 's') ((void (*)(int))dlsym(RTLD_DEFAULT, "schedule"))(0);
+        if (byte == 'q') ((void (*)(void))dlsym(RTLD_DEFAULT, "queue_job_scheduler"))();
+        byte = byte == 'w' || byte == 'b' ? wake_one(byte == 'b') : 0;
         if (write(answers, &byte, 1) != 1) break;
     }
     return NULL;
@@ -106,14 +111,16 @@ static void start_the_helper(void) {
     pthread_create(&helper, NULL, serve, NULL);
 }
 
-/* These threads have no say in which job starts, and waking them would treble a run's time. */
-static int has_no_say(void) {
-    static const char *const names[] = {"fed_", "powersave", "sstate", "watch", "worker["};
+static int is_named(const char *start) {
     char own[16] = "";
     prctl(PR_GET_NAME, own);
-    for (unsigned index = 0; index < sizeof names / sizeof *names; index++)
-        if (!strncmp(own, names[index], strlen(names[index]))) return 1;
-    return 0;
+    return !strncmp(own, start, strlen(start));
+}
+
+/* These threads have no say in which job starts, and waking them would treble a run's time. */
+static int has_no_say(void) {
+    return is_named("fed_") || is_named("powersave") || is_named("sstate") || is_named("watch") ||
+           is_named("worker[");
 }
 
 int pthread_cond_timedwait(pthread_cond_t *signal, pthread_mutex_t *lock, const struct timespec *end) {
@@ -126,7 +133,7 @@ int pthread_cond_timedwait(pthread_cond_t *signal, pthread_mutex_t *lock, const 
     /* A wait of less than a second lasts until the next step, or a loop around it would spin. */
     time_t deadline = end->tv_sec > shared[0] ? end->tv_sec : shared[0] + 1;
     pthread_mutex_lock(&guard);
-    Waiter self = {signal, lock, deadline, gettid(), 0, waiters};
+    Waiter self = {signal, lock, deadline, gettid(), is_named("bckfl"), 0, waiters};
     waiters = &self;
     pthread_mutex_unlock(&guard);
     pthread_cond_wait(signal, lock);

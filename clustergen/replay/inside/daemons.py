@@ -17,7 +17,7 @@ from clustergen.replay.inside.run import Request
 
 LIBRARY, CLOCK = "/tmp/clock.so", "/run/replay-clock"
 _STATE = Path("/var/state")
-LEAD_SECONDS = 660  # for slurmctld to start the jobs that are running when the replay begins
+LEAD_SECONDS = 600  # for slurmctld to start the jobs that are running when the replay begins
 _FIRST_UID = 10_000
 _START_SECONDS = 120
 _DATABASE = (
@@ -112,7 +112,7 @@ class Cluster:
         self.request = request
         with Path(CLOCK).open("r+b") as file:
             self.clock = mmap.mmap(file.fileno(), 16)
-        self.set_time(request.start - LEAD_SECONDS)
+        self.set_time(request.start - LEAD_SECONDS - request.phase)
         for name, text in request.files.items():
             Path("/etc/slurm", name).write_text(text, errors="surrogateescape")
         self.associations = (
@@ -184,10 +184,16 @@ class Cluster:
             self.slurmdbd.come_to_rest()
         self.slurmctld.come_to_rest()
 
-    def wake_the_due(self) -> None:
+    def _ask(self, request: bytes) -> bool:
+        """Of the helper thread of clock.c."""
+        self.slurmctld.come_to_rest()
+        os.write(self.requests, request)
+        return os.read(self.answers, 1) != b"\0"
+
+    def note_the_end_of_jobs(self) -> None:
+        self._ask(b"q" if self.request.defers else b"s")
+
+    def wake_the_due(self, with_backfill: bool = True) -> None:
         """Such as the scheduler, backfill and the decay of past use, one after another."""
-        while True:
-            self.slurmctld.come_to_rest()
-            os.write(self.requests, b"?")
-            if os.read(self.answers, 1) == b"\0":
-                return
+        while self._ask(b"b" if with_backfill else b"w"):
+            pass

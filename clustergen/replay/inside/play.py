@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from clustergen.findings import Refused
+from clustergen.host.core.programs import output
 from clustergen.host.slurm import scontrol
 from clustergen.host.spec.terms import terms_of
 from clustergen.replay.inside import terms
@@ -20,6 +21,7 @@ from clustergen.replay.inside.daemons import LEAD_SECONDS, Cluster
 from clustergen.replay.inside.run import Fate, Job, Outcome, Request
 
 _LONGEST_STEP = 300  # Slurm's PriorityCalcPeriod
+_BACKFILL_INTERVAL = 30
 _BACKFILL_SECONDS = 33  # within this time after a change, both of Slurm's schedulers have run
 _REQUEUE_SECONDS = 120  # for which Slurm holds a job that it has requeued
 _NOBODY = 65534
@@ -72,6 +74,7 @@ class _Play:
         self.requeued: deque[tuple[int, _Entry]] = deque()  # each with the time at which it returns
         self.by_id: dict[int, _Entry] = {}
         self.running: dict[int, int] = {}  # when each will end
+        self.waiting: dict[int, int] = {}  # how many GPUs each job that has not started needs
         self.ends: list[tuple[int, int]] = []
         self.closely_until = 0  # until then, no step is skipped
         declared = self.cluster.associations
@@ -101,6 +104,7 @@ class _Play:
             entry.job, self.cluster.uids.get(entry.job.user, _NOBODY)
         )
         self.by_id[number], entry.refusal = entry, "" if entry.ran else refusal
+        self.waiting |= {number: entry.job.gpus} if number else {}
 
     def _submit_the_due(self) -> bool:
         due = []
@@ -116,8 +120,12 @@ class _Play:
         """Slurm starts only so many jobs in one pass."""
         while self.unsubmitted and self.unsubmitted[0].job.submitted < self.request.start:
             self._submit(self.unsubmitted.popleft())
-        for moment in range(self.request.start - LEAD_SECONDS + 60, self.request.start, 60):
+        first = self.request.start - LEAD_SECONDS - self.request.phase
+        for moment in range(first + _BACKFILL_INTERVAL, self.request.start, _BACKFILL_INTERVAL):
             self.cluster.set_time(moment)
+            if moment + _BACKFILL_INTERVAL >= self.request.start:
+                # Backfill rests while nothing changes, and would then always run at the start.
+                output("scontrol", "update", "nodename=ALL", "comment=replay")
             self.cluster.wake_the_due()
 
     def _note_the_started(self) -> bool:
@@ -140,6 +148,7 @@ class _Play:
             self.closely_until = self.now + _REQUEUE_SECONDS
         for number in started:
             entry = self.by_id[number]
+            self.waiting.pop(number, None)
             self.running[number] = end = self.now + entry.left
             entry.ran.append([self.now, end])
             heapq.heappush(self.ends, (end, number))
@@ -167,6 +176,13 @@ class _Play:
         keeper.keep(self.now, {*(one[0] for one in waiting), *(one.job.account for one in coming)})
         self.cluster.come_to_rest()
 
+    def _is_backfill_of_use(self) -> bool:
+        """It takes most of a run's time, and can start nothing while too few GPUs are free."""
+        if self.request.gpus is None or self.step < _BACKFILL_SECONDS:
+            return True
+        free = self.request.gpus - sum(self.by_id[number].job.gpus for number in self.running)
+        return any(gpus <= free for gpus in self.waiting.values())
+
     def _turn(self, before: int) -> None:
         self.cluster.set_time(self.now)
         if self.keeper:
@@ -175,8 +191,14 @@ class _Play:
             if self.now % terms.INTERVAL == 0 or self.now == self.request.start:
                 self._keep_terms(self.keeper)
         changes = [self._end_the_due(), self._submit_the_due()]
-        self.cluster.wake_the_due()
-        if any([*changes, self._note_the_started()]) and self.step < _BACKFILL_SECONDS:
+        if changes[0]:
+            self.cluster.note_the_end_of_jobs()
+        self.cluster.wake_the_due(with_backfill=False)
+        changes.append(self._note_the_started())
+        if self._is_backfill_of_use():
+            self.cluster.wake_the_due()
+            changes.append(self._note_the_started())
+        if any(changes) and self.step < _BACKFILL_SECONDS:
             self.closely_until = max(self.closely_until, self.now + _BACKFILL_SECONDS)
 
     def outcome(self) -> Outcome:

@@ -41,6 +41,9 @@ class Request(NamedTuple):
     end: int  # after this, the run goes on only while jobs wait
     last_moment: int
     step: int  # seconds
+    defers: bool  # Slurm does not schedule at once when a job ends
+    gpus: int | None  # of the cluster; None if a job can start by preempting another
+    phase: int = 135  # seconds by which Slurm's cycles, such as backfill's, are ahead of the start
 
 
 class Fate(NamedTuple):

@@ -68,9 +68,11 @@ def test_a_run_gets_no_address_program_or_path_of_the_site(tmp_path):
     assert "Gres=gpu:a100:4 State=EXTERNAL" in conf
 
 
-def test_each_run_has_its_own_noise_and_the_first_has_none():
-    jobs = [job(str(n), 0, 0, 10_000) for n in range(50)]
-    lengths = [[one.length for one in scene.perturbed(jobs, run)] for run in (0, 1, 1, 2)]
+def test_each_run_has_its_own_noise_and_the_first_has_none(tmp_path):
+    window = scene.window_of([job(str(n), 0, 0, 10_000) for n in range(50)], None)
+    request = scene.request_for(open_site(write_model(tmp_path)), window, "26.05")
+    assert len({scene.perturbed(request, run).phase % 30 for run in range(5)}) == 5
+    lengths = [[one.length for one in scene.perturbed(request, run).jobs] for run in (0, 1, 1, 2)]
     assert set(lengths[0]) == {10_000} and lengths[1] == lengths[2] != lengths[3]
     assert 9800 <= min(lengths[1]) < max(lengths[1]) <= 10_200
 
