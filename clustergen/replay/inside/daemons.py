@@ -13,6 +13,7 @@ from clustergen.findings import Refused
 from clustergen.host.core.programs import output, run
 from clustergen.host.slurm import accounts, sacctmgr
 from clustergen.host.spec.associations import Associations, Kind
+from clustergen.host.spec.terms import BUDGET, UNDER_BUDGET
 from clustergen.replay.inside.run import Request
 
 LIBRARY, CLOCK = "/tmp/clock.so", "/run/replay-clock"
@@ -101,6 +102,17 @@ def add_users(request: Request, named: Iterable[str]) -> dict[str, int]:
     return uids
 
 
+def _without_budgets(declared: Associations) -> Associations:
+    """The run keeps those itself, as the database has no job by which to count them."""
+    entries = [
+        entry._replace(
+            values={k: v for k, v in entry.values.items() if k not in (BUDGET, UNDER_BUDGET)}
+        )
+        for entry in declared.entries
+    ]
+    return declared._replace(entries=entries)
+
+
 def _text(text: str) -> bytes:
     return struct.pack(">I", len(text) + 1) + text.encode() + b"\0"
 
@@ -157,7 +169,7 @@ class Cluster:
         first = self._start_slurmctld()
         first.process.terminate()
         first.process.wait()
-        accounts.converge(declared, early=True, dry_run=False)
+        accounts.converge(_without_budgets(declared), early=True, dry_run=False)
         self._seed_usage()
         return slurmdbd
 
