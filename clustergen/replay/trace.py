@@ -101,7 +101,7 @@ def _header(line: str, place: Place) -> list[str]:
     names = [name.strip().lower() for name in line.split("|")]
     if lacking := [one[0] for one in _NEEDED if not {name.lower() for name in one} & set(names)]:
         message = f"the column{'s' if lacking[1:] else ''} {', '.join(lacking)} cannot be found"
-        message += " in the first line" if len(names) > 1 else ", as no bar divides the first line"
+        message += " in the header" if len(names) > 1 else ", as no bar divides any line"
         raise Refused.of("bad-jobs", message, f"save the output of: {COMMAND}", place)
     return names
 
@@ -109,7 +109,8 @@ def _header(line: str, place: Place) -> list[str]:
 def _rows(lines: Iterable[str], file: str) -> Iterator[_Row]:
     """`sacct -p` ends each line with a bar, which makes one more column with no name."""
     numbered = ((Place(file, n), line.rstrip()) for n, line in enumerate(lines, 1) if line.strip())
-    place, first = next(numbered, (Place(file), ""))
+    # Whoever copies the output from a terminal also gets the command.
+    place, first = next((one for one in numbered if "|" in one[1]), (Place(file), ""))
     names, pending = _header(first, place), ""
     free = next((index for index, name in enumerate(names) if name in _FREE_TEXT), None)
     for its_place, line in numbered:
@@ -127,7 +128,7 @@ def _rows(lines: Iterable[str], file: str) -> Iterator[_Row]:
         yield _Row(dict(zip(names, map(str.strip, cells), strict=True)), place)
         pending = ""
     if pending:
-        message = f"this line has {pending.count('|') + 1} fields, and the first has {len(names)}"
+        message = f"this line has {pending.count('|') + 1} fields, and the header has {len(names)}"
         raise Refused.of("bad-jobs", message, f"delete it, or save the output of: {COMMAND}", place)
 
 

@@ -156,6 +156,21 @@ def test_a_job_that_is_preempted_starts_over_or_is_lost(tmp_path, mode, hours):
 
 
 @slow
+def test_a_job_that_is_suspended_goes_on_afterwards(tmp_path):
+    jobs = [
+        job("a", 0, 4 * HOUR, 0, partition="low"),
+        job("b", HOUR, HOUR, 0),
+        job("b", 9 * HOUR, HOUR),
+    ]
+    small = "nodes: {gpu: {hosts: g1, sockets: 1, cores_per_socket: 1, gpus: {a100: 1}}}"
+    change = "{slurm: {conf: {PreemptType: preempt/partition_prio, PreemptMode: 'SUSPEND,GANG'}}, partitions: {main: {tier: 10}}}"
+    result = replay(
+        tmp_path, jobs, change, old=f"{TWO}\n{small}\npartitions: {{low: {{nodes: gpu}}}}"
+    )
+    assert result["new"]["preempted"] == 1 and of(result, "b")[1] <= 60 < of(result, "b")[0]
+
+
+@slow
 def test_a_cluster_without_accounting_is_replayed_and_another_clusters_jobs_are_not(tmp_path):
     assert of(replay(tmp_path, CROWD, old="accounting: false"), "all jobs")[0] > HOUR
     strangers = replay(tmp_path, [job("x", 0, HOUR)], expect=1)

@@ -7,7 +7,7 @@ from tests.support.sites import write_model
 
 MONDAY = datetime.datetime(2026, 3, 2)
 HEADER = "JobID|User|Account|Partition|QOS|Submit|Start|End|Timelimit|ReqTRES"
-HOUR = 3600
+HOUR, WEEK = 3600, 7 * 86400
 
 
 def job(account, at, length, gpus=1, *, user=None, kind="gpu", nodes=1, limit=None, **more):
@@ -33,24 +33,29 @@ def saved(path, jobs, ids=None):
     return path
 
 
-def philly(corpus, folder, every, gpus):
-    """The week from 6 November 2017. The trace has no time limits, so each is twice the length."""
+def philly(corpus, folder, every, gpus, has_limits=True):
+    """The week from 6 November 2017. The trace has no time limits, so they are made up.
+
+    As in the tutorial, no job may run for over 7 days. With `has_limits`, a job asks for twice its
+    length, and otherwise for those 7 days.
+    """
     first = datetime.datetime(2017, 11, 6)
     with (corpus / "traces/philly.csv").open() as stream:
         rows = sorted(csv.DictReader(stream), key=lambda row: row["timestamp"])
     timed = (
         ((datetime.datetime.fromisoformat(r["timestamp"]) - first).total_seconds(), r) for r in rows
     )
-    week = [(int(at), row) for at, row in timed if 0 <= at < 7 * 86400][::every]
+    week = [(int(at), row) for at, row in timed if 0 <= at < WEEK][::every]
     jobs = []
     for at, row in week:
         count, length = int(row["num_gpus"]), max(int(float(row["duration"])), 1)
-        nodes, limit = -(-count // 8), max(2 * length, HOUR)
+        length = min(length, WEEK)
+        nodes, limit = -(-count // 8), min(max(2 * length, HOUR), WEEK) if has_limits else WEEK
         jobs.append(job(f"a{row['cluster']}", at, length, count, nodes=nodes, limit=limit))
     model = {
         "slurm": {"version": "26.05"},
         "nodes": {"gpu": {"hosts": f"g[1-{gpus // 8}]", "gpus": {"a100": 8}}},
-        "partitions": {"main": {"max_time": "365d"}},
+        "partitions": {"main": {"max_time": "7d"}},
         "accounts": {one[1]: {"users": [one[0]]} for one in jobs},
     }
     return write_model(folder / "site", model), saved(folder / "jobs.txt", jobs)

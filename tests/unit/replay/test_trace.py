@@ -29,7 +29,7 @@ def reversed_columns(line):
     "content",
     [
         f"{HEAD}\n{ROW}".encode(),
-        f"{HEAD}|\n{ROW}|\n{STEP}|\n".encode(),
+        f"$ sacct -aP\n{HEAD}|\n{ROW}|\n{STEP}|\n".encode(),
         f"\n{reversed_columns(HEAD)}\n\n{reversed_columns(ROW)}\n".encode(),
         f"{HEAD.upper()} \r\n{ROW} \r\n".encode("utf-8-sig"),
         f"{HEAD}\r\n{ROW}\r\n".encode("utf-16"),
@@ -93,7 +93,7 @@ def test_what_cannot_be_reproduced_is_counted():
     ("lines", "line", "words"),
     [
         ([HEAD.replace("|QOS", "").replace("|Timelimit", "")], 1, "columns QOS, Timelimit cannot"),
-        (["JobID  User  Account", "-----  ----  -------"], 1, "no bar divides"),
+        (["JobID  User  Account", "-----  ----  -------"], None, "no bar divides"),
         ([ROW], 1, "columns JobID, User"),
         ([], None, "no bar divides"),
         ([HEAD, ROW, ROW[:50]], 3, "has 8 fields"),
