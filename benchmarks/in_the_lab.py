@@ -63,6 +63,9 @@ with open("/dev/kmsg", "a") as log:
         log.write(f"6,{number},{number}000,-;nvme nvme0: I/O tag {number} queue 12 timeout, completion polled again\\n")
 assert os.path.getsize("/dev/kmsg") > 10e6 and len(os.listdir("/sys/class/infiniband")) == 8
 subprocess.run("clustergen-health", check=True, stdout=subprocess.DEVNULL)
+for _ in range(90):  # until the controller has the node's report, each check starts another process
+    if not os.path.exists("/run/clustergen-snapshot-settled.json"):
+        subprocess.run("clustergen-health; sleep 2", shell=True, stdout=subprocess.DEVNULL)
 def took(*command):
     start = time.perf_counter()
     subprocess.run(command, check=True, cwd=home, stdout=subprocess.DEVNULL)

@@ -1,13 +1,18 @@
 """Writes the reference pages from the code: `python docs/generate.py`."""
 
 import ast
+import datetime
 import json
 import re
-from collections.abc import Iterator
+import types
+import typing
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import typer.main
 import yaml
+from pydantic import WithJsonSchema
+from pydantic.fields import FieldInfo
 from pydantic_core import PydanticUndefined
 
 from clustergen import catalog
@@ -16,7 +21,7 @@ from clustergen.host.spec.finding_codes import CODES
 from clustergen.model.cluster import Cluster
 from clustergen.model.field_errors import sections_in
 from clustergen.model.schema import FILE_KEYS
-from clustergen.model.values import Section
+from clustergen.model.values import Duration, Hostlist, Mebibytes, Section, Switchable
 from clustergen.slurm import rules
 
 MARK = "<!-- Below this line, docs/generate.py writes the page. -->\n"
@@ -31,24 +36,60 @@ def _table(head: list[str], rows: list[list[object]]) -> str:
     return "".join(f"| {' | '.join(map(_cell, line))} |\n" for line in lines)
 
 
+_KINDS = {
+    bool: "true or false",
+    int: "whole number",
+    float: "number",
+    Duration: "duration",
+    Mebibytes: "size",
+    Hostlist: "hostlist",
+    Path: "path on your machine",
+    datetime.date: "date",
+    datetime.datetime: "date and time",
+}
+
+
+def _kind(annotation: object, metadata: Iterable[object] = ()) -> str:
+    """A field's type, in the words of model.md."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    schemas = (one.json_schema or {} for one in metadata if isinstance(one, WithJsonSchema))
+    choices = next((schema["enum"] for schema in schemas if "enum" in schema), ())
+    if 0 < len(choices) < 8:
+        return " or ".join(f"`{choice}`" for choice in choices)
+    if origin is typing.Annotated:
+        return _kind(arguments[0], arguments[1:])
+    if origin in (typing.Union, types.UnionType):
+        return " or ".join(dict.fromkeys(_kind(one) for one in arguments if one is not type(None)))
+    if origin in (list, tuple, dict):
+        each = _kind(arguments[-1] if origin is dict else arguments[0])
+        return f"{'map' if origin is dict else 'list'} of {each}"
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        link = f"[{annotation.__name__}](#{annotation.__name__.lower()})"
+        return f"{link}, true or false" if issubclass(annotation, Switchable) else link
+    return _KINDS.get(annotation, "text")
+
+
+def _meaning_and_default(field: FieldInfo) -> list[str]:
+    """A default that depends on other fields is stated at the end of the description."""
+    meaning, _, stated = field.description.partition(" Default: ")
+    default = getattr(field.default, "text", field.default)
+    if field.is_required() or stated:
+        return [meaning, stated.removesuffix(".") or "**required**"]
+    if default in (None, PydanticUndefined):
+        return [meaning, "not set"]
+    return [meaning, f"`{str(default).lower() if isinstance(default, bool) else default}`"]
+
+
 def _section(section: type[Section], seen: list[type[Section]]) -> Iterator[str]:
     rows, below = [], []
     for name, field in section.model_fields.items():
         inner = next(sections_in(field.annotation), None)
         below += [inner] if inner else []
-        link = f" See [{inner.__name__}](#{inner.__name__.lower()})." if inner else ""
-        default = getattr(field.default, "text", field.default)
-        plain = (
-            default not in (None, PydanticUndefined, False) and "Default" not in field.description
-        )
-        notes = (
-            " **Required.**"
-            if field.is_required()
-            else f" Default: `{str(default).lower() if default is True else default}`." * plain
-        )
-        rows.append([f"`{field.alias or name}`", f"{field.description}{link}{notes}"])
-    rows += [[f"`{key}`", about] for key, about in FILE_KEYS.items() if section is Cluster]
-    yield f"\n## {section.__name__}\n\n{_table(['Field', 'Meaning'], rows)}"
+        kind = _kind(field.annotation, field.metadata)
+        rows.append([f"`{field.alias or name}`", kind, *_meaning_and_default(field)])
+    of_files = FILE_KEYS.items() if section is Cluster else ()
+    rows += [[f"`{key}`", "path on your machine", about, "not set"] for key, about in of_files]
+    yield f"\n## {section.__name__}\n\n{_table(['Field', 'Type', 'Meaning', 'Default'], rows)}"
     for inner in below:
         if inner not in seen:
             seen.append(inner)
@@ -61,27 +102,7 @@ def model_reference() -> str:
     return f"{''.join(_section(Cluster, []))}\n## Built-in GPU types\n\n{table}"
 
 
-def _words(node: ast.expr, scope: ast.AST, line: int) -> str:
-    """A message as the source has it, with an ellipsis for each value."""
-    if isinstance(node, ast.Name):
-        earlier = [
-            step
-            for step in ast.walk(scope)
-            if isinstance(step, ast.Assign) and step.lineno <= line
-            if ast.unparse(step.targets[0]) == node.id
-        ]
-        last = max(earlier, key=lambda step: step.lineno, default=None)
-        return _words(last.value, scope, last.lineno - 1) if last else "…"
-    if isinstance(node, ast.BinOp):
-        return _words(node.left, scope, line)
-    if isinstance(node, ast.JoinedStr):
-        return "".join(_words(part, scope, line) for part in node.values)
-    if isinstance(node, ast.Call) and ast.unparse(node.func) == "did_you_mean":
-        return _words(node.args[2], scope, line)
-    return str(node.value) if isinstance(node, ast.Constant) else "…"
-
-
-def _raised(tree: ast.AST) -> Iterator[tuple[str, set[str], str, str]]:
+def _raised(tree: ast.AST) -> Iterator[tuple[str, set[str]]]:
     for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
         name = ast.unparse(call.func)
         severities = {word for word in ("error", "warning") if re.search(rf"\b{word}\b", name)}
@@ -91,33 +112,23 @@ def _raised(tree: ast.AST) -> Iterator[tuple[str, set[str], str, str]]:
             severities, arguments = {"error"}, [arguments[2], *arguments[:2]]
         severities |= {"error"} if name in ("self.refuse", "Refused.of", "BadUsage.of") else set()
         if severities and len(arguments) > 2 and isinstance(arguments[0], ast.Constant):
-            message, fix = (_words(one, tree, call.lineno) for one in arguments[1:3])
-            yield str(arguments[0].value), severities, message, fix
+            yield str(arguments[0].value), severities
 
 
 def other_codes() -> dict[str, list[object]]:
-    """Every code that the source names, with its fullest message."""
-    found: dict[str, list[tuple[set[str], str, str]]] = {
-        "unknown-qos": [({"error"}, '"…" is not under qos', "add it there")]  # its name is built
-    }
+    """Every code that the source names, with its severity and its line of code-meanings.txt."""
+    found = {"unknown-qos": {"error"}, "bad-secret": {"error"}}  # their names are computed
     for path in sorted(Path(catalog.__file__).parent.rglob("*.py")):
-        for code, *rest in _raised(ast.parse(path.read_text())):
-            found.setdefault(code, []).append(tuple(rest))
-    found["bad-secret"] = [
-        ({"error"}, "the secret of … is empty, or has several lines", "give it alone, on one line")
-    ]
+        for code, severities in _raised(ast.parse(path.read_text())):
+            found.setdefault(code, set()).update(severities)
     for rule in rules.table()["rule"]:
         severity = "warning" if rule.get("effect") == "warning" else "error"
-        problem = re.sub(r"\{setting\}|KEY", "…", rule["problem"])
-        found.setdefault(rule.get("code", "bad-value"), []).append(
-            ({severity}, problem, rule["fix"])
-        )
-    rows: dict[str, list[object]] = {}
-    for code in sorted(found.keys() - CODES):
-        severities = sorted({severity for one in found[code] for severity in one[0]})
-        _, *texts = max(found[code], key=lambda one: len(one[1].replace("…", "")))
-        rows[code] = [" or ".join(severities), *(" ".join(text.split()) for text in texts)]
-    return rows
+        found.setdefault(rule.get("code", "bad-value"), set()).add(severity)
+    lines = Path(__file__).with_name("code-meanings.txt").read_text().splitlines()
+    meanings, codes = dict(line.split(": ", 1) for line in lines), sorted(found.keys() - CODES)
+    if differing := meanings.keys() ^ codes:
+        raise SystemExit(f"add or remove these in code-meanings.txt: {sorted(differing)}")
+    return {code: [" or ".join(sorted(found[code])), meanings[code]] for code in codes}
 
 
 def findings_reference() -> str:
@@ -126,8 +137,8 @@ def findings_reference() -> str:
     return (
         "\n## `validate` and the health check\n\n"
         + _table(["Code", "Severity", "Drains", "Meaning", "Fix"], rows)
-        + "\n## The other commands\n\n"
-        + _table(["Code", "Severity", "One of its messages", "Its fix"], others)
+        + "\n## The other commands\n\nEach of these findings prints a fix that suits its case.\n\n"
+        + _table(["Code", "Severity", "Meaning"], others)
     )
 
 

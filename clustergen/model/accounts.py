@@ -31,33 +31,35 @@ class Resources(v.Section):
             json_schema_input_type=int | dict[str, int],
         ),
     ] = v.optional(dict, "A count, or by type: {any: 8, h100: 2}.")
-    cpus: v.Whole | None = v.unset("CPUs.")
-    memory: v.Size | None = v.unset("Memory.")
-    nodes: v.Whole | None = v.unset("Nodes.")
+    cpus: v.Whole | None = v.unset("The most CPUs that may be held.")
+    memory: v.Size | None = v.unset("The most memory that may be held.")
+    nodes: v.Whole | None = v.unset("The most nodes that may be held.")
 
 
 class Limits(Resources):
     """What may be in use at one time."""
 
-    jobs: v.Whole | None = v.unset("Running jobs.")
-    submitted: v.Whole | None = v.unset("Running and pending jobs.")
+    jobs: v.Whole | None = v.unset("The most jobs that may run at once.")
+    submitted: v.Whole | None = v.unset("The most jobs that may run or wait at once.")
 
 
 class JobLimits(Resources):
     """What one job may ask for."""
 
-    time: v.Time | None = v.unset("Its time limit.")
+    time: v.Time | None = v.unset("The longest time limit that a job may have.")
 
 
 class Qos(v.Section):
-    priority: v.Whole | None = v.unset("Its factor in a job's priority.")
-    usage_factor: v.Weight | None = v.unset("Scales what its jobs cost.")
+    priority: v.Whole | None = v.unset("The QOS's factor in a job's priority.")
+    usage_factor: v.Weight | None = v.unset(
+        "What the QOS's jobs cost in fair-share is multiplied by this."
+    )
     preempts: v.DatabaseNames = v.optional(list, "The QOS whose jobs make way for its own.")
     preempt: Preempt | None = v.unset("What happens to this QOS's jobs when they are preempted.")
-    total: Limits | None = v.unset("For all its jobs together.")
-    per_account: Limits | None = v.unset("For each account.")
-    per_user: Limits | None = v.unset("For each user.")
-    per_job: JobLimits | None = v.unset("For each job.")
+    total: Limits | None = v.unset("The limits on all jobs of the QOS together.")
+    per_account: Limits | None = v.unset("The limits on each account's jobs of the QOS.")
+    per_user: Limits | None = v.unset("The limits on each user's jobs of the QOS.")
+    per_job: JobLimits | None = v.unset("The limits on each job of the QOS.")
     conf: v.Conf = v.optional(dict, "Any other key that sacctmgr sets on a QOS.")
 
 
@@ -90,9 +92,9 @@ def _names_or_map(value: object) -> object:
 class Member(v.Section):
     """A user within one account."""
 
-    shares: Shares | None = v.unset("Default: 1.")
+    shares: Shares | None = v.unset("The user's shares within the account. Default: 1.")
     default: v.Flag = v.optional(False, "This account is the user's default.")
-    limits: Limits | None = v.unset("Replaces the account's per_user.")
+    limits: Limits | None = v.unset("The user's limits, in place of the account's per_user.")
     qos: Annotated[
         dict[v.DatabaseName, Grant],
         BeforeValidator(_names_or_map, json_schema_input_type=str | list[str] | dict[str, Grant]),
@@ -106,7 +108,7 @@ class Member(v.Section):
 class Account(v.Section):
     parent: v.DatabaseName | None = v.unset("The account above this one.")
     shares: Shares | None = v.unset("Among its siblings, or parent. Default: 1.")
-    description: v.Line | None = v.unset("Slurm stores it in lower case.")
+    description: v.Line | None = v.unset("A description, which Slurm stores in lower case.")
     users: Annotated[
         dict[v.UnixName, Member],
         BeforeValidator(_names_or_map, json_schema_input_type=str | list[str] | dict[str, Member]),
@@ -114,8 +116,8 @@ class Account(v.Section):
     groups: v.UnixNames = v.optional(list, "Unix groups whose members apply adds as users.")
     qos: v.DatabaseNames = v.optional(list, "What it may use; the first is its default.")
     total: Limits | None = v.unset("For the account and all below it.")
-    per_user: Limits | None = v.unset("For each of its own users.")
+    per_user: Limits | None = v.unset("The limits on each of the account's own users.")
     per_job: JobLimits | None = v.unset("For each job, in it and below it.")
-    budget: Budget | None = v.unset("GPU-hours that Slurm holds it to.")
+    budget: Budget | None = v.unset("The GPU-hours that the account may use.")
     coordinators: v.UnixNames = v.optional(list, "Users who may manage its members and their jobs.")
     conf: v.Conf = v.optional(dict, "Any other key that sacctmgr sets on an account.")

@@ -65,7 +65,7 @@ class Cluster(v.Section):
     controllers: v.Hosts = Field(description="The first is the primary, the rest are backups.")
     login: v.Hosts | None = v.unset("Hosts with Slurm's commands and no daemon.")
     accounting: Annotated[Accounting, v.short_form(Accounting | bool)] = v.optional(
-        Accounting, "slurmdbd and its database, or false."
+        Accounting, "Runs slurmdbd and its database. Default: on."
     )
     addresses: dict[v.Hosts, v.Addresses] = v.optional(
         dict, "Hostlist to addresses, paired in order. Default: DNS."
@@ -90,8 +90,8 @@ class Cluster(v.Section):
     priority: Priority = v.optional(Priority, "The order of pending jobs.")
     qos: dict[v.DatabaseName, Qos] = v.optional(dict, "The QOS, by name.")
     accounts: dict[v.DatabaseName, Account] = v.optional(dict, "Slurm's accounts, by name.")
-    rates: Rates = v.optional(Rates, "Prices, for the charges of `report`.")
-    topology: Topology = v.optional(Topology, "The network's shape.")
+    rates: Rates = v.optional(Rates, "The prices for the charges in `report`.")
+    topology: Topology = v.optional(Topology, "Which nodes are close to each other in the network.")
     topologies: dict[v.Name, NamedTopology] = v.optional(
         dict, "Several shapes in its place, for partitions to choose."
     )
@@ -100,28 +100,28 @@ class Cluster(v.Section):
     driver: DriverOrVersion = v.optional(Driver, "The NVIDIA driver of the GPU nodes.")
     packages: Packages = v.optional(Packages, "Where the hosts get their packages.")
     backup: Annotated[Backup, v.short_form(Backup | bool)] = v.optional(
-        Backup, "Backups of the database and of slurmctld's state. false turns them off."
+        Backup, "Backups of the database and of slurmctld's state. Default: on."
     )
     users: dict[v.UnixName, User] = v.optional(dict, "Local users, for a site with no directory.")
-    node_login: NodeLogin = v.optional(NodeLogin, "SSH to compute nodes.")
+    node_login: NodeLogin = v.optional(NodeLogin, "Who can log in to a compute node, and when.")
     offboarding: Offboarding = v.optional(
         Offboarding, "What a user or host loses on leaving the model."
     )
-    home: Home | None = v.unset("Homes over NFS.")
-    time: Time = v.optional(Time, "The hosts' clocks.")
+    home: Home | None = v.unset("Serves or mounts the users' homes over NFS.")
+    time: Time = v.optional(Time, "Keeps the hosts' clocks in step.")
     firewall: Annotated[Firewall, v.short_form(Firewall | bool)] = v.optional(
-        Firewall, "Keeps other hosts from Slurm's ports, or true."
+        Firewall, "Keeps other hosts from Slurm's ports. Default: off."
     )
     modules: dict[ModuleName, Module] = v.optional(dict, "Lmod's modulefiles, by name and version.")
     directory: Directory | None = v.unset("Users and groups from LDAP, by SSSD.")
     login_limits: LoginLimits = v.optional(LoginLimits, "What one user may take of a login host.")
     rest_api: Annotated[RestApi, v.short_form(RestApi | bool)] | None = v.unset(
-        "slurmrestd, with JWT, or true."
+        "Runs slurmrestd, with JWT tokens. Default: off."
     )
-    containers: Containers = v.optional(Containers, "Rootless containers in jobs.")
+    containers: Containers = v.optional(Containers, "Lets jobs run rootless containers.")
     mpi: v.Flag = v.optional(False, "Open MPI, started by srun through PMIx.")
     private_tmp: Annotated[PrivateTmp, v.short_form(PrivateTmp | bool)] | None = v.unset(
-        "Each job gets its own /tmp and /dev/shm, or true."
+        "Each job gets its own /tmp and /dev/shm. Default: off."
     )
     mounts: dict[v.HostPath, MountOrSource] = v.optional(
         dict, "Shared file systems that exist, by mount point."
@@ -129,13 +129,15 @@ class Cluster(v.Section):
     reservations: dict[v.Name, Reservation] = v.optional(
         dict, "By name. Those made with scontrol are left alone."
     )
-    health: Health = v.optional(Health, "What drains a node; deep tests.")
-    monitoring: Monitoring = v.optional(Monitoring, "GPU use and metrics.")
+    health: Health = v.optional(Health, "Which faults drain a node, and the deep tests.")
+    monitoring: Monitoring = v.optional(
+        Monitoring, "Measures the use of the GPUs, and exports metrics."
+    )
     idle_jobs: IdleJobs | None = v.unset("Warns of jobs whose GPUs sit idle, and can cancel them.")
     repair: Annotated[Repair, v.short_form(Repair | bool)] | None = v.unset(
-        "Reset or reboot a node whose GPU has failed, with nobody there."
+        "Resets or reboots a node whose GPU has failed, with nobody there. Default: off."
     )
-    notices: Notices = v.optional(Notices, "Mail, and a webhook.")
+    notices: Notices = v.optional(Notices, "Sends mail about jobs, and notices to a webhook.")
 
     _source: Source = PrivateAttr(default_factory=Source)
     _deputy: str | None = PrivateAttr(None)

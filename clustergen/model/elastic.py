@@ -36,7 +36,9 @@ class PowerSaving(v.Section):
     exclude_nodes: v.Hosts | None = v.unset(
         "Node groups or hostlists that stay up, as controllers and login hosts do."
     )
-    exclude_partitions: v.Names = v.optional(list, "Their nodes stay up.")
+    exclude_partitions: v.Names = v.optional(
+        list, "The nodes of these partitions are never powered down."
+    )
     actions: dict[v.Name, PowerAction] = v.optional(
         dict, "Slurm's PowerAction lines (26.05), by name."
     )

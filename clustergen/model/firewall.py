@@ -27,7 +27,9 @@ _Networks = Annotated[list[Annotated[str, v.parsed(_network)]], v.or_scalar(list
 class Firewall(v.Switchable):
     """Only the cluster's hosts reach Slurm's ports and its database. No other port is closed."""
 
-    enabled: v.Flag | None = v.unset("Default: true if `networks` is set.")
+    enabled: v.Flag | None = v.unset(
+        "Whether the firewall is set up. Default: true if networks is set."
+    )
     networks: _Networks = v.optional(
         list, "Let in beside the model's addresses, as 10.1.0.0/16. Needed if it has none."
     )

@@ -28,7 +28,7 @@ class GpuType(v.Section):
     type: v.Name | None = v.unset("Slurm's Type, if it is not this type's name.")
     billing: v.Weight | None = v.unset("What one costs in fair-share, in CPUs.")
     vendor: Annotated[str, *v.choice(NVIDIA, AMD)] | None = v.unset(
-        "Default: amd for an Instinct, else nvidia."
+        "Who makes the card. Default: amd for an Instinct, else nvidia."
     )
 
 
@@ -46,7 +46,7 @@ class GpuSet(v.Section):
 
     type: v.Name | None = v.unset("A name under gpu_types, or a built-in one.")
     count: Annotated[int, v.whole(1, MAX_GPUS)] | None = v.unset(
-        "Default: one for each of minors, or 1."
+        "How many such cards a node has. Default: one for each of minors, or 1."
     )
     minors: Annotated[
         list[_Minor], BeforeValidator(_minors, json_schema_input_type=str | int | list[int])
@@ -96,9 +96,9 @@ def _gres_count(value: object) -> int:
 
 class OtherGres(v.Section):
     count: Annotated[int, v.parsed(_gres_count, "integer")] | None = v.unset(
-        "Default: one for each file, or 1."
+        "How much of it a node has. Default: one for each file, or 1."
     )
-    type: v.Name | None = v.unset("Slurm's Type.")
+    type: v.Name | None = v.unset("The resource's Type in Slurm.")
     files: Annotated[list[v.HostPath], v.or_scalar(list[str])] = v.optional(
         list, "Device files, to which jobs are then confined."
     )
@@ -116,12 +116,16 @@ class NodeGroup(v.Section):
     """Compute nodes with the same hardware."""
 
     hosts: v.Hosts | None = v.unset("A hostlist. Default: the group's own name.")
-    sockets: _Cpus | None = v.unset("As `slurmd -C` prints it.")
-    cores_per_socket: _Cpus | None = v.unset("As `slurmd -C` prints it.")
-    threads_per_core: _Cpus | None = v.unset("As `slurmd -C` prints it.")
+    sockets: _Cpus | None = v.unset("How many sockets a node has, as `slurmd -C` prints it.")
+    cores_per_socket: _Cpus | None = v.unset(
+        "How many cores a socket has, as `slurmd -C` prints it."
+    )
+    threads_per_core: _Cpus | None = v.unset(
+        "How many threads a core has, as `slurmd -C` prints it."
+    )
     cpus: _Cpus | None = v.unset("Only needed where the layout is left out.")
     memory: v.Size | None = v.unset("The installed memory. Slurm is offered 95% of it.")
-    real_memory: v.Size | None = v.unset("Exactly what Slurm is offered.")
+    real_memory: v.Size | None = v.unset("The exact memory that Slurm may give to jobs.")
     gpus: Annotated[
         list[GpuSet],
         BeforeValidator(
@@ -145,8 +149,8 @@ class NodeGroup(v.Section):
     power_limit: Annotated[int, v.whole(1, 10_000)] | None = v.unset(
         "Of each GPU, in watts. It is checked, and not set."
     )
-    infiniband: Ports | None = v.unset("Its InfiniBand ports.")
-    roce: Ports | None = v.unset("Its RDMA ports on Ethernet.")
+    infiniband: Ports | None = v.unset("The InfiniBand ports that each node must have.")
+    roce: Ports | None = v.unset("The RDMA ports on Ethernet that each node must have.")
     gpudirect: v.Flag = v.optional(False, "Check that GPUDirect RDMA can work.")
     mounts: Annotated[list[v.HostPath], v.or_scalar(list[str])] = v.optional(
         list, "Where a file system must be mounted, and answer."
@@ -157,7 +161,7 @@ class NodeGroup(v.Section):
     floors: dict[MeasuredTest, v.Weight] = v.optional(
         dict, "For --deep: the least of each test, in GB/s or Gflop/s."
     )
-    features: v.Names = v.optional(list, "For --constraint.")
+    features: v.Names = v.optional(list, "The words that a job can ask for with `--constraint`.")
     weight: v.Whole | None = v.unset("Nodes of lower weight are used first.")
     managed: v.Flag = v.optional(
         True, "false if the nodes are imaged by other means. `apply` then does not change them."
@@ -177,7 +181,9 @@ def _pci(value: object) -> str:
 
 
 class DeadGpu(v.Section):
-    pci: Annotated[str, v.parsed(_pci)] = Field(description="As `validate` or lspci prints it.")
+    pci: Annotated[str, v.parsed(_pci)] = Field(
+        description="The card's PCI address, as `validate` or lspci prints it."
+    )
     minor: _Minor | None = v.unset(
         "Its minor in the group's declaration. Needed if the GPUs differ."
     )

@@ -49,7 +49,9 @@ class Deep(v.Section):
     tolerance: Annotated[int, v.whole(1, 99)] = v.optional(
         10, "How many percent below its group's median a node may be."
     )
-    dcgm_level: Annotated[int, v.whole(1, 4)] = v.optional(2, "For `dcgmi diag -r`.")
+    dcgm_level: Annotated[int, v.whole(1, 4)] = v.optional(
+        2, "The level that is passed to `dcgmi diag -r`."
+    )
     burn_time: v.Time = v.optional(v.Duration(60), "How long gpu_burn runs.")
     mpi: v.Name = v.optional("pmix", "For `srun --mpi`, in the test of pairs.")
     partition: v.Name | None = v.unset(
@@ -76,7 +78,7 @@ class Health(v.Section):
     stray_processes: v.Flag = v.optional(
         False, "Keep jobs off a node where a process of no job holds a GPU."
     )
-    deep: Deep = v.optional(Deep, "The active tests.")
+    deep: Deep = v.optional(Deep, "The tests that put a node under load.")
 
     @property
     def drained_codes(self) -> tuple[str, ...]:
@@ -84,7 +86,7 @@ class Health(v.Section):
 
 
 class Repair(v.Switchable):
-    enabled: v.Flag = v.optional(True, "`repair: false` says the same.")
+    enabled: v.Flag = v.optional(True, "Whether repairs start by themselves.")
     attempts: v.Positive = v.optional(2, "How often one node may be repaired in 7 days.")
     at_once: v.Positive = v.optional(1, "How many nodes may be in repair together.")
     deadline: v.Time = v.optional(

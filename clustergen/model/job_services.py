@@ -51,9 +51,9 @@ class PrivateTmp(v.Switchable):
 
 
 class Mount(v.Section):
-    source: _Source = Field(description="As in fstab, such as nas:/tank/data.")
+    source: _Source = Field(description="What is mounted, as in fstab: nas:/tank/data.")
     type: v.Name = v.optional("nfs", "For any but nfs, install its client yourself.")
-    options: _Options = v.optional(list, "As in fstab. They follow nosuid,nodev,nofail.")
+    options: _Options = v.optional(list, "Options as in fstab, which follow nosuid,nodev,nofail.")
 
     @classmethod
     def long_form(cls, value: object) -> object:

@@ -76,9 +76,11 @@ class Monitoring(v.Section):
     textfile_dir: v.HostPath | None = v.unset(
         "Where a node exporter of your own reads; none is installed then."
     )
-    dcgm_port: v.Port | None = v.unset("Scrape your dcgm-exporter there too.")
+    dcgm_port: v.Port | None = v.unset(
+        "The port of your own dcgm-exporter, which is then scraped too."
+    )
     alerts: Annotated[Alerts, v.short_form(Alerts | bool)] | None = v.unset(
-        "Alertmanager beside Prometheus, or true."
+        "Runs Alertmanager beside Prometheus."
     )
     grafana_dashboard: v.Flag = v.optional(
         False, "`render` writes one to import into your Grafana."
@@ -96,7 +98,9 @@ class Monitoring(v.Section):
 class Mail(v.Section):
     relay: v.Host = Field(description="An SMTP server that takes the controllers' mail.")
     port: v.Port = v.optional(25, "STARTTLS is used where the relay offers it; 465 is TLS.")
-    sender: v.MailAddress | None = v.unset("Default: slurm at the controller's name.")
+    sender: v.MailAddress | None = v.unset(
+        "The sender's address. Default: slurm at the controller's name."
+    )
     domain: v.Host | None = v.unset("Added to a user name that has none.")
     verify_certificate: v.Flag | None = v.unset(
         "Send only over TLS, to a relay whose certificate verifies. "
@@ -128,14 +132,16 @@ class Mail(v.Section):
 
 
 class Notices(v.Section):
-    mail: Mail | None = v.unset("Makes --mail-type work.")
+    mail: Mail | None = v.unset("The relay through which `--mail-type` sends its mail.")
     webhook_file: v.LocalPath | None = v.unset(
         "Holds a Slack-compatible webhook's address. Keep it out of git."
     )
     webhook_env: v.Variable | None = v.unset(
         "An environment variable that holds the secret, in place of the file."
     )
-    webhook_proxy: _Proxy | None = v.unset("The controller posts through it.")
+    webhook_proxy: _Proxy | None = v.unset(
+        "A proxy through which the controller posts to the webhook."
+    )
     allow_http: v.Flag = v.optional(
         False, "Post to an http:// webhook on another host, in clear text."
     )
@@ -154,7 +160,7 @@ class IdleJobs(v.Section):
     max_grace: v.Time = v.optional(
         v.Duration(4 * 3600), "The most that a job can add with `--comment=idle-grace=2h`."
     )
-    exempt_users: v.UnixNames = v.optional(list, "Their jobs are left alone.")
-    exempt_accounts: v.DatabaseNames = v.optional(list, "Their own jobs are left alone.")
-    exempt_qos: v.DatabaseNames = v.optional(list, "Their jobs are left alone.")
-    exempt_partitions: v.Names = v.optional(list, "Their jobs are left alone.")
+    exempt_users: v.UnixNames = v.optional(list, "The jobs of these users are left alone.")
+    exempt_accounts: v.DatabaseNames = v.optional(list, "These accounts' own jobs are left alone.")
+    exempt_qos: v.DatabaseNames = v.optional(list, "The jobs of these QOS are left alone.")
+    exempt_partitions: v.Names = v.optional(list, "The jobs in these partitions are left alone.")

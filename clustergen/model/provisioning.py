@@ -65,6 +65,7 @@ class Driver(v.Section):
         "A branch (550) or version (550.163.01). Default: any that is there."
     )
     modules: Annotated[str, *v.choice("open", "proprietary")] | None = v.unset(
+        "Which of NVIDIA's kernel modules to install. "
         "Default: proprietary, or open for cards that have no other."
     )
     cuda: _Cuda | None = v.unset("A CUDA toolkit to install with it, as 12.4.")
@@ -81,7 +82,7 @@ DriverOrVersion = Annotated[Driver, v.short_form(Driver | str | float)]
 class Repository(v.Section):
     url: _Url = Field(description="apt's URI, or dnf's baseurl.")
     suite: _Suite | None = v.unset("For apt. Default: the host's; ./ if flat.")
-    components: v.Names = v.optional(list, "For apt. Default: main.")
+    components: v.Names = v.optional(list, "The repository's components, for apt. Default: main.")
     key: v.LocalPath | None = v.unset(
         "Its public key, ASCII-armoured. Default: the keys that hosts trust."
     )
@@ -100,7 +101,7 @@ class Packages(v.Section):
 
 
 class Backup(v.Switchable):
-    enabled: v.Flag | None = v.unset("Default: true.")
+    enabled: v.Flag | None = v.unset("Whether backups are made on a timer. Default: true.")
     dir: v.HostPath = v.optional(
         "/var/backups/clustergen", "Best on storage that outlives the controller."
     )
@@ -116,6 +117,7 @@ class Backup(v.Switchable):
         True, "Without copy_to, another host keeps the newest backups, encrypted."
     )
     second_host: v.Host | None = v.unset(
+        "The host that keeps the second copy. "
         "Default: a backup controller, or else a login host or the first node."
     )
 
@@ -128,7 +130,9 @@ class Offboarding(v.Section):
 
 
 class User(v.Section):
-    uid: Annotated[int, v.whole(1000, 2**31 - 2)] = Field(description="Also its group's GID.")
+    uid: Annotated[int, v.whole(1000, 2**31 - 2)] = Field(
+        description="The user's UID, which is also the GID of the user's group."
+    )
     ssh_keys: Annotated[list[_PublicKey], _Keys] = v.optional(
         list, "Public keys, kept beside those that the user adds."
     )
@@ -146,7 +150,7 @@ class NodeLogin(v.Section):
 class Home(v.Section):
     server: v.Host = Field(description="A host of the cluster, which exports it, or your own.")
     path: v.HostPath = v.optional("/home", "Where every host has it.")
-    export: v.HostPath | None = v.unset("Its path on your own server.")
+    export: v.HostPath | None = v.unset("The path of the homes on a server of your own.")
 
 
 class Time(v.Section):
@@ -158,5 +162,5 @@ class Time(v.Section):
 
 class Module(v.Section):
     root: v.HostPath | None = v.unset("Its bin, lib and lib64 join the paths.")
-    env: dict[v.Variable, v.Line] = v.optional(dict, "Variables to set.")
+    env: dict[v.Variable, v.Line] = v.optional(dict, "The variables that loading the module sets.")
     description: v.Line | None = v.unset("For `module whatis` and the guide.")

@@ -26,10 +26,12 @@ _Moment = Annotated[datetime.datetime, v.parsed(_moment), PlainSerializer(str, w
 class Reservation(v.Section):
     start: _Moment = Field(description="In the controller's time, as 2027-01-31 08:00.")
     end: _Moment | None = v.unset("The end, in the same form as start.")
-    duration: v.Time | None = v.unset("In place of end.")
-    repeat: Annotated[str, *v.choice("daily", "weekly")] | None = v.unset("daily or weekly.")
-    nodes: v.Hosts | None = v.unset("Groups or hosts. Default: all.")
-    users: v.UnixNames = v.optional(list, "Who may use it.")
+    duration: v.Time | None = v.unset("How long the reservation lasts, in place of an end.")
+    repeat: Annotated[str, *v.choice("daily", "weekly")] | None = v.unset(
+        "Whether the reservation comes again each day or each week."
+    )
+    nodes: v.Hosts | None = v.unset("The groups or hosts that are reserved. Default: all.")
+    users: v.UnixNames = v.optional(list, "The users who may use the reservation.")
     accounts: v.DatabaseNames = v.optional(list, "The accounts that may use it.")
     maintenance: v.Flag = v.optional(
         False, "A maintenance window: only root's jobs run, unless you name others."

@@ -53,7 +53,8 @@ class Slurm(v.Section):
         False, "Refuse jobs that name no GPU type, so that limits by type hold."
     )
     health_check: Annotated[str, *v.choice("drain", "report", "off")] | None = v.unset(
-        "Default: drain, or off under `defaults: slurm`. report only logs."
+        "Whether a node drains itself for a fault, or only reports it. "
+        "Default: drain, or off under `defaults: slurm`."
     )
     tolerate: v.Names = v.optional(
         list, "Codes of errors to take as warnings, where Slurm runs in spite of them."
@@ -71,10 +72,12 @@ class Slurm(v.Section):
 
 class Database(v.Section):
     host: v.Host | None = v.unset("A server of your own; no MariaDB is installed.")
-    port: v.Port | None = v.unset("Default: 3306.")
-    name: _SqlName | None = v.unset("Default: slurm_acct_db.")
-    user: _SqlName | None = v.unset("Default: slurm.")
-    password_file: v.LocalPath | None = v.unset("Keep it outside the site's folder.")
+    port: v.Port | None = v.unset("The database server's port. Default: 3306.")
+    name: _SqlName | None = v.unset("The database's name. Default: slurm_acct_db.")
+    user: _SqlName | None = v.unset("The user as which slurmdbd logs in. Default: slurm.")
+    password_file: v.LocalPath | None = v.unset(
+        "A file with that user's password. Keep it outside the site's folder."
+    )
     password_env: v.Variable | None = v.unset(
         "An environment variable that holds the secret, in place of the file."
     )
@@ -89,7 +92,7 @@ class Database(v.Section):
 
 class Accounting(v.Switchable):
     enabled: v.Flag = v.optional(True, "`accounting: false` says the same.")
-    host: v.Host | None = v.unset("Runs slurmdbd. Default: the first controller.")
+    host: v.Host | None = v.unset("The host that runs slurmdbd. Default: the first controller.")
     managed: v.Flag = v.optional(True, "false: someone else runs that slurmdbd.")
     database: Database = v.optional(
         Database, "The database server in which slurmdbd stores its records."
@@ -101,18 +104,22 @@ class Accounting(v.Switchable):
 
 class Ssh(v.Section):
     local: v.Flag = v.optional(False, "The one host is this machine: no SSH is used.")
-    user: v.UnixName | None = v.unset("Default: as your own ssh would choose.")
-    port: v.Port | None = v.unset("Default: 22.")
+    user: v.UnixName | None = v.unset(
+        "The user who logs in. Default: as your own ssh would choose."
+    )
+    port: v.Port | None = v.unset("The hosts' SSH port. Default: 22.")
     key: v.LocalPath | None = v.unset("The private key. Default: your agent's.")
     jump: (
         Annotated[str, v.matching(rf"{_HOP}(,{_HOP})*", "a jump host", "write user@host:port")]
         | None
     ) = v.unset("A jump host, as for ssh -J.")
-    sudo: v.Flag | None = v.unset("Default: true, unless user is root.")
+    sudo: v.Flag | None = v.unset(
+        "Whether to become root through sudo. Default: true, unless user is root."
+    )
     host_keys: Annotated[str, *v.choice("strict", "accept-new")] = v.optional(
         "strict", "accept-new trusts a host's key the first time that it is seen."
     )
-    known_hosts: v.LocalPath | None = v.unset("Default: your own.")
+    known_hosts: v.LocalPath | None = v.unset("The file with the hosts' keys. Default: your own.")
     config: v.LocalPath | None = v.unset("An ssh_config. Default: ~/.ssh/config.")
     fanout: Annotated[int, v.whole(1, 256)] = v.optional(
         64, "How many hosts this machine, and each gateway, is logged in to at once."
@@ -133,5 +140,7 @@ class Files(v.Section):
     epilog: v.LocalPath | None = v.unset("Runs as root on a node after a job.")
     task_prolog: v.LocalPath | None = v.unset("Runs as the user before each task.")
     task_epilog: v.LocalPath | None = v.unset("Runs as the user after each task.")
-    health_check: v.LocalPath | None = v.unset("Runs alongside clustergen's.")
-    job_submit: v.LocalPath | None = v.unset("A job_submit.lua.")
+    health_check: v.LocalPath | None = v.unset(
+        "A health check of your own, which runs beside clustergen's."
+    )
+    job_submit: v.LocalPath | None = v.unset("A job_submit.lua of your own.")

@@ -22,7 +22,7 @@ class Torus(v.Section):
 
 
 class Topology(v.Section):
-    switches: dict[v.Name, Switch] = v.optional(dict, "For topology/tree.")
+    switches: dict[v.Name, Switch] = v.optional(dict, "The switches, by name, for topology/tree.")
     blocks: dict[v.Name, v.Hosts | None] = v.optional(
         dict, "The nodes of each, for topology/block (Slurm 23.11)."
     )
