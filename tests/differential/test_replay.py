@@ -139,7 +139,8 @@ def test_a_job_keeps_its_type_of_gpu_its_mig_profile_and_its_shards(tmp_path):
     ]
     result = replay(tmp_path, jobs, "slurm: {require_gpu_type: true}", old=MIXED)
     assert not result["old"]["refused"]
-    assert [of(result, name)[0] for name in "abc"] == [HOUR / 2, HOUR / 2, HOUR / 4]
+    waits = [of(result, name)[0] for name in "abc"]
+    assert waits == pytest.approx([HOUR / 2, HOUR / 2, HOUR / 4], abs=60)  # backfill takes a step
     assert [one["jobs"] for one in result["newly_refused"]] == [["10"]]
 
 

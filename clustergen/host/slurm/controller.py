@@ -181,8 +181,9 @@ def converge(
         return daemons.converge("slurmctld", paths, "", dry_run, allowed)
     if daemons.converge("slurmctld", paths, "", True, allowed, options.forced)["changed"]:
         _before_it_stops(options.keeps_state, options.risks)
+    was_running = daemons.is_active("slurmctld")
     reply = daemons.converge("slurmctld", paths, "", dry_run, allowed, options.forced)
-    if _backups_lack_the_accounts(state_dir):
+    if not was_running and _backups_lack_the_accounts(state_dir):
         daemons.restart("slurmctld")
     _note_loaded()
     closed_partitions.close_again(options.declared_states)

@@ -20,7 +20,7 @@ typedef struct Waiter {
     pthread_cond_t *signal;
     pthread_mutex_t *lock;
     time_t deadline;
-    pid_t thread;
+    char name[16]; /* of its thread, whose id differs from run to run */
     int is_backfill, is_due;
     struct Waiter *next;
 } Waiter;
@@ -80,7 +80,7 @@ static char wake_one(int with_backfill) {
     pthread_mutex_lock(&guard);
     for (Waiter *one = waiters; one; one = one->next) {
         int is_earlier = !first || one->deadline < first->deadline ||
-                         (one->deadline == first->deadline && one->thread < first->thread);
+                         (one->deadline == first->deadline && strcmp(one->name, first->name) < 0);
         int is_due = !one->is_due && one->deadline <= shared[0];
         if (is_due && is_earlier && (with_backfill || !one->is_backfill)) first = one;
     }
@@ -97,6 +97,8 @@ static char wake_one(int with_backfill) {
 static void *serve(void *unused) {
     int requests = open("/run/replay-requests", O_RDWR), answers = open("/run/replay-answers", O_RDWR);
     for (char byte; read(requests, &byte, 1) == 1 || errno == EINTR;) {
+        /* Or the scheduler would put a pass off, if too few calls had counted since its last. */
+        __atomic_add_fetch(&shared[1], 1000, __ATOMIC_RELAXED);
         /* Slurm schedules when a node reports a job's end, and these nodes report nothing. */
         if (byte == 's') ((void (*)(int))dlsym(RTLD_DEFAULT, "schedule"))(0);
         if (byte == 'q') ((void (*)(void))dlsym(RTLD_DEFAULT, "queue_job_scheduler"))();
@@ -133,7 +135,8 @@ int pthread_cond_timedwait(pthread_cond_t *signal, pthread_mutex_t *lock, const 
     /* A wait of less than a second lasts until the next step, or a loop around it would spin. */
     time_t deadline = end->tv_sec > shared[0] ? end->tv_sec : shared[0] + 1;
     pthread_mutex_lock(&guard);
-    Waiter self = {signal, lock, deadline, gettid(), is_named("bckfl"), 0, waiters};
+    Waiter self = {signal, lock, deadline, "", is_named("bckfl"), 0, waiters};
+    prctl(PR_GET_NAME, self.name);
     waiters = &self;
     pthread_mutex_unlock(&guard);
     pthread_cond_wait(signal, lock);

@@ -76,7 +76,7 @@ class _Play:
         self.running: dict[int, int] = {}  # when each will end
         self.waiting: dict[int, int] = {}  # how many GPUs each job that has not started needs
         self.ends: list[tuple[int, int]] = []
-        self.closely_until = 0  # until then, no step is skipped
+        self.closely_until = self.now + _BACKFILL_SECONDS  # until then, no step is skipped
         declared = self.cluster.associations
         has_terms = declared and terms_of(declared).entries
         self.keeper = terms.Keeper(declared, request.spent) if declared and has_terms else None
