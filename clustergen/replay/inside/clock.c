@@ -21,7 +21,7 @@ typedef struct Waiter {
     pthread_mutex_t *lock;
     time_t deadline;
     char name[16]; /* of its thread, whose id differs from run to run */
-    int is_backfill, is_due;
+    int is_main, is_backfill, is_due;
     struct Waiter *next;
 } Waiter;
 
@@ -94,9 +94,23 @@ static char wake_one(int with_backfill) {
     return 1;
 }
 
+/* The main thread also sleeps while it waits for slurmdbd, and is then in the middle of its round. */
+static int is_main_between_rounds(void) {
+    int found = 0;
+    pthread_mutex_lock(&guard);
+    for (Waiter *one = waiters; one; one = one->next) found |= one->is_main && !one->is_due;
+    pthread_mutex_unlock(&guard);
+    return found;
+}
+
 static void *serve(void *unused) {
     int requests = open("/run/replay-requests", O_RDWR), answers = open("/run/replay-answers", O_RDWR);
     for (char byte; read(requests, &byte, 1) == 1 || errno == EINTR;) {
+        if (byte == 'm') {
+            byte = is_main_between_rounds();
+            if (write(answers, &byte, 1) != 1) break;
+            continue;
+        }
         /* Or the scheduler would put a pass off, if too few calls had counted since its last. */
         __atomic_add_fetch(&shared[1], 1000, __ATOMIC_RELAXED);
         /* Slurm schedules when a node reports a job's end, and these nodes report nothing. */
@@ -135,7 +149,7 @@ int pthread_cond_timedwait(pthread_cond_t *signal, pthread_mutex_t *lock, const 
     /* A wait of less than a second lasts until the next step, or a loop around it would spin. */
     time_t deadline = end->tv_sec > shared[0] ? end->tv_sec : shared[0] + 1;
     pthread_mutex_lock(&guard);
-    Waiter self = {signal, lock, deadline, "", is_named("bckfl"), 0, waiters};
+    Waiter self = {signal, lock, deadline, "", gettid() == stepped, is_named("bckfl"), 0, waiters};
     prctl(PR_GET_NAME, self.name);
     waiters = &self;
     pthread_mutex_unlock(&guard);

@@ -196,11 +196,17 @@ class Cluster:
             self.slurmdbd.come_to_rest()
         self.slurmctld.come_to_rest()
 
-    def _ask(self, request: bytes) -> bool:
-        """Of the helper thread of clock.c."""
-        self.slurmctld.come_to_rest()
+    def _tell_the_helper(self, request: bytes) -> bool:
+        """That is the thread which clock.c adds to slurmctld."""
         os.write(self.requests, request)
         return os.read(self.answers, 1) != b"\0"
+
+    def _ask(self, request: bytes) -> bool:
+        while not self._tell_the_helper(b"m"):  # is the main thread between two of its rounds?
+            self.slurmctld.come_to_rest()
+            time.sleep(0.0001)
+        self.slurmctld.come_to_rest()
+        return self._tell_the_helper(request)
 
     def note_the_end_of_jobs(self) -> None:
         self._ask(b"q" if self.request.defers else b"s")
