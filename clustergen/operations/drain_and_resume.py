@@ -20,7 +20,6 @@ from clustergen.planning.changes import declared_hardware
 from clustergen.validation import deep
 from clustergen.validation.validate import chosen_hosts, validate
 
-_OUT = {"DRAIN", "DOWN", "FAIL"}
 _LONGEST_PAUSE = 30
 
 
@@ -173,7 +172,7 @@ def resume(
     views = {node: status.nodes[node].view for node in nodes if node in status.nodes}
     if forget_faults:
         findings += _forget_faults(site, [n for n in views if not _obstacle(n, views[n])], timeout)
-    out = {node: view for node, view in views.items() if view.flags & _OUT}
+    out = {node: view for node, view in views.items() if view.is_out}
     failing = [] if forget_faults else _still_failing(site, out, status, tell)
     kept_out = {node for finding in failing for node in finding.nodes}
     out = {node: view for node, view in out.items() if node not in kept_out}

@@ -159,8 +159,7 @@ def check(declared: Declared) -> list[str]:
     errors = sorted({finding.code for finding in findings if finding.severity == Severity.ERROR})
     metrics.write("health", metrics.of_health(node, errors))
     timed_out_before = _note(_TIMED_OUT, any(f.code == "nvml-timeout" for f in findings))
-    if declared.conf_server:
-        os.environ["SLURM_CONF_SERVER"] = declared.conf_server
+    declared.use_conf_server()
     if declared.health != "report":
         log += act(node, findings, expected, timed_out_before).log
     if not snapshot.is_settled():

@@ -1,6 +1,5 @@
 """Slurm leaves a node down after a reboot that it did not order. One that was clean comes back."""
 
-import os
 import time
 
 from clustergen.findings import Json
@@ -34,8 +33,7 @@ def after_start() -> Json:
 def rejoin() -> Json:
     """A fault or an admin would have given the node another reason, and then it stays out."""
     declared, start = declaration.for_this_host(), time.monotonic()
-    if declared.conf_server:
-        os.environ["SLURM_CONF_SERVER"] = declared.conf_server
+    declared.use_conf_server()
     while time.monotonic() - start < _PATIENCE_SECONDS:
         view = (scontrol.nodes(declared.node) or {}).get(declared.node)
         if view and view.reason == _SLURMS_REASON:

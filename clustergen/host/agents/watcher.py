@@ -86,7 +86,7 @@ def _round(notify: bool, seen: Json, record: Path | None = None) -> None:
     views, jobs = scontrol.nodes(), _jobs() if notify else []
     if views is None or jobs is None:
         return
-    drained = {n: v.reason for n, v in views.items() if v.flags & {"DRAIN", "DOWN", "FAIL"}}
+    drained = {n: v.reason for n, v in views.items() if v.is_out}
     metrics.write(
         "nodes", (Metric("node_drained", {"node": n, "reason": r}, 1) for n, r in drained.items())
     )

@@ -31,7 +31,6 @@ from clustergen.host.spec.node_reports import Report
 from clustergen.host.spec.repairs import POLICY_PATH, Policy, Repair, Stage
 from clustergen.host.spec.slurm_state import NodeView
 
-_OUT = {"DRAIN", "DOWN", "FAIL"}
 SILENT = {"NOT_RESPONDING", "INVALID_REG", "UNKNOWN", "POWERED_DOWN", "POWERING_DOWN"}
 _SET_ASIDE = {"MAINTENANCE", "REBOOT_REQUESTED", "REBOOT_ISSUED"}
 
@@ -78,7 +77,7 @@ def _policy() -> Policy:
 
 
 def _reason(view: NodeView) -> str:
-    return (view.reason or view.state) if view.flags & _OUT else ""
+    return (view.reason or view.state) if view.is_out else ""
 
 
 def _busy_nodes() -> set[str]:
@@ -106,10 +105,13 @@ def _tell_slurm(cases: Mapping[str, Case], nodes: Mapping[str, Node]) -> None:
 
 
 def _take_in(
-    known: dict[str, Known], shown: str, views: Mapping[str, NodeView], now: int
+    known: dict[str, Known],
+    boxes: Mapping[str, mailbox.Mailbox],
+    views: Mapping[str, NodeView],
+    now: int,
 ) -> list[Event]:
     events: list[Event] = []
-    for name, box in mailbox.parse(shown).items():
+    for name, box in boxes.items():
         if box.posted and (report := box.report):
             known[name], new = chronicle.after_report(name, known.get(name, Known()), report, now)
             events += new
@@ -124,14 +126,11 @@ def _round(policy: Policy, asked_for: Sequence[str]) -> dict[str, Repair]:
     shown = run("scontrol", "--all", "show", "node")
     if not shown.ok:
         raise Refused(found("controller-down", f"slurmctld does not answer: {shown.complaint}"))
-    views, stored, now = (
-        scontrol.parse_nodes(shown.out),
-        history_folder.read_state(),
-        int(time.time()),
-    )
+    views, boxes = scontrol.parse_nodes(shown.out), mailbox.parse(shown.out)
+    stored, now = history_folder.read_state(), int(time.time())
     before = State.from_json(stored)
     known, cases = dict(before.known), dict(before.cases)
-    events = _take_in(known, shown.out, views, now)
+    events = _take_in(known, boxes, views, now)
     has_work = asked_for or any(_reason(view) for view in views.values())
     busy = _busy_nodes() if has_work else set()
     nodes = {
@@ -158,7 +157,7 @@ def _round(policy: Policy, asked_for: Sequence[str]) -> dict[str, Repair]:
             events += chronicle.of_repair(name, failing, last, case.repair, now)
         history_folder.write(State(known, later).to_json(), [e.to_line() for e in events], stored)
         _tell_slurm(later, nodes)
-    _confirm({name: box.posted for name, box in mailbox.parse(shown.out).items() if box.posted})
+    _confirm({name: box.posted for name, box in boxes.items() if box.posted})
     return {name: case.repair for name, case in later.items() if case.repair}
 
 

@@ -5,7 +5,6 @@ The health check starts this when there is something to do, so the node needs no
 
 from __future__ import annotations
 
-import os
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -186,8 +185,7 @@ class _Worker:
 
 def _for_this_host() -> _Worker:
     declared = for_this_host()
-    if declared.conf_server:
-        os.environ["SLURM_CONF_SERVER"] = declared.conf_server
+    declared.use_conf_server()
     return _Worker(declared)
 
 

@@ -12,6 +12,7 @@ import zlib
 from typing import NamedTuple
 
 from clustergen.host.core.programs import Result, run
+from clustergen.host.slurm import scontrol
 from clustergen.host.spec.node_reports import Report
 
 _LETTER = r" ?\[clustergen (?:report (\w+) ([\w-]+)|received (\w+))\]"
@@ -40,7 +41,7 @@ def digest_of(report: Report) -> str:
 def parse(shown: str) -> dict[str, Mailbox]:
     """Of `scontrol show node`."""
     boxes = {}
-    for block in re.split(r"^(?=NodeName=)", shown, flags=re.M)[1:]:
+    for block in scontrol.node_blocks(shown):
         found = re.search(r"(?ms)^   Comment=(.*?)\n(?=   \w+=|\n|\Z)", block)
         text = found[1] if found and found[1] != "(null)" else ""
         letter = re.search(_LETTER, text)

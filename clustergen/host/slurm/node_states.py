@@ -18,7 +18,7 @@ LAST_DEEP_RUN = STATE / "last-deep-validation.json"
 
 def parse(text: str) -> dict[str, NodeStatus]:
     nodes = {}
-    for block in re.split(r"^(?=NodeName=)", text, flags=re.M)[1:]:
+    for block in scontrol.node_blocks(text):
         ((name, view),) = scontrol.parse_nodes(block).items()
         pairs = dict(reversed(re.findall(r"(\w+)=(\S*)", block)))
         stamp = view.reason and re.search(r"(?m)^\s+Reason=.* \[(\S+)@(\S+)\]$", block)
@@ -60,5 +60,5 @@ def resume(reasons: dict[str, str]) -> list[str]:
     # Slurm takes them for silent until it has pinged them again.
     await_registration([node for node in same if "NOT_RESPONDING" not in views[node].flags])
     # The health check may have been quicker.
-    back = [n for n in reasons if n in views and not views[n].flags & {"DRAIN", "DOWN", "FAIL"}]
+    back = [n for n in reasons if n in views and not views[n].is_out]
     return list(dict.fromkeys((*same, *back)))

@@ -11,9 +11,14 @@ from clustergen.host.core.programs import output, run
 from clustergen.host.spec.slurm_state import Job, NodeView, Reservation
 
 
+def node_blocks(text: str) -> list[str]:
+    """What `scontrol show node` says of each node."""
+    return re.split(r"^(?=NodeName=)", text, flags=re.M)[1:]
+
+
 def parse_nodes(text: str) -> dict[str, NodeView]:
     nodes = {}
-    for block in re.split(r"^(?=NodeName=)", text, flags=re.M)[1:]:
+    for block in node_blocks(text):
         pairs = dict(reversed(re.findall(r"(\w+)=(\S*)", block)))
         reason = re.search(r"^\s+Reason=(.*?)(?: \[\S+@\S+\])?$", block, re.M)
         gres = re.sub(r"\([^)]*\)", "", pairs.get("Gres", ""))

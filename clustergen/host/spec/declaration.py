@@ -21,6 +21,11 @@ class Declared(NamedTuple):
     own_check: str | None  # the site's health check
     conf_server: str | None  # in configless mode
 
+    def use_conf_server(self) -> None:
+        """So that Slurm's commands work on a configless node whose slurmd is not running."""
+        if self.conf_server:
+            os.environ["SLURM_CONF_SERVER"] = self.conf_server
+
 
 def _read() -> Json:
     try:

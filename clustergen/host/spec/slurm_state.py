@@ -21,6 +21,10 @@ class NodeView(NamedTuple):
     def flags(self) -> set[str]:
         return set(self.state.replace("*", "+NOT_RESPONDING").split("+"))
 
+    @property
+    def is_out(self) -> bool:
+        return bool(self.flags & {"DRAIN", "DOWN", "FAIL"})
+
 
 class Job(NamedTuple):
     id: str  # for the pending tasks of an array, such as 7_[1-9:2]
