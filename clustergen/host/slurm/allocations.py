@@ -135,7 +135,8 @@ def look_up(job: str, node: str, layout: Layout) -> Allocation | None:
     text = shown_job(job, 15)
     if not row or not text:
         return None
-    user, account, start, nodes, batch_host, array, task = row[1].split("|")[:-1]
+    values_shown = row[1].replace("(null)", "")  # the account, on a cluster with no accounting
+    user, account, start, nodes, batch_host, array, task = values_shown.split("|")[:-1]
     hosts = hostlist.expand(nodes)
     if node not in hosts or not start.isdigit():
         return None

@@ -327,7 +327,8 @@ CODES = {
         "run `clustergen apply`"),
     "not-judged": Code(
         WARNING, NEVER, "A capture or a declaration lacks what a comparison needs.",
-        "validate on the node itself, or capture all of `nvidia-smi -q -x`"),
+        "validate the node itself, as a capture never shows sockets or links; for anything else, "
+        "capture all of `nvidia-smi -q -x`"),
     "gpu-type-unchecked": Code(
         WARNING, NEVER, "A Type in a hand-written slurm.conf names no product that is known.",
         "import the files, and give the type its product under gpu_types"),

@@ -62,6 +62,7 @@ static int fault(int gpu, const char *function) {
     while (!strcmp(value, "hang")) sleep(3600);
     return atoi(value);
 }
+#define RESERVED(total) ((total) / 170)
 #define TRY(call) do { int status = (call); if (status) return status; } while (0)
 #define ENTER(h) TRY(fault(gpu_of(h), __func__))
 
@@ -220,6 +221,7 @@ int nvmlDeviceGetPciInfo_v3(Handle h, PciInfo *info) {
     return get(gpu_of(h), "pci", address) ? pci_info(address, info) : UNSUPPORTED;
 }
 
+/* Total, free and used. The driver's own part counts as used, as it does on a real card. */
 int nvmlDeviceGetMemoryInfo(Handle h, ull memory[3]) {
     Profile p;
     uint mebibytes, id, computes;
@@ -227,8 +229,19 @@ int nvmlDeviceGetMemoryInfo(Handle h, ull memory[3]) {
     TRY(number(gpu_of(h), "memory", &mebibytes));
     if (start_of(h) >= 0 && !instance(h, &p, &id, &computes)) mebibytes = mebibytes / SLICES * p.size;
     memory[0] = (ull)mebibytes << 20;
-    memory[2] = (ull)total_load(h).mebibytes << 20;
+    memory[2] = ((ull)total_load(h).mebibytes << 20) + RESERVED(memory[0]);
     memory[1] = memory[0] - memory[2];
+    return OK;
+}
+
+/* Version, total, reserved, free and used. */
+int nvmlDeviceGetMemoryInfo_v2(Handle h, ull memory[5]) {
+    ull first[3];
+    TRY(nvmlDeviceGetMemoryInfo(h, first));
+    memory[1] = first[0];
+    memory[2] = RESERVED(first[0]);
+    memory[3] = first[1];
+    memory[4] = first[2] - memory[2];
     return OK;
 }
 

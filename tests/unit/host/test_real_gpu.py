@@ -1,13 +1,18 @@
-"""The one test that needs real hardware. It only reads."""
+"""The one test that needs real hardware. It only reads.
+
+It leaves NVML's answers in its folder, in the form that test_recorded_h100.py plays back.
+"""
 
 import pytest
 
 from clustergen import check
 from clustergen.host.hardware.nvidia import nvml
+from tests.support import nvml_recording
 
 
 @pytest.mark.gpu
-def test_real_nvml_validates_what_it_discovered(tmp_path, cli):
+def test_real_nvml_validates_what_it_discovered(tmp_path, cli, monkeypatch):
+    nvml_recording.record(tmp_path / "answers.jsonl", monkeypatch)
     state = nvml.read(60)
     if state.error or not state.gpus or "Simulated" in (state.gpus[0].name or ""):
         pytest.skip(f"this machine has no real NVIDIA GPU (NVML: {state.error or 'none listed'})")

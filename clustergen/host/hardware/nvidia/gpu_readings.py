@@ -58,9 +58,14 @@ class GpuReader:
         )
         return busy, occupied
 
+    def _memory(self) -> Any:
+        """The first version counts what the driver keeps for itself as used: 480 MiB on an H100."""
+        ask = self.nvml.nvmlDeviceGetMemoryInfo
+        return self._ask(ask, self.handle, self.nvml.nvmlMemory_v2) or self._ask(ask, self.handle)
+
     def read(self) -> Reading:
         nvml, (busy, occupancy) = self.nvml, self._gpm()
-        memory, watts = self._ask(nvml.nvmlDeviceGetMemoryInfo, self.handle), None
+        memory, watts = self._memory(), None
         if self.device.instance is None:
             # GPM's is a mean since the last reading, and this one is of the last second at most.
             rates = self._ask(nvml.nvmlDeviceGetUtilizationRates, self.handle)
