@@ -184,6 +184,7 @@ class _Play:
         return any(gpus <= free for gpus in self.waiting.values())
 
     def _turn(self, before: int) -> None:
+        self.cluster.slurmctld.come_to_rest()  # or a thread could see either time
         self.cluster.set_time(self.now)
         if self.keeper:
             for job in (self.by_id[number].job for number in self.running):
