@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import at_scale, gpu_use, history, in_the_lab, offline, replay, why
+from benchmarks import at_scale, first_apply, gpu_use, history, in_the_lab, offline, replay, why
 from clustergen.lab import requirements
 
 OFFLINE = {"render": offline.render, "import": offline.import_, "inputs": offline.large_inputs}
@@ -12,7 +12,10 @@ IN_THE_LAB = {
     "validate": in_the_lab.validate,
     "health": in_the_lab.health_check,
     "apply": in_the_lab.apply,
+    "first": first_apply.five_hosts,
+    "growth": first_apply.growth,
     "hosts": at_scale.hosts,
+    "thousand": at_scale.thousand,
     "report": gpu_use.report,
     "why": why.long_queue,
     "history": history.long_history,

@@ -26,7 +26,7 @@ def _against_the_baselines(lab, folder):
     costs = _commands(lab)
     ping(folder)()  # opens its connections
     pinged = ping(folder)().seconds
-    baselines = [(CLUSH, started, 1.25)] * 2 + [(PING, pinged, 1), (PING, pinged, 3)]
+    baselines = [(CLUSH, started, 1.5)] * 2 + [(PING, pinged, 0.5), (PING, pinged, 3)]
     for (what, cost), baseline in zip(costs.items(), baselines, strict=True):
         row(f"{what}, 250 hosts", cost.seconds, *baseline)
     return costs
@@ -47,8 +47,13 @@ def _with_hung_hosts(lab, usual):
 
 def hosts(folder):
     with many_hosts(folder / "250", 250) as lab:
-        smaller = _against_the_baselines(lab, folder / "250")
-        _with_hung_hosts(lab, smaller["`apply` with no change"].seconds)
+        costs = _against_the_baselines(lab, folder / "250")
+        _with_hung_hosts(lab, costs["`apply` with no change"].seconds)
+
+
+def thousand(folder):
+    with many_hosts(folder / "250", 250) as lab:
+        smaller = _commands(lab)
     with many_hosts(folder / "1000", 1000) as lab:
         larger = _commands(lab)
     for what, cost in larger.items():

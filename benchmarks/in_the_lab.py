@@ -2,6 +2,7 @@ import contextlib
 import itertools
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +14,7 @@ from tests.support.changes import boot_new_hosts
 from tests.support.labs import Lab, cli, eventually
 from tests.support.sites import write_model
 
-PING, CLUSH = "`ansible all -m ping`", "`clush` starting Python"
+PING, CLUSH = "`ansible all -m ping`", "`clush` reading the GPUs"
 # What the module slurm_accounts calls.
 LOAD_ACCOUNTS = """
 import glob, json, sys
@@ -51,7 +52,9 @@ def ping(folder):
 def clush(folder, hosts):
     """With the same ssh_config and fan-out as clustergen, and like it with new connections."""
     options = ("-S", "-f", 64, "-o", f"-F {folder}/rendered/ssh_config", "-w", hostlist.fold(hosts))
-    return lambda: once(Path(sys.executable).with_name("clush"), *options, "python3 -c pass")
+    script = Path(__file__).with_name("read_gpus.py").read_text()
+    program = Path(sys.executable).with_name("clush")
+    return lambda: once(program, *options, f"python3 -c {shlex.quote(script)}")
 
 
 def health_check(folder):
@@ -80,7 +83,7 @@ print(*map(statistics.median, zip(*turns)))
 
 
 def validate(folder):
-    with lab_of(folder, 9) as lab:
+    with lab_of(folder, 5) as lab:
         *ours, theirs = medians(
             lambda: once(*CLUSTERGEN, "validate", lab.folder),
             lambda: once(*CLUSTERGEN, "status", lab.folder),
@@ -88,7 +91,7 @@ def validate(folder):
             runs=5,
         )
     for command, cost in zip(("validate", "status"), ours, strict=True):
-        row(f"`{command}`, 9 hosts", cost.seconds, CLUSH, theirs.seconds, 1.5)
+        row(f"`{command}`, 5 hosts", cost.seconds, CLUSH, theirs.seconds, 1.5)
 
 
 def _applying(lab, change=None):
@@ -158,7 +161,7 @@ def apply(folder):
             runs=3,
         )
         against = PING
-        row("`apply` with no change, 9 hosts", same.seconds, against, pinged.seconds, 1)
+        row("`apply` with no change, 9 hosts", same.seconds, against, pinged.seconds, 0.5)
         row("`apply` of a new slurm.conf, 9 hosts", rewritten.seconds, against, pinged.seconds, 3)
         row("`apply`, a change of shares", reshared.seconds, against, pinged.seconds, 3)
         lab.change("nodes: {gpu: {hosts: 'g[01-09]'}}")
@@ -168,6 +171,6 @@ def apply(folder):
             _applying(lab)().seconds,
             against,
             pinged.seconds,
-            10,
+            6,
         )
         _loading_accounts(lab)

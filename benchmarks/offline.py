@@ -43,20 +43,17 @@ def rendering(model, folder):
 
 
 def render(folder):
-    imports, small, large, huge = medians(
+    imports, checked, small, large, huge = medians(
         lambda: once(sys.executable, "-c", "import jinja2, yaml; from pydantic import BaseModel"),
+        lambda: once(*CLUSTERGEN, "check", TUTORIAL),
         *(
             rendering(m, folder)
             for m in (TUTORIAL, large_site(folder, 10_000), large_site(folder, 60_000))
         ),
     )
-    row(
-        "`render`, the tutorial",
-        small.seconds,
-        "importing pydantic, Jinja2 and PyYAML",
-        imports.seconds,
-        3,
-    )
+    for command, cost in (("check", checked), ("render", small)):
+        against = "importing pydantic, Jinja2 and PyYAML"
+        row(f"`{command}`, the tutorial", cost.seconds, against, imports.seconds, 2)
     row("`render`, 10,000 nodes", large.seconds, "the tutorial", small.seconds, 3)
     row("its memory", large.megabytes, "the limit", 200, 1, "MB")
     row("`render`, 60,000 nodes", huge.seconds, "10,000 nodes", large.seconds, 6)

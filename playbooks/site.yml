@@ -31,8 +31,10 @@
   vars:
     # Slurm's parts share libraries, so an upgrade replaces them all at once, further down.
     __slurm_base_awaits_upgrade: "{{ 'due_to_upgrade' in group_names }}"
-    # Each run of the package manager takes seconds, so this spares slurm_logs its own.
-    __slurm_base_install_with_them: "{{ ['logrotate'] if 'due_slurm_logs' in group_names else [] }}"
+    # Each run of the package manager takes seconds, so a bare host gets the later roles' packages too.
+    __slurm_base_install_with_them: >-
+      {{ __clustergen_early_packages[__clustergen_host.distribution] | dict2items
+      | selectattr('key', 'in', group_names) | map(attribute='value') | flatten }}
   roles: [clustergen.slurm.slurm_base]
 
 - name: Install the NVIDIA driver

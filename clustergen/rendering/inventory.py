@@ -15,6 +15,7 @@ from clustergen.model.loader import Site
 from clustergen.rendering.desired import Desired
 from clustergen.rendering.jinja import BANNER
 from clustergen.rendering.roles import preflight
+from clustergen.rendering.roles.packages import early_packages
 from clustergen.rendering.roles.table import ROLES
 from clustergen.services.spec import Expression, RoleSpec
 from clustergen.slurm.expectations import expectations
@@ -34,6 +35,11 @@ _WITHOUT_A_PLAN = {
     **dict.fromkeys(("to_back_up", "to_halt", "to_restore", "to_remember")),
     **dict.fromkeys(("to_retire", "to_pause", "to_restart", "reloaded", "drained")),
 }
+# Once a role has seen that the host code is installed, that code runs the modules, which is faster.
+_PYTHON = (
+    "__slurm_base_code.python | default(__clustergen_host.python)"
+    " | default('/usr/bin/python3', true)"
+)
 
 
 class PlaybookInputs(NamedTuple):
@@ -147,6 +153,7 @@ def _shared_variables(desired: Desired) -> dict[str, object]:
         "__preflight_hostnames": paired(cluster.hostnames),
         "__slurm_base_release": needs.release,
         "__slurm_base_slurm_packages": Expression("preflight_needs.slurm_packages"),
+        "__clustergen_early_packages": early_packages(desired.groups, needs.build),
         "__clustergen_optional_roles": {n: s.group for n, s in ROLES.items() if s.optional},
     }
 
@@ -158,7 +165,7 @@ def _connection(site: Site) -> dict[str, object]:
         "ansible_control_path": "%(directory)s/{{ (inventory_dir | hash('sha256'))[:10] }}-%%n",
         "ansible_host_key_checking": True,
         "ansible_pipelining": True,
-        "ansible_python_interpreter": "/usr/bin/python3",
+        "ansible_python_interpreter": f"{{{{ {_PYTHON} }}}}",
         "ansible_become": site.cluster.ssh.uses_sudo,
         **({"ansible_connection": "local"} if site.cluster.ssh.local else {}),
     }

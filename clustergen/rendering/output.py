@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import functools
 import hashlib
 import json
 import os
@@ -64,7 +65,11 @@ def _replace(folder: Path, files: Mapping[str, bytes], force: bool) -> None:
     with signals.postponed():
         # Until the end it lists the old files too, so that any render can finish a killed one.
         replaced = {name: present[name] for name in (*due, *gone) if name in present}
+        replaced |= {name: "" for name in stale if name not in present}  # for their folders
+        (folder / _DRAFT).unlink(missing_ok=True)
         _write(folder, MANIFEST, json.dumps({**manifest, "replaced": replaced}).encode())
+        for parent in {name.rpartition("/")[0] for name in due}:
+            (folder / parent).mkdir(parents=True, exist_ok=True)
         for name in due:
             _write(folder, name, files[name])
         for name in gone:
@@ -82,10 +87,8 @@ def _digest(content: bytes) -> str:
 def _write(folder: Path, name: str, content: bytes) -> None:
     mode = 0o600 if name == "slurmdbd.conf" else 0o777 if content.startswith(b"#!") else 0o666
     draft = folder / _DRAFT
-    draft.unlink(missing_ok=True)
-    draft.touch(mode)
-    draft.write_bytes(content)
-    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    with open(draft, "xb", opener=functools.partial(os.open, mode=mode)) as file:
+        file.write(content)
     draft.replace(folder / name)
 
 

@@ -51,4 +51,5 @@ SERVICE = RoleSpec(
     subject="the sending of the backups to a second host (backup.second_copy)",
     inputs=_inputs,
     hosts=_hosts,
+    installs_early=True,
 )

@@ -52,6 +52,7 @@ SERVICE = RoleSpec(
     subject="pam_slurm_adopt",
     inputs=_inputs,
     hosts=_hosts,
+    installs_early=True,
     slurm_part="slurm_pam",
     after_an_upgrade=Action.WRITE,
     steps=_steps,

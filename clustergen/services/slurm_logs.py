@@ -35,4 +35,5 @@ SERVICE = RoleSpec(
     subject="the rotation of logs",
     inputs=_inputs,
     hosts=_hosts,
+    installs_early=True,
 )

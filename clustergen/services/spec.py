@@ -159,6 +159,7 @@ class RoleSpec(NamedTuple):
     goes_with_slurm_conf: bool = False  # so `--nodes` leaves out no host that gets the new files
     is_the_same_everywhere: bool = False  # so `--nodes` leaves out no host that has the role
     slurm_part: str = ""  # the part of Slurm whose packages it installs
+    installs_early: bool = False  # its packages are harmless before the role has configured them
     after_an_upgrade: Action | None = None  # of Slurm
 
     access_limit: tuple[str, str] | None = None  # a file, and the line that keeps strangers out

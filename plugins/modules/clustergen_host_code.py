@@ -19,6 +19,14 @@ EXAMPLES = """
   clustergen.slurm.clustergen_host_code:
 """
 
+RETURN = """
+python:
+  description: A program that runs Ansible's modules sooner than Python itself, as it keeps their
+    compiled code. It is empty if the collection's version of the host code is not installed.
+  type: str
+  returned: success
+"""
+
 ARGUMENTS: Params = {}
 
 
@@ -26,7 +34,8 @@ def converge(params: Params, check_mode: bool) -> Reply:
     from clustergen.host.system import host_code
 
     archive = base64.b64decode(params["host_code_archive"] or "")
-    return host_code.install(params["host_code_digest"], archive, check_mode)
+    changes = host_code.install(params["host_code_digest"], archive, check_mode)
+    return {**changes, "python": host_code.python_for_ansible(params["host_code_digest"])}
 
 
 if __name__ == "__main__":

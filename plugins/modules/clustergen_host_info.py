@@ -43,6 +43,11 @@ selinux:
   description: Whether SELinux is enforcing or permissive.
   type: bool
   returned: success
+python:
+  description: A program that runs Ansible's modules sooner than Python itself, as it keeps their
+    compiled code. It is empty if the collection's version of the host code is not installed.
+  type: str
+  returned: success
 receipts:
   description: The digest in each role's receipt, for the roles whose files, packages
     and units are still as the receipt says.
@@ -54,7 +59,7 @@ ARGUMENTS: Params = {}
 
 
 def report(params: Params, check_mode: bool) -> Reply:
-    from clustergen.host.system import distribution, packages, receipts, users
+    from clustergen.host.system import distribution, host_code, packages, receipts, users
 
     host, manager = distribution.current(), packages.manager()
     return {
@@ -64,6 +69,7 @@ def report(params: Params, check_mode: bool) -> Reply:
         "packages": " ".join(manager.installed(["*"])),
         "dpkg_interrupted": manager.was_interrupted(),
         "selinux": distribution.has_selinux(),
+        "python": host_code.python_for_ansible(params["host_code_digest"]),
         "receipts": {role: r.digest for role, r in receipts.with_drift().items() if not r.drift},
         # With this, `ansible.builtin.package` need not gather facts.
         "ansible_facts": {"pkg_mgr": host.values["system"]["manager"]},

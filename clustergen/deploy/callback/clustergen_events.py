@@ -1,11 +1,13 @@
 """An Ansible callback that prints one JSON line an event, for `apply` to read."""
 
+import gc
 import json
 import os
 import threading
 from typing import Any
 
 from ansible.plugins.callback import CallbackBase
+from ansible.plugins.loader import filter_loader, test_loader
 
 
 def _print(event: str, **about: object) -> None:
@@ -20,6 +22,13 @@ def _end_with_apply() -> None:
         os._exit(1)
 
     threading.Thread(target=wait, daemon=True).start()
+
+
+def _spare_the_workers() -> None:
+    """Ansible forks a worker for each task and host, and each would load these plugins again."""
+    filter_loader.get("ansible.builtin.bool")
+    test_loader.get("ansible.builtin.changed")
+    gc.set_threshold(200_000)
 
 
 def _name(task: Any) -> str:
@@ -48,11 +57,13 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
     CALLBACK_NAME = "clustergen_events"
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
+        _spare_the_workers()
         _end_with_apply()
         os.register_at_fork(after_in_child=_end_with_apply)
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
         hosts = play.get_variable_manager().get_vars(play=play)["ansible_play_hosts"]
+        gc.freeze()  # a worker that looked for garbage among these objects would copy them all
         _print("play", name=play.get_name(), tags=list(play.tags), hosts=list(hosts))
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:

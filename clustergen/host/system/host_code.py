@@ -1,12 +1,10 @@
 """Unpacks the bundle on a host. Compiled and on disk, it starts three times faster than zipped."""
 
-import compileall
 import io
 import os
 import shutil
 import sys
 import tempfile
-import zipfile
 from pathlib import Path
 
 from clustergen.host.core import atomic
@@ -26,14 +24,37 @@ _LAUNCHERS = {
 }
 
 
+def _folder(digest: str) -> Path:
+    return HOME / f"{digest}-{sys.implementation.cache_tag}"
+
+
+def python_for_ansible(digest: str) -> str:
+    """Empty if this version of the code is not installed."""
+    program = _folder(digest) / "python"
+    return str(program) if os.access(program, os.X_OK) else ""
+
+
+def _module_launcher(folder: Path) -> str:
+    """A module then imports this code from the folder that it chooses itself."""
+    return (
+        f"#!{sys.executable}\nimport sys\nsys.path[0] = {str(folder / 'clustergen/host/core')!r}\n"
+        "from module_runner import main\ndel sys.path[0]\nmain(sys.argv[1:])\n"
+    )
+
+
 def _unpack(bundle: bytes, folder: Path) -> None:
     """The folder has its name only once it is whole."""
+    import compileall  # slow to import, and few callers unpack
+    import zipfile
+
     atomic.make_folders(HOME)
     with tempfile.TemporaryDirectory(dir=HOME) as scratch:
         draft = Path(scratch, "draft")
         with zipfile.ZipFile(io.BytesIO(bundle)) as archive:
             archive.extractall(draft)
         compileall.compile_dir(draft, ddir=str(folder), quiet=2)
+        (draft / "python").write_text(_module_launcher(folder))
+        (draft / "python").chmod(0o755)
         atomic.sync_tree(draft)
         draft.rename(folder)
     atomic.sync(HOME)
@@ -49,7 +70,7 @@ def _discard(folder: Path) -> None:
 def install(digest: str, bundle: bytes, dry_run: bool) -> Changes:
     """`bundle` is the zipped code. It may be empty where the code with this digest is unpacked."""
     os.umask(0o022)
-    folder = HOME / f"{digest}-{sys.implementation.cache_tag}"
+    folder = _folder(digest)
     launchers = {
         _PROGRAMS / name: f"#!{sys.executable} -IS\nimport sys\n"
         f"sys.path.insert(0, {str(folder)!r})\n"

@@ -154,14 +154,30 @@ def _slurmd(context: Context) -> Inputs:
 
 
 SPECS = (
-    RoleSpec("munge", "slurm_munge", part="base", subject="munge", inputs=_munge, key="munge"),
-    RoleSpec("mariadb", "slurm_mariadb", part="database", subject="MariaDB", inputs=_mariadb),
+    RoleSpec(
+        "munge",
+        "slurm_munge",
+        part="base",
+        subject="munge",
+        inputs=_munge,
+        key="munge",
+        installs_early=True,
+    ),
+    RoleSpec(
+        "mariadb",
+        "slurm_mariadb",
+        part="database",
+        subject="MariaDB",
+        inputs=_mariadb,
+        installs_early=True,
+    ),
     RoleSpec(
         "slurmdbd",
         "slurm_database",
         part="database",
         subject="slurmdbd",
         inputs=_slurmdbd,
+        installs_early=True,
         secrets=lambda cluster: [
             Secret("password", "accounting.database.password", "database-password")
         ],
@@ -182,6 +198,7 @@ SPECS = (
         part="slurm",
         subject="slurmctld",
         inputs=_slurmctld,
+        installs_early=True,
         slurm_part="slurmctld",
         after_an_upgrade=Action.RESTART,
     ),
@@ -191,6 +208,7 @@ SPECS = (
         part="slurm",
         subject="slurmd",
         inputs=_slurmd,
+        installs_early=True,
         slurm_part="slurmd",
         after_an_upgrade=Action.RESTART,
     ),

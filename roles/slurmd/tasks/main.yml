@@ -16,11 +16,13 @@
   environment: "{{ __clustergen_host_install_environment }}"
   register: __slurmd_install
 
-- name: Check that this Slurm can confine jobs and detect GPUs  # noqa: no-handler
+- name: Check that this Slurm can confine jobs and detect GPUs
   clustergen.slurm.slurm_plugin_check:
     cgroups: "{{ slurmd_uses_cgroups }}"
     nvml: "{{ slurmd_autodetect }}"
-  when: (__slurmd_install is changed or __slurmd_upgraded) and not ansible_check_mode
+  when:
+    - __slurmd_install is changed or __slurmd_upgraded or 'slurmd' not in __clustergen_host.receipts
+    - not ansible_check_mode
 
 - name: Make slurmd's folders, and that of its drop-in
   ansible.builtin.file:

@@ -1,0 +1,68 @@
+"""The first `apply` on new hosts. Each figure is from a lab of its own."""
+
+import contextlib
+import os
+import statistics
+import subprocess
+
+from benchmarks.timing import CLUSTERGEN, once, row, with_children
+from clustergen.lab.access import ssh_command
+from tests.support.labs import Lab, cli
+from tests.support.sites import write_model
+
+INSTALL = (
+    "apt-get -qq update -o Acquire::Languages=none && DEBIAN_FRONTEND=noninteractive "
+    "SYSTEMD_OFFLINE=1 apt-get -qq install --no-install-recommends"
+)
+
+
+@contextlib.contextmanager
+def bare_lab(folder, nodes, *further):
+    """A controller, and nodes with 8 GPUs."""
+    group = {"hosts": f"g[001-{nodes:03d}]", "gpus": {"a100": 8}}
+    change = {"nodes": {"gpu": group}, "accounts": {"a": {"users": ["user1"]}}}
+    options = ("--max-hosts", nodes + 1, "--until-exit-of", os.getpid(), "--json", *further)
+    model = write_model(folder / "site", change)
+    up = cli("lab", "up", model, "-o", folder / "lab", *options, expect=0)
+    try:
+        yield Lab(folder / "lab", up.json["hosts"])
+    finally:
+        cli("lab", "down", folder / "lab", expect=0)
+
+
+def _asked_for(lab):
+    return {host: set(lab.answer(host, "apt-mark showmanual").split()) for host in lab.hosts}
+
+
+def _installing(lab, packages):
+    """Over plain SSH, on all hosts at once."""
+    commands = [
+        subprocess.list2cmdline([*ssh_command(lab.folder, host), " ".join([INSTALL, *names])])
+        for host, names in packages.items()
+    ]
+    started = "".join(f'{command} & all="$all $!"; ' for command in commands)
+    return once("sh", "-ec", started + "for one in $all; do wait $one; done")
+
+
+def five_hosts(folder):
+    turns = []
+    for _ in range(3):
+        with bare_lab(folder, 4) as lab:
+            before = _asked_for(lab)
+            ours = once(*CLUSTERGEN, "apply", lab.folder, "--yes")
+            packages = {host: names - before[host] for host, names in _asked_for(lab).items()}
+        assert "slurmd" in packages["g001"], packages
+        with bare_lab(folder, 4) as lab:
+            turns.append((ours.seconds, _installing(lab, packages).seconds))
+    ours, theirs = map(statistics.median, zip(*turns, strict=True))
+    row("a first `apply`, 5 hosts", ours, "installing the same packages", theirs, 3)
+
+
+def growth(folder):
+    """The hosts' disks are memory, so they share an image that has the packages already."""
+    costs = []
+    for nodes in (10, 100):
+        with bare_lab(folder, nodes, "--preinstall") as lab:
+            costs.append(with_children(*CLUSTERGEN, "apply", lab.folder, "--yes"))
+    row("a first `apply`, 100 nodes", costs[1].seconds, "10 nodes", costs[0].seconds, 10)
+    row("its memory, with Ansible and `ssh`", costs[1].megabytes, "the limit", 1000, 1, "MB")
