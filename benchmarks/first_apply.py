@@ -1,4 +1,4 @@
-"""The first `apply` on new hosts. Each figure is from a lab of its own."""
+"""The first `apply` on bare hosts. Each figure is from a lab of its own."""
 
 import contextlib
 import os
@@ -10,6 +10,7 @@ from clustergen.lab.access import ssh_command
 from tests.support.labs import Lab, cli
 from tests.support.sites import write_model
 
+_BYTES_FOR_TEN_HOSTS = 6 * 2**30  # twice what they take, as the machine stalls without its caches
 INSTALL = (
     "apt-get -qq update -o Acquire::Languages=none && DEBIAN_FRONTEND=noninteractive "
     "SYSTEMD_OFFLINE=1 apt-get -qq install --no-install-recommends"
@@ -17,11 +18,11 @@ INSTALL = (
 
 
 @contextlib.contextmanager
-def bare_lab(folder, nodes, *further):
+def bare_lab(folder, nodes):
     """A controller, and nodes with 8 GPUs."""
     group = {"hosts": f"g[001-{nodes:03d}]", "gpus": {"a100": 8}}
     change = {"nodes": {"gpu": group}, "accounts": {"a": {"users": ["user1"]}}}
-    options = ("--max-hosts", nodes + 1, "--until-exit-of", os.getpid(), "--json", *further)
+    options = ("--max-hosts", nodes + 1, "--until-exit-of", os.getpid(), "--json")
     model = write_model(folder / "site", change)
     up = cli("lab", "up", model, "-o", folder / "lab", *options, expect=0)
     try:
@@ -59,10 +60,12 @@ def five_hosts(folder):
 
 
 def growth(folder):
-    """The hosts' disks are memory, so they share an image that has the packages already."""
-    costs = []
-    for nodes in (10, 100):
-        with bare_lab(folder, nodes, "--preinstall") as lab:
+    """The hosts' disks are memory, so a machine with less than 64 GB gets fewer than 100."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    most, costs = min(memory // _BYTES_FOR_TEN_HOSTS * 10, 100), []
+    for nodes in (10, most):
+        with bare_lab(folder, nodes) as lab:
             costs.append(with_children(*CLUSTERGEN, "apply", lab.folder, "--yes"))
-    row("a first `apply`, 100 nodes", costs[1].seconds, "10 nodes", costs[0].seconds, 10)
-    row("its memory, with Ansible and `ssh`", costs[1].megabytes, "the limit", 1000, 1, "MB")
+    few, many = costs
+    row(f"a first `apply`, {most} nodes", many.seconds, "10 nodes", few.seconds, most // 10)
+    row("its memory, with Ansible and `ssh`", many.megabytes, "the limit", 1000, 1, "MB")

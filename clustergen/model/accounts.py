@@ -50,9 +50,9 @@ class JobLimits(Resources):
 
 
 class Qos(v.Section):
-    priority: v.Whole | None = v.unset("The QOS's factor in a job's priority.")
+    priority: v.Whole | None = v.unset("The QOS's factor in a job's priority. Default: 0.")
     usage_factor: v.Weight | None = v.unset(
-        "What the QOS's jobs cost in fair-share is multiplied by this."
+        "What the QOS's jobs cost in fair-share is multiplied by this. Default: 1."
     )
     preempts: v.DatabaseNames = v.optional(list, "The QOS whose jobs make way for its own.")
     preempt: Preempt | None = v.unset("What happens to this QOS's jobs when they are preempted.")
@@ -106,7 +106,7 @@ class Member(v.Section):
 
 
 class Account(v.Section):
-    parent: v.DatabaseName | None = v.unset("The account above this one.")
+    parent: v.DatabaseName | None = v.unset("The account above this one. Default: root.")
     shares: Shares | None = v.unset("Among its siblings, or parent. Default: 1.")
     description: v.Line | None = v.unset("A description, which Slurm stores in lower case.")
     users: Annotated[

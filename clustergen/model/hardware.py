@@ -25,7 +25,9 @@ class GpuType(v.Section):
         "Whole words of the name that NVML reports. Without one, any card passes."
     )
     memory: v.Size | None = v.unset("Compared with the card where it is given.")
-    type: v.Name | None = v.unset("Slurm's Type, if it is not this type's name.")
+    type: v.Name | None = v.unset(
+        "Slurm's Type, if it is not this type's name. Default: the type's name."
+    )
     billing: v.Weight | None = v.unset("What one costs in fair-share, in CPUs.")
     vendor: Annotated[str, *v.choice(NVIDIA, AMD)] | None = v.unset(
         "Who makes the card. Default: amd for an Instinct, else nvidia."
@@ -116,16 +118,24 @@ class NodeGroup(v.Section):
     """Compute nodes with the same hardware."""
 
     hosts: v.Hosts | None = v.unset("A hostlist. Default: the group's own name.")
-    sockets: _Cpus | None = v.unset("How many sockets a node has, as `slurmd -C` prints it.")
+    sockets: _Cpus | None = v.unset(
+        "How many sockets a node has, as `slurmd -C` prints it. "
+        "Default: one for each of `cpus`, or 1."
+    )
     cores_per_socket: _Cpus | None = v.unset(
-        "How many cores a socket has, as `slurmd -C` prints it."
+        "How many cores a socket has, as `slurmd -C` prints it. Default: 1."
     )
     threads_per_core: _Cpus | None = v.unset(
-        "How many threads a core has, as `slurmd -C` prints it."
+        "How many threads a core has, as `slurmd -C` prints it. Default: 1."
     )
-    cpus: _Cpus | None = v.unset("Only needed where the layout is left out.")
+    cpus: _Cpus | None = v.unset(
+        "How many CPUs a node has. It is needed only where the layout is left out. "
+        "Default: all threads of the layout."
+    )
     memory: v.Size | None = v.unset("The installed memory. Slurm is offered 95% of it.")
-    real_memory: v.Size | None = v.unset("The exact memory that Slurm may give to jobs.")
+    real_memory: v.Size | None = v.unset(
+        "The exact memory that Slurm may give to jobs. Default: 95% of `memory`."
+    )
     gpus: Annotated[
         list[GpuSet],
         BeforeValidator(
@@ -137,7 +147,7 @@ class NodeGroup(v.Section):
     )
     nvswitch: v.Flag = v.optional(False, "The GPUs need Fabric Manager (HGX, DGX).")
     driver: DriverOrVersion | None = v.unset(
-        "This group's driver, if it differs from the cluster's."
+        "This group's driver, if it differs from the cluster's. Default: the cluster's."
     )
     autodetect: v.Flag = v.optional(False, "Use AutoDetect=nvml. MIG always does.")
     reserved_cores_per_gpu: Annotated[int, v.whole(1, 1024)] | None = v.unset(
@@ -162,7 +172,7 @@ class NodeGroup(v.Section):
         dict, "For --deep: the least of each test, in GB/s or Gflop/s."
     )
     features: v.Names = v.optional(list, "The words that a job can ask for with `--constraint`.")
-    weight: v.Whole | None = v.unset("Nodes of lower weight are used first.")
+    weight: v.Whole | None = v.unset("Nodes of lower weight are used first. Default: 1.")
     managed: v.Flag = v.optional(
         True, "false if the nodes are imaged by other means. `apply` then does not change them."
     )

@@ -150,7 +150,9 @@ class NodeLogin(v.Section):
 class Home(v.Section):
     server: v.Host = Field(description="A host of the cluster, which exports it, or your own.")
     path: v.HostPath = v.optional("/home", "Where every host has it.")
-    export: v.HostPath | None = v.unset("The path of the homes on a server of your own.")
+    export: v.HostPath | None = v.unset(
+        "The path of the homes on a server of your own. Default: as `path`."
+    )
 
 
 class Time(v.Section):

@@ -56,10 +56,10 @@ class Partition(v.Section):
     )
     qos: v.DatabaseName | None = v.unset("A QOS whose limits bind all its jobs.")
     billing: Billing = v.optional(Billing, "What jobs cost in fair-share.")
-    priority: _Factor | None = v.unset("The partition's factor in a job's priority.")
+    priority: _Factor | None = v.unset("The partition's factor in a job's priority. Default: 1.")
     tier: _Factor | None = v.unset("Higher tiers are scheduled first. Default: 1.")
     preempt: Preempt | None = v.unset("What happens to its jobs when a higher tier needs the node.")
-    grace_time: v.Time | None = v.unset("A preempted job's time to finish up.")
+    grace_time: v.Time | None = v.unset("A preempted job's time to finish up. Default: 0.")
     topology: v.Name | None = v.unset(
         "The name of the partition's topology. Default: the default topology."
     )
@@ -77,7 +77,7 @@ class Priority(v.Section):
         "The weight of the time that a job has waited. Default: 1000 with accounting."
     )
     job_size: v.Whole | None = v.unset(
-        "The weight of a job's size. It favours large jobs, unless favor_small is set."
+        "The weight of a job's size. It favours large jobs, unless favor_small is set. Default: 0."
     )
     partition: v.Whole | None = v.unset(
         "The weight of the partition's priority. Default: 1000 if any has a priority."

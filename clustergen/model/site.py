@@ -41,7 +41,8 @@ class Slurm(v.Section):
     )
     configless: v.Flag = v.optional(False, "Compute nodes fetch the files from slurmctld.")
     state_dir: v.HostPath | None = v.unset(
-        "StateSaveLocation. Backup controllers need it on shared storage."
+        "StateSaveLocation. Backup controllers need it on shared storage. "
+        "Default: /var/lib/slurm/slurmctld."
     )
     auth: Annotated[str, *v.choice("munge", "slurm")] = v.optional(
         "munge", "slurm: auth/slurm in place of munge, from 23.11."

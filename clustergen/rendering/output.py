@@ -68,8 +68,8 @@ def _replace(folder: Path, files: Mapping[str, bytes], force: bool) -> None:
         replaced |= {name: "" for name in stale if name not in present}  # for their folders
         (folder / _DRAFT).unlink(missing_ok=True)
         _write(folder, MANIFEST, json.dumps({**manifest, "replaced": replaced}).encode())
-        for parent in {name.rpartition("/")[0] for name in due}:
-            (folder / parent).mkdir(parents=True, exist_ok=True)
+        for needed in {name.rpartition("/")[0] for name in due}:
+            (folder / needed).mkdir(parents=True, exist_ok=True)
         for name in due:
             _write(folder, name, files[name])
         for name in gone:

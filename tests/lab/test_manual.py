@@ -20,7 +20,7 @@ PAGES = [
     "docs/tasks/a-deadline.md",
     "docs/tasks/a-condo.md",
 ]
-UPGRADE = "docs/tasks/upgrade.md"
+UPGRADE, UNINSTALL = "docs/tasks/upgrade.md", "docs/tasks/uninstall.md"
 
 
 @pytest.fixture(scope="module")
@@ -38,3 +38,7 @@ def test_a_page_prints_what_it_shows(lab, page):
 def test_the_upgrade_prints_what_it_shows(lab):
     lab.apply()  # for when this test runs alone
     follow(lab, ROOT / UPGRADE)
+
+
+def test_uninstalling_leaves_a_cluster_that_runs_jobs(lab):
+    follow(lab, ROOT / UNINSTALL)

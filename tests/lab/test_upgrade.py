@@ -27,7 +27,7 @@ def test_the_upgrade_keeps_a_pending_job_and_the_history(lab):
     testing = {"url": over_http(mirror_of("Debian")), "suite": "forky"}
     lab.change({"slurm": {"version": "26.05"}, "packages": {"repositories": {"testing": testing}}})
     refusal = lab.apply(expect=1)
-    assert refusal.codes == {"jobs-at-risk"}
+    assert refusal.codes == {"jobs-at-risk", "access-at-risk"}  # squeue hides others' jobs
     assert steps(refusal)["head,g1: Slurm 24.11 -> 26.05"]["jobs"] == [running]
     assert not lab.head.file("/etc/apt/sources.list.d/clustergen.sources").exists
 
@@ -35,7 +35,7 @@ def test_the_upgrade_keeps_a_pending_job_and_the_history(lab):
         "systemd-run sh -c 'until sinfo -h -o %T | grep -q drain; do sleep 1; done; touch /home/user1/go'"
     )
     lab.sh("apt-mark hold slurmd", "g1")  # as a site does against unattended upgrades
-    outcome = lab.apply("--drain")
+    outcome = lab.apply("--drain", "--accept-access-loss")
     assert outcome.findings == [] and "slurmd" in lab.sh("apt-mark showhold", "g1").split()
     plays = [line.partition(" (")[0] for line in outcome.err.splitlines()]
     order = (

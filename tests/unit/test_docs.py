@@ -44,7 +44,7 @@ def test_the_first_clusters_model_is_the_one_that_its_test_uses():
 
 def test_every_page_that_shows_output_is_run_in_a_lab():
     showing = {str(page.relative_to(ROOT)) for page in PAGES if blocks(page, "console")}
-    assert showing == {*test_manual.PAGES, test_manual.UPGRADE}
+    assert showing == {*test_manual.PAGES, test_manual.UPGRADE, test_manual.UNINSTALL}
 
 
 @pytest.mark.parametrize(

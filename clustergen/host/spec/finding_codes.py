@@ -326,7 +326,10 @@ CODES = {
         WARNING, NEVER, "Slurm is not installed, so only the hardware was compared.",
         "run `clustergen apply`"),
     "not-judged": Code(
-        WARNING, NEVER, "A capture or a declaration lacks what a comparison needs.",
+        WARNING, NEVER,
+        "Something could not be checked, and so has not passed. The message says what and why, as "
+        "with a capture that lacks a value, a reading that the driver does not give, or slurmdbd "
+        "being away.",
         "validate the node itself, as a capture never shows sockets or links; for anything else, "
         "capture all of `nvidia-smi -q -x`"),
     "gpu-type-unchecked": Code(

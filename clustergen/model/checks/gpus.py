@@ -8,7 +8,13 @@ from clustergen.host.hardware.nvidia.mig_placement import place as place_instanc
 from clustergen.host.spec.node_spec import Card
 from clustergen.model.accounts import ANY_GPU
 from clustergen.model.cluster import Cluster
-from clustergen.model.lowering.gpus import declared_gpus, prototype, slurm_type, undetected_name
+from clustergen.model.lowering.gpus import (
+    declared_gpus,
+    is_shared_in_part,
+    prototype,
+    slurm_type,
+    undetected_name,
+)
 from clustergen.slurm.config import SlurmConfig
 
 
@@ -96,6 +102,22 @@ def mig_layouts(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
             if gpu.sharing:
                 message = "a card is either split by MIG or shared by shards or MPS"
                 yield error("gpu-sharing", message, "keep one for these cards", place)
+
+
+def shares_in_a_failover(cluster: Cluster, config: SlurmConfig) -> Iterator[Finding]:
+    if cluster.controllers.size < 2 or config.release < "24.11":
+        return
+    for name, group in cluster.nodes.items():
+        gpus = declared_gpus(cluster, group)
+        shared = (gpu for gpu in gpus if gpu.sharing and gpu.card.type and not gpu.card.mig)
+        if odd := next((gpu for gpu in shared if is_shared_in_part(gpu, gpus)), None):
+            message = (
+                "Slurm drains these nodes when a backup controller takes over, because only some "
+                "of their types of GPU have shards or MPS"
+            )
+            fix = "share every type on these nodes, or none; a node with MIG can share none"
+            place = cluster.place("nodes", name, "gpus", odd.position)
+            yield error("gpu-sharing", message, fix, place)
 
 
 def fits(model: catalog.Model, layout: tuple[str, ...]) -> bool:
@@ -228,6 +250,7 @@ CHECKS = (
     placement,
     links,
     mig_layouts,
+    shares_in_a_failover,
     detected_types,
     rounded_profiles,
     dead_gpus,

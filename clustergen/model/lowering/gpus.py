@@ -93,15 +93,20 @@ def undetected_name(card: Card) -> str | None:
     return names[0] if names and not is_part else None
 
 
+def is_shared_in_part(gpu: Gpu, gpus: list[Gpu]) -> bool:
+    """Whether a type of GPU or a MIG instance on the node lacks this GPU's shards or MPS."""
+    types = {one.card.type for one in gpus}
+    shared = {one.card.type for one in gpus if dict(one.sharing).keys() >= dict(gpu.sharing).keys()}
+    return shared != types or any(one.card.mig for one in gpus)
+
+
 def _type_of_shares(cluster: Cluster, gpu: Gpu, gpus: list[Gpu]) -> str | None:
     """Shards and MPS always get their GPU's type. Before 26.05, a backup controller that takes
     over drains the node unless the files say so too.
 
     If a type on the node has none, Slurm refuses a node whose files name the other types.
     """
-    types = {one.card.type for one in gpus}
-    shared = {one.card.type for one in gpus if dict(one.sharing).keys() >= dict(gpu.sharing).keys()}
-    if shared != types or any(one.card.mig for one in gpus):
+    if is_shared_in_part(gpu, gpus):
         return None
     can_fail_over = cluster.controllers.size > 1
     return gpu.card.type if can_fail_over and cluster.slurm.version < "26.05" else None

@@ -102,6 +102,8 @@ def _add_jobs(work: Lowering, draft: Draft) -> None:
     draft.default("TaskPlugin", "task/cgroup,task/affinity")
     draft.default("JobAcctGatherType", "jobacct_gather/cgroup" if cluster.database_host else None)
     draft.default("PropagateResourceLimitsExcept", "MEMLOCK")
+    # From this release, scontrol shows everyone the command line of each job, with any token in it.
+    draft.default("PrivateData", "jobs" if work.config.release >= "25.11" else None)
     # Contain gives an allocation a step on each of its nodes from the start, which these need.
     if cluster.node_login_needs_job or cluster.monitoring.sampler or cluster.private_tmp_dir:
         draft.extend("PrologFlags", ["Alloc", "Contain"])

@@ -1,5 +1,5 @@
 # An upgrade cannot be narrowed.
-after: {slurm: {version: "26.05"}}
+after: {slurm: {version: "26.05", conf: {PrivateData: null}}}
 options: {only: [slurm]}
 in_detail: true
 plan:

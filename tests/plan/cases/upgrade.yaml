@@ -1,5 +1,5 @@
 # Every running job is at risk, and a pending one is not.
-after: {slurm: {version: "26.05"}}
+after: {slurm: {version: "26.05", conf: {PrivateData: null}}}
 observed:
   jobs: [{id: 2, "on": g2}, {id: 3}]
 in_detail: true

@@ -108,5 +108,9 @@ def test_a_key_is_checked_against_the_release(tmp_path):
 def test_shards_have_a_type_only_if_every_type_on_the_node_has_shards(of_h100, gres, tmp_path):
     gpus = [{"type": "h100", "count": 2, **of_h100}, {"type": "a100", "count": 1, "shards": 4}]
     change = {"controllers": ["head", "spare"], "slurm": {"state_dir": "/srv/state"}}
-    site = open_site(write_model(tmp_path, change | {"nodes": {"gpu": {"gpus": gpus}}}))
+    change["nodes"] = {"gpu": {"gpus": gpus}}
+    codes = [finding.code for finding in check(write_model(tmp_path, change))]
+    assert ("gpu-sharing" in codes) == (not of_h100)
+    change["slurm"]["tolerate"] = ["gpu-sharing"]
+    site = open_site(write_model(tmp_path, change))
     assert site.config.nodes[0].text("Gres").endswith(gres)
