@@ -27,7 +27,7 @@ ONLY_ON_DEBIAN = (
     "test_virtual_machines.py",
 )
 # With these too, CI would take over 45 minutes.
-NO_ROOM_IN_CI = ("test_collection.py", "test_takeover.py", "TestH100Pair", "TestOn2605")
+NO_ROOM_IN_CI = ("TestH100Pair", "TestOn2605")
 
 
 @pytest.hookimpl(tryfirst=True)
