@@ -4,6 +4,7 @@ The tests build on each other.
 """
 
 import re
+from importlib.metadata import version
 
 import pytest
 import yaml
@@ -40,7 +41,13 @@ def lab(tmp_path_factory):
     site = tmp_path_factory.mktemp("own")
     for arguments in (
         ("build", ROOT, "--output-path", site),
-        ("install", "--offline", "-p", "collections", "clustergen-slurm-0.1.0.tar.gz"),
+        (
+            "install",
+            "--offline",
+            "-p",
+            "collections",
+            f"clustergen-slurm-{version('clustergen')}.tar.gz",
+        ),
     ):
         done = run_ansible(site, "galaxy", "collection", *arguments)
         assert done.returncode == 0, done.stderr

@@ -25,7 +25,7 @@ slurm: {state_dir: /srv/state, conf: {SlurmctldTimeout: 10}}
 nodes:
   gpu:
     gpus:
-      - {type: h100, minors: [2, 1]}
+      - {type: h100, minors: [2, 1], shards: 4}
       - {type: a100, minors: [0], shards: 4}
 accounts:
   vision: {shares: 60, users: [user1]}

@@ -112,8 +112,8 @@ def shares_in_a_failover(cluster: Cluster, config: SlurmConfig) -> Iterator[Find
         shared = (gpu for gpu in gpus if gpu.sharing and gpu.card.type and not gpu.card.mig)
         if odd := next((gpu for gpu in shared if is_shared_in_part(gpu, gpus)), None):
             message = (
-                "Slurm drains these nodes when a backup controller takes over, because only some "
-                "of their types of GPU have shards or MPS"
+                "Slurm can drain these nodes when a backup controller takes over, because only "
+                "some of their types of GPU have shards or MPS"
             )
             fix = "share every type on these nodes, or none; a node with MIG can share none"
             place = cluster.place("nodes", name, "gpus", odd.position)
