@@ -2,8 +2,8 @@
 
 import contextlib
 import os
+import shlex
 import statistics
-import subprocess
 
 from benchmarks.timing import CLUSTERGEN, once, row, with_children
 from clustergen.lab.access import ssh_command
@@ -38,7 +38,7 @@ def _asked_for(lab):
 def _installing(lab, packages):
     """Over plain SSH, on all hosts at once."""
     commands = [
-        subprocess.list2cmdline([*ssh_command(lab.folder, host), " ".join([INSTALL, *names])])
+        shlex.join([*ssh_command(lab.folder, host), " ".join([INSTALL, *names])])
         for host, names in packages.items()
     ]
     started = "".join(f'{command} & all="$all $!"; ' for command in commands)

@@ -36,7 +36,7 @@ _WITHOUT_A_PLAN = {
     **dict.fromkeys(("to_retire", "to_pause", "to_restart", "reloaded", "drained")),
 }
 # Once a role has seen that the host code is installed, that code runs the modules, which is faster.
-_PYTHON = (
+_PYTHON = Expression(
     "__slurm_base_code.python | default(__clustergen_host.python)"
     " | default('/usr/bin/python3', true)"
 )
@@ -165,7 +165,7 @@ def _connection(site: Site) -> dict[str, object]:
         "ansible_control_path": "%(directory)s/{{ (inventory_dir | hash('sha256'))[:10] }}-%%n",
         "ansible_host_key_checking": True,
         "ansible_pipelining": True,
-        "ansible_python_interpreter": f"{{{{ {_PYTHON} }}}}",
+        "ansible_python_interpreter": _as_text(_PYTHON),
         "ansible_become": site.cluster.ssh.uses_sudo,
         **({"ansible_connection": "local"} if site.cluster.ssh.local else {}),
     }
