@@ -4,6 +4,7 @@ The admin works on the lab's controller, which reaches no package index. This ma
 dependencies, so its Python must be the release that the lab's Debian has.
 """
 
+import re
 import shlex
 import subprocess
 import sys
@@ -74,8 +75,32 @@ def test_one_install_sets_the_cluster_up_and_the_other_finds_nothing_to_change(l
         "resume g1",
         "backup -o ~/kept",
         "report",
+        "why admin",
+        "history",
+        "guide",
     ):
         succeeds(lab, f"cd ml && clustergen {command}", "git")
+
+
+def test_a_change_is_reviewed_with_no_host_and_then_applied_and_rolled_back(lab):
+    """The review is the block of commands in docs/production.md."""
+    page = (ROOT / "docs/production.md").read_text()
+    (review,) = re.findall(r"(?ms)^```sh\n(.*?)^```", page)
+    commit = "git add cluster.yaml && git -c user.name=admin -c user.email=admin@test commit -qm ml"
+    succeeds(lab, f"cd ml && git init -qb main && {commit} && git clone -q . ~/pull-request")
+    succeeds(lab, "sed -i 's/^  a:$/&\\n    shares: 7/' pull-request/cluster.yaml")
+    assert "account a: " in succeeds(lab, f"cd pull-request; set -e\n{review}")
+    shares = "sacctmgr -nP show association account=a user= format=share"
+    succeeds(lab, "cd pull-request && clustergen apply --yes")
+    assert succeeds(lab, shares).split()[0] == "7"
+    assert as_admin(lab, "cd ml && clustergen plan --exit-code").rc == 3
+    succeeds(lab, "cd pull-request && clustergen rollback --yes")
+    assert succeeds(lab, shares).split()[0] == "1"
+
+
+def test_the_checklist_before_production_passes(lab):
+    for command in ("validate --jobs", "plan --exit-code", "rotate-key munge --yes"):
+        succeeds(lab, f"cd ml && clustergen {command}")
 
 
 def test_the_lab_says_that_it_needs_root(lab):
