@@ -1,13 +1,12 @@
 """The first `apply` on bare hosts. Each figure is from a lab of its own."""
 
-import contextlib
 import os
 import shlex
 import statistics
 
 from benchmarks.timing import CLUSTERGEN, once, row, with_children
 from clustergen.lab.access import ssh_command
-from tests.support.labs import Lab, cli
+from tests.support.labs import lab_in
 from tests.support.sites import write_model
 
 _BYTES_FOR_TEN_HOSTS = 6 * 2**30  # twice what they take, as the machine stalls without its caches
@@ -17,18 +16,11 @@ INSTALL = (
 )
 
 
-@contextlib.contextmanager
 def bare_lab(folder, nodes):
     """A controller, and nodes with 8 GPUs."""
     group = {"hosts": f"g[001-{nodes:03d}]", "gpus": {"a100": 8}}
     change = {"nodes": {"gpu": group}, "accounts": {"a": {"users": ["user1"]}}}
-    options = ("--max-hosts", nodes + 1, "--until-exit-of", os.getpid(), "--json")
-    model = write_model(folder / "site", change)
-    up = cli("lab", "up", model, "-o", folder / "lab", *options, expect=0)
-    try:
-        yield Lab(folder / "lab", up.json["hosts"])
-    finally:
-        cli("lab", "down", folder / "lab", expect=0)
+    return lab_in(folder / "lab", write_model(folder / "site", change), "--max-hosts", nodes + 1)
 
 
 def _asked_for(lab):
@@ -63,6 +55,8 @@ def growth(folder):
     """The hosts' disks are memory, so a machine with less than 64 GB gets fewer than 100."""
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     most, costs = min(memory // _BYTES_FOR_TEN_HOSTS * 10, 100), []
+    if most <= 10:
+        raise SystemExit("the part growth needs a machine with 12 GB of memory or more")
     for nodes in (10, most):
         with bare_lab(folder, nodes) as lab:
             costs.append(with_children(*CLUSTERGEN, "apply", lab.folder, "--yes"))

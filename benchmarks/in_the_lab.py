@@ -1,7 +1,6 @@
 import contextlib
 import itertools
 import json
-import os
 import shlex
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from benchmarks.timing import CLUSTERGEN, medians, once, row
 from clustergen import hostlist, load, render
 from clustergen.lab.access import ssh_command
 from tests.support.changes import boot_new_hosts
-from tests.support.labs import Lab, cli, eventually
+from tests.support.labs import cli, eventually, lab_in
 from tests.support.sites import write_model
 
 PING, CLUSH = "`ansible all -m ping`", "`clush` reading the GPUs"
@@ -31,15 +30,10 @@ def lab_of(folder, hosts, change="", ports=0):
     if ports:
         group["infiniband"] = {"ports": ports, "rate": 400}
     model = write_model(folder / "site", f"nodes: {json.dumps({'gpu': group})}\n{change}")
-    options = ("--preinstall", "--max-hosts", hosts, "--until-exit-of", os.getpid(), "--json")
-    up = cli("lab", "up", model, "-o", folder / "lab", *options, expect=0)
-    try:
-        lab = Lab(folder / "lab", up.json["hosts"])
+    with lab_in(folder / "lab", model, "--preinstall", "--max-hosts", hosts) as lab:
         lab.apply()
         cli("render", lab.folder, "-o", folder / "rendered", expect=0)
         yield lab
-    finally:
-        cli("lab", "down", folder / "lab", expect=0)
 
 
 def ping(folder):

@@ -12,7 +12,7 @@ import subprocess
 from clustergen import hostlist
 from clustergen.lab.access import ssh_command
 from clustergen.model.cluster import address_table
-from tests.support.labs import Lab, cli, eventually
+from tests.support.labs import Lab, cli, eventually, lab_in
 from tests.support.sites import write_model
 
 FIRST = "g0001"
@@ -107,12 +107,7 @@ class ManyHosts(Lab):
 def many_hosts(folder, count):
     folder.mkdir(exist_ok=True)
     model = write_model(folder / "site", _MODEL)
-    options = ("--preinstall", "--until-exit-of", os.getpid(), "--json")
-    up = cli("lab", "up", model, "-o", folder / "lab", *options, expect=0)
-    try:
-        lab = ManyHosts(folder / "lab", up.json["hosts"])
+    with lab_in(folder / "lab", model, "--preinstall", kind=ManyHosts) as lab:
         lab.grow_to(count)
         cli("render", lab.folder, "-o", folder / "rendered", expect=0)
         yield lab
-    finally:
-        cli("lab", "down", folder / "lab", expect=0)

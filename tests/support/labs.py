@@ -173,25 +173,18 @@ class Lab:
 
 
 @contextlib.contextmanager
+def lab_in(folder, model, *options, kind=Lab):
+    options += ("--json", "--until-exit-of", os.getpid())
+    up = cli("lab", "up", model, "-o", folder, *options, expect=0)
+    try:
+        yield kind(folder, up.json["hosts"])
+    finally:
+        cli("lab", "down", folder, expect=0)
+
+
 def lab_for(model, tmp_path_factory, *options):
-    folder = tmp_path_factory.mktemp("lab")
     if SYSTEM:
         if {"22.05", "26.05"} & {*options, load(model).slurm.version}:
             pytest.skip("Slurm 24.11 alone is built for this system")
         options += ("--system", SYSTEM, "--packages", os.environ["CLUSTERGEN_LAB_PACKAGES"])
-    up = cli(
-        "lab",
-        "up",
-        model,
-        "-o",
-        folder,
-        "--json",
-        "--until-exit-of",
-        os.getpid(),
-        *options,
-        expect=0,
-    )
-    try:
-        yield Lab(folder, up.json["hosts"])
-    finally:
-        cli("lab", "down", folder, expect=0)
+    return lab_in(tmp_path_factory.mktemp("lab"), model, *options)
