@@ -71,7 +71,7 @@ def _moves(now: Running) -> bool:
 def _leavers(declared: Associations, surplus: Sequence[Entry]) -> Iterator[Finding]:
     for account in dict.fromkeys(e.account for e in declared.entries if e.kind == Kind.GROUP):
         if names := [e.name for e in surplus if e.kind == Kind.USER and e.account == account]:
-            message = f"no longer in the groups of account {account}: {first_few(names, 50)}"
+            message = f"in account {account}, but in none of its groups: {first_few(names, 50)}"
             yield warning("left-group", message, "they stay in the account until you pass --prune")
 
 
@@ -121,6 +121,14 @@ def _reset_step(change: EntryChange) -> Step:
     return Step(text, Action.ACCOUNTS, loses=Loss.ACCESS)
 
 
+def _adopted_members(comparison: Comparison, database: Database) -> Iterator[Step]:
+    """A member who is in Slurm already needs no change there, but has to be recorded as ours."""
+    keys = set(database.unrecorded_members) & comparison.wanted.keys & database.stored.keys
+    if names := sorted({name for _, name, _ in keys}):
+        text = f"record who is in the accounts' groups, to follow who leaves: {first_few(names)}"
+        yield Step(text, Action.ACCOUNTS)
+
+
 def _of_the_database(
     desired: Desired,
     controller: ControllerState,
@@ -141,8 +149,11 @@ def _of_the_database(
     unasked = access.after_changes(database.stored, changes, [] if options.prune else removed)
     members = {entry.name for entry in after.entries if entry.kind == Kind.USER}
     pruned = {e.name for e in removed if options.prune and e.kind == Kind.USER} - members
+    follows_groups = acting and cluster.offboarding.users
+    adopted = list(_adopted_members(comparison, database)) if follows_groups else []
     steps = (
         *map(_step, (*changes, *of_terms)),
+        *adopted,
         *map(_reset_step, resets),
         *(Step(f"remove {entry}", Action.ACCOUNTS) for entry in removed),
         *_access_steps(now, desired, controller, options, (database.stored, unasked), pruned),
@@ -159,7 +170,7 @@ def _of_the_database(
     gone = {entry.key for entry in removed}
     left = _left_alone(declared, [e for e in comparison.surplus if e.key not in gone], database)
     return AccountWork(
-        orders if entries or resets or of_terms else None,
+        orders if entries or resets or of_terms or adopted else None,
         steps,
         (*comparison.findings, *left, *_unsafe(desired, database, options)),
         tuple(removed),

@@ -256,7 +256,12 @@ def test_plan_shows_who_joins_and_leaves_and_a_silent_directory_removes_nobody(l
     members(lab, "delete", "researchers_member")
     planned = lab.clustergen("plan")
     assert "newbie" in planned.json["steps"][0]["text"]
-    assert "researchers_member" in planned.only("left-group")["message"]
+    assert "remove user researchers_member" in str(planned.json["steps"])
+    lab.sh("sacctmgr -i add user of_a_portal account=research")
+    assert "researchers_member" in lab.apply(expect=1).only("access-at-risk")["message"]
+    left = lab.apply("--accept-access-loss").only("left-group")["message"]
+    assert left.endswith(": of_a_portal")
+    assert slurms_users(lab) == {"user1", "newbie", "of_a_portal"}
     lab.apply("--prune")
     assert slurms_users(lab) == {"user1", "newbie"}
     members(lab, "delete", "newbie")

@@ -63,7 +63,11 @@ def _controller(state, observed, like, declared):
         stored = database.stored._replace(entries=entries)
         database = database._replace(stored=stored, strangers=observed.get("strangers", ()))
         once = [e.key for e in database.last_declared.entries if e.key not in declared]
-        database = database._replace(once_declared=once, **observed.get("database", {}))
+        database = database._replace(
+            once_declared=[*once, *map(tuple, observed.get("once_declared", ()))],
+            unrecorded_members=list(map(tuple, observed.get("unrecorded_members", ()))),
+            **observed.get("database", {}),
+        )
     state = state._replace(
         nodes=nodes,
         database=database,

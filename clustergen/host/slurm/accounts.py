@@ -57,12 +57,13 @@ def _from_the_directory(stored: Associations) -> list[str]:
 
 
 def observe(declared: Associations) -> Database:
-    now = declared.keys
-    once = [key for key in account_removal.once_declared() if key not in now]
-    present = [entry.name for entry in declared.entries if entry.kind == Kind.GROUP]
-    groups = {name: members_of(name) for name in present}
+    present = [entry for entry in declared.entries if entry.kind == Kind.GROUP]
+    groups = {entry.name: members_of(entry.name) for entry in present}
+    members = {("user", name, one.account) for one in present for name in groups[one.name] or ()}
+    recorded, now = account_removal.once_declared(), members.union(declared.keys)
+    once = [key for key in recorded if key not in now]
     named = {entry.name for entry in declared.entries if entry.kind == Kind.USER}
-    named.update(name for members in groups.values() for name in members or ())
+    named.update(name for _, name, _ in members)
     for kind, group, account in list(once):
         if kind == "group":
             once += [("user", name, account) for name in members_of(group) or ()]
@@ -75,6 +76,7 @@ def observe(declared: Associations) -> Database:
         strangers=sorted(name for name in named if not users.find(name)),
         is_shared=len(sacctmgr.show("cluster", ("Cluster",))) > 1,
         once_declared=once,
+        unrecorded_members=sorted(members.difference(recorded)),
         removed_users=account_removal.removed_users(),
         terms=terms.recorded(),
         today=terms.today(),
@@ -182,7 +184,8 @@ def _converge(
     if lines is not None and (others := sorted(touched - lines)):
         raise job_guard.unplanned(f"the database needs a change to {first_few(others, 8)}")
     if not dry_run:
-        account_removal.note_declared(declared.keys)
+        # The wanted entries have the groups' members, who go again when they leave the group.
+        account_removal.note_declared({*declared.keys, *comparison.wanted.keys})
         _carry_out(wanted, comparison.stored, changes)
         for change in resets:
             account_commands.carry_out(cluster, [change])

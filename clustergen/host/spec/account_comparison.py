@@ -59,6 +59,7 @@ class Database(NamedTuple):
     is_shared: bool = False  # it serves other clusters too
     directory_users: Sequence[str] | None = None  # Slurm's that are not local; None with no SSSD
     once_declared: Sequence[Key] = ()  # what an earlier model declared, and this one does not
+    unrecorded_members: Sequence[Key] = ()  # of the groups; no `apply` has seen them there yet
     removed_users: Sequence[Key] = ()  # whom `apply` has removed before
     terms: Associations | None = None  # the budgets and last days that the controller goes by
     today: str = ""  # there
