@@ -16,7 +16,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import PydanticUndefined
 
 from clustergen import catalog
-from clustergen.cli import app
+from clustergen.cli import application
 from clustergen.host.spec.finding_codes import CODES
 from clustergen.model.cluster import Cluster
 from clustergen.model.field_errors import sections_in
@@ -143,7 +143,7 @@ def findings_reference() -> str:
 
 
 def commands(group: object = None, prefix: str = "") -> Iterator[tuple[str, object]]:
-    for name, command in (group or typer.main.get_command(app)).commands.items():
+    for name, command in (group or typer.main.get_command(application())).commands.items():
         below = hasattr(command, "commands")
         yield from commands(command, f"{name} ") if below else [(prefix + name, command)]
 

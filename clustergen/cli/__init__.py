@@ -6,74 +6,23 @@ A command imports its work when it runs, so that `--help` and `check` start fast
 import atexit
 import gc
 import os
-from collections.abc import Callable
+import sys
+from collections.abc import Iterable
+from importlib import import_module
 
 import typer
 
-from clustergen.cli import (
-    apply,
-    backup,
-    build_slurm,
-    check,
-    discover,
-    guide,
-    history,
-    import_,
-    init,
-    lab,
-    nodes,
-    plan,
-    render,
-    replay,
-    report,
-    restore,
-    rollback,
-    rotate_key,
-    schema,
-    status,
-    streams,
-    validate,
-    why,
-)
+from clustergen.cli import streams
 from clustergen.cli.results import exiting
 
-app = typer.Typer(
-    help="From one cluster.yaml to a running, validated Slurm GPU cluster.\n\n"
-    "Example: clustergen init ml && cd ml && clustergen check",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+# In the order of the help. Each command is the function of its name, in the module of its name.
+COMMANDS = (
+    *("init", "check", "render", "import", "discover", "validate", "status", "why"),
+    *("drain", "resume", "reboot", "repair", "history", "plan", "apply", "rollback"),
+    *("backup", "restore", "rotate-key", "report", "replay", "guide", "build-slurm", "schema"),
+    "lab",
 )
-_COMMANDS: tuple[Callable[..., None], ...] = (
-    init.init,
-    check.check,
-    render.render,
-    import_.import_,
-    discover.discover,
-    validate.validate,
-    status.status,
-    why.why,
-    nodes.drain,
-    nodes.resume,
-    nodes.reboot,
-    nodes.repair,
-    history.history,
-    plan.plan,
-    apply.apply,
-    rollback.rollback,
-    backup.backup,
-    restore.restore,
-    rotate_key.rotate_key,
-    report.report,
-    replay.replay,
-    guide.guide,
-    build_slurm.build_slurm,
-    schema.schema,
-)
-for command in _COMMANDS:
-    app.command(command.__name__.rstrip("_").replace("_", "-"))(exiting(command))
-app.add_typer(lab.app, name="lab")
+_ON_NODES = ("drain", "resume", "reboot", "repair")  # these share the module nodes
 
 
 def _print_version(wanted: bool) -> None:
@@ -84,7 +33,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: bool = typer.Option(
         False, "--version", callback=_print_version, is_eager=True, help="Print the version."
@@ -93,11 +41,33 @@ def _options(
     pass
 
 
+def application(commands: Iterable[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        help="From one cluster.yaml to a running, validated Slurm GPU cluster.\n\n"
+        "Example: clustergen init ml && cd ml && clustergen check",
+        callback=_options,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for command in commands:
+        name = "import_" if command == "import" else command.replace("-", "_")
+        module = import_module(f"clustergen.cli.{'nodes' if command in _ON_NODES else name}")
+        if command == "lab":
+            app.add_typer(module.app, name=command)
+        else:
+            app.command(command)(exiting(getattr(module, name)))
+    return app
+
+
 def main() -> None:
     # A command is short and makes few cycles, so looking for them costs more than it frees.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     # Or pydantic reads the entry points of every installed package.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    # Only the help and the shell's completion need every command's options.
+    named = [word for word in sys.argv[1:2] if word in COMMANDS]
     with streams.guarded():
-        app(prog_name="clustergen")
+        application(named or COMMANDS)(prog_name="clustergen")

@@ -39,6 +39,9 @@ class Mistake(ValueError):
 
 def optional(default: object, about: str) -> Any:
     """A field that may be left out. A class as the default gives each model its own empty value."""
+    if isinstance(default, type) and issubclass(default, Section):
+        # To call the class, pydantic would build it a validator of its own, which takes time.
+        return Field(default_factory=default.model_construct, description=about)
     if isinstance(default, type):
         return Field(default_factory=default, description=about)
     return Field(default, description=about)

@@ -15,7 +15,7 @@ from unittest import mock
 import yaml
 from typer.testing import CliRunner
 
-from clustergen.cli import app
+from clustergen.cli import application
 
 ROOT = Path(__file__).parents[2]
 INVENTORIES = ROOT / "inventories"
@@ -99,7 +99,11 @@ def call_command(*arguments, expect=None, cwd=".", env=None, input=None, **of_a_
         return Runner()(*arguments, expect=expect, cwd=cwd, env=env, **of_a_process)
     with contextlib.chdir(cwd), mock.patch.dict(os.environ, env or {}, clear=env is not None):
         done = CliRunner().invoke(
-            app, list(map(str, arguments)), input, catch_exceptions=False, prog_name="clustergen"
+            application(),
+            list(map(str, arguments)),
+            input,
+            catch_exceptions=False,
+            prog_name="clustergen",
         )
     return Outcome(done.exit_code, done.stdout, done.stderr).checked(expect)
 

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 import typer.main
 
-from clustergen.cli import app
+from clustergen.cli import application
 from tests.support.sites import ROOT, TUTORIAL, write_model
 
 
@@ -69,7 +69,7 @@ def test_the_schema_has_its_defaults_as_they_are_written(cli):
 
 
 def test_every_help_has_an_example():
-    root = typer.main.get_command(app)
+    root = typer.main.get_command(application())
     commands = [root, *root.commands.values(), *root.commands["lab"].commands.values()]
     assert [command.name for command in commands if "Example: " not in command.help] == []
 

@@ -14,7 +14,7 @@ import pytest
 from typer.testing import CliRunner
 
 from clustergen import Refused
-from clustergen.cli import app
+from clustergen.cli import application
 from clustergen.discovery.add_hosts import add_to_file
 from clustergen.lab import access, control
 from clustergen.model.dump import as_data
@@ -117,7 +117,7 @@ def test_a_full_disk_leaves_the_earlier_report(tmp_path, monkeypatch):
 
     def report():
         fill_the_disk()
-        result = CliRunner().invoke(app, ["report", str(TUTORIAL), "--html", str(page)])
+        result = CliRunner().invoke(application(), ["report", str(TUTORIAL), "--html", str(page)])
         assert result.exit_code == 1 and "File too large" in result.output
 
     assert in_a_child(report) == 0 and contents(tmp_path) == {"gpus.html": b"old"}

@@ -42,11 +42,12 @@ def test_a_reader_that_left_gets_no_message():
 def test_progress_that_cannot_be_shown_stops_nothing_and_stays_out_of_stdout(redirection):
     script = (
         "from clustergen import cli\n"
-        "@cli.app.command()\n"
+        "from clustergen.cli import check\n"
         "def work():\n"
         "    cli.results.say('progress')\n"
         "    cli.results.finish([], True, '')\n"
+        "check.check = work\n"
         "cli.main()"
     )
-    done = redirected(redirection, sys.executable, "-c", script, "work")
+    done = redirected(redirection, sys.executable, "-c", script, "check")
     assert done.returncode == 0 and json.loads(done.stdout) == {"findings": []}
