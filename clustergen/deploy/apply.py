@@ -211,7 +211,11 @@ class _Work:
         self.left_out |= failed
         options = dataclasses.replace(self.options, rotated_key=None)
         fresh = observed_plan(self.desired, options, self.silent)
-        self.plan = dataclasses.replace(fresh, needing_packages=self.plan.needing_packages)
+        self.plan = dataclasses.replace(
+            fresh,
+            needing_packages=self.plan.needing_packages,
+            jobs_on_nodes=self.plan.jobs_on_nodes,
+        )
         problems = (*fresh.findings, *objections(fresh, self.consent))
         return [finding for finding in problems if finding.severity == Severity.ERROR]
 

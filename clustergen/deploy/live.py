@@ -14,6 +14,7 @@ from clustergen.host.probes.inspection import Report
 from clustergen.host.probes.preflight import Checked, examine
 from clustergen.host.slurm import demand
 from clustergen.host.spec.observed import Observation
+from clustergen.host.system import job_guard
 from clustergen.host.wire import Call, call
 from clustergen.model.cluster import paired
 from clustergen.model.loader import Site
@@ -151,6 +152,12 @@ def _with_forecast(desired: Desired, plan: Plan) -> Plan:
     return dataclasses.replace(plan, findings=(*plan.findings, note))
 
 
+def _jobs_on_nodes(desired: Desired, seen: Observation) -> dict[str, list[str]]:
+    nodes = (node for node in desired.groups["slurm_compute"] if node in seen.hosts)
+    requests = dict.fromkeys(nodes, call(job_guard.listed_jobs))
+    return answers_in(ask(Connection.to(desired.site.cluster), requests, 60))
+
+
 def plan_live(desired: Desired, options: Options) -> Plan:
     return _checked_plan(desired, _observe(desired)[0], options)
 
@@ -177,4 +184,5 @@ def _checked_plan(desired: Desired, seen: Observation, options: Options) -> Plan
         plan,
         findings=(*plan.findings, *problems),
         needing_packages=tuple(host for host in checked if checked[host].missing_packages),
+        jobs_on_nodes=_jobs_on_nodes(desired, seen) if plan.restored else {},
     )

@@ -124,6 +124,7 @@ def for_the_change(plan: Plan, arguments: Arguments) -> PlaybookInputs:
         "__slurmctld_awaited": arguments.awaited,
         "__local_users_former": plan.former_users,
         "__slurm_backup_keys_in_use": plan.keys_in_use,
+        "__slurm_backup_jobs_on_nodes": plan.jobs_on_nodes,
         "__slurm_backup_restored": plan.restored,
         "__clustergen_withdrawn_roles": withdrawn,
     }

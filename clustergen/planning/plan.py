@@ -119,6 +119,7 @@ class Plan:
     key_switch: KeySwitch | None = None  # it comes before every action
     only_finishes_rotation: bool = False  # and starts slurmctld; the rest is planned afterwards
     keys_in_use: tuple[str, ...] = ()  # a restore brings back no other key than these
+    jobs_on_nodes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # before a restore
     saved_database: tuple[str, str] | None = None  # the host and name of one to back up first
     former_hosts: tuple[tuple[str, str], ...] = ()  # with addresses; they lose the keys
     former_users: tuple[str, ...] = ()  # their local accounts expire

@@ -27,6 +27,11 @@ options:
       its kind is. By default, this host's own keys stay.
     type: list
     elements: str
+  jobs_on_nodes:
+    description: By node, the ids of the jobs that it runs now. Where no database can tell, a
+      job that the backup shows as running is cancelled if its node is listed here without it.
+    type: dict
+    default: {}
 extends_documentation_fragment: clustergen.slurm.host_code
 """
 
@@ -53,6 +58,7 @@ ARGUMENTS: Params = {
     "path": {"type": "path"},
     "label": {"choices": ["", "before-upgrade", "before-restore"], "default": ""},
     "keys_in_use": {"type": "list", "elements": "str", "no_log": False},
+    "jobs_on_nodes": {"type": "dict", "default": {}},
 }
 
 
@@ -67,7 +73,7 @@ def converge(params: Params, check_mode: bool) -> Reply:
     if state == "made":
         return backups.make(params["label"])
     if state == "state_restored":
-        return restores.restore_state(path, params["keys_in_use"])
+        return restores.restore_state(path, params["keys_in_use"], params["jobs_on_nodes"])
     return restores.restore_database(path)
 
 

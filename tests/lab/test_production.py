@@ -254,11 +254,16 @@ def test_preflight_lists_every_problem_at_once_and_changes_nothing(lab):
 def test_the_backup_controller_takes_over_with_jobs_intact(lab):
     lab.running = lab.start("user1", "-w g1 --gres=gpu:h100:2")
     lab.pending = lab.submit("user1", "-w g1 --gres=gpu:h100:1", "true")
-    eventually(lambda: lab.answer("head", f"ls -d /srv/state/hash.*/job.{lab.pending}"))
+    # These end, or run, between the backup and the loss of the controller.
+    lab.ended = lab.start("user2", "-w g2 -c1", "until [ -e ~/go ]; do sleep 0.2; done")
+    lab.ran = lab.submit("user2", f"-w g2 -a 1-3:2 -d afterany:{lab.ended}", "echo >> ~/starts")
+    eventually(lambda: lab.answer("head", f"ls -d /srv/state/hash.*/job.{lab.ran}"))
     lab.sh("sleep 6")  # slurmctld saves its jobs within five seconds
     for _ in range(3):
         lab.sh("sleep 1; systemctl start clustergen-backup")
-    lab.sh("systemctl kill -s KILL slurmctld")
+    lab.sh("touch /home/user2/go")
+    eventually(lambda: not lab.sh("squeue -h -u user2"))
+    lab.sh("sleep 6; systemctl kill -s KILL slurmctld")
     queue = eventually(lambda: lab.answer("head2", "squeue -h -S i -o '%i %T'"))
     assert queue.splitlines() == [f"{lab.running} RUNNING", f"{lab.pending} PENDING"]
     assert lab.output("user2", "srun -w g2 hostname", on="head2") == "g2"
@@ -283,7 +288,13 @@ def test_a_new_controller_is_restored_with_its_history_whole(lab, tmp_path):
     assert lab.apply(expect=1).only("controller-lost")["nodes"] == ["g1", "g2"]
     lab.sh("rm -r /var/backups/clustergen-copies", "head2")
     assert lab.clustergen("restore", "--yes", expect=1).codes == {"no-such-backup"}
-    assert lab.clustergen("restore", "--yes", "--from", tmp_path).findings == []
+    findings = lab.clustergen("restore", "--yes", "--from", tmp_path).findings
+    assert lab.job(lab.ran, "%T %r") == "PENDING JobHeldUser"
+    eventually(lambda: lab.job(lab.ended) == "CANCELLED")
+    assert [(f["code"], f"{lab.ran}_[1" in f["message"]) for f in findings] == [("jobs-held", True)]
+    assert lab.sh("wc -l < /home/user2/starts") == "2"
+    lab.output("user1", f"scontrol release {lab.pending}")
+    lab.sh(f"scancel {lab.ran}")
     assert lab.sh(history) == before and before.count("clustergen1:") == 2
     assert (lab.job(lab.running), lab.job(lab.pending)) == ("RUNNING", "PENDING")
     assert lab.sh("pgrep -c -u user1 -x sleep", "g1") == "1"

@@ -18,13 +18,21 @@ from clustergen.host.agents import backups
 from clustergen.host.agents.backups import HOURS, BackupKind, failure, member
 from clustergen.host.core import apply_lock, atomic, state
 from clustergen.host.core.programs import environment, output, run
-from clustergen.host.slurm import account_removal, ended_jobs, history_folder, saved_state
+from clustergen.host.slurm import (
+    account_removal,
+    doubtful_jobs,
+    ended_jobs,
+    history_folder,
+    saved_state,
+)
 from clustergen.host.spec import settings
 from clustergen.host.system import receipts
 
 _RAN = state.STATE / "jobs-that-ran.json"
+_RECORDS_LOST_AT = state.STATE / "records-lost-at.json"
 # Where the controller's state is lost, nothing says how many jobs came after the backup.
 _SKIPPED_JOB_IDS = 1_000_000
+_SCRIPTS = "hash.[0-9]/job.*"
 _TIME = "%Y-%m-%dT%H:%M:%S"
 
 
@@ -82,21 +90,30 @@ def last_activity(sacct: str) -> dict[str, str]:
     return times
 
 
-def _drop_scripts_of_jobs_that_ran(draft: Path) -> None:
-    """slurmctld then fails such a job, where it would start it a second time.
+def _keep_jobs_from_running_again(
+    folder: Path, draft: Path, on_nodes: doubtful_jobs.JobsOnNodes
+) -> None:
+    """Drops the script of a job that has run. slurmctld then fails the job, and does not start it.
 
     What sacct says is kept, as the restore is about to replace the database that says it.
     """
     if not (draft / "job_state").exists():
         return
-    saved = time.strftime(_TIME, time.localtime((draft / "job_state").stat().st_mtime))
+    saved_at = (draft / "job_state").stat().st_mtime
+    saved = time.strftime(_TIME, time.localtime(saved_at))
     fields = "--format=JobID,Start,End,NodeList"
-    rows = run("sacct", "-aXDnP", f"--starttime={saved}", "--endtime=now", fields, timeout=600).out
+    rows = run("sacct", "-aXDnP", f"--starttime={saved}", "--endtime=now", fields, timeout=600)
+    is_new = (saved_state.next_job_id(folder) or 0) < (saved_state.next_job_id(draft) or 0)
+    if not rows.ok or (is_new and not rows.out):  # a new controller's own database is empty
+        state.write_json(_RECORDS_LOST_AT, time.strftime(_TIME))
+    # A database that an earlier restore has brought back answers, but has a gap.
+    if (state.read_json(_RECORDS_LOST_AT) or "") >= saved and any(draft.glob(_SCRIPTS)):
+        doubtful_jobs.note(saved_at, on_nodes)
     ran = state.read_json(_RAN) or {}
-    ran |= {job: max(at, ran.get(job, "")) for job, at in last_activity(rows).items()}
+    ran |= {job: max(at, ran.get(job, "")) for job, at in last_activity(rows.out).items()}
     state.write_json(_RAN, ran)
     ended_jobs.note(since=saved)
-    for scripts in draft.glob("hash.[0-9]/job.*"):
+    for scripts in draft.glob(_SCRIPTS):
         if ran.get(scripts.suffix[1:], "") >= saved:
             shutil.rmtree(scripts)
 
@@ -108,7 +125,11 @@ def _continue_job_ids(folder: Path, draft: Path) -> None:
 
 
 @apply_lock.step()
-def restore_state(path: str, keys_in_use: Sequence[str] | None = None) -> Json:
+def restore_state(
+    path: str,
+    keys_in_use: Sequence[str] | None = None,
+    jobs_on_nodes: doubtful_jobs.JobsOnNodes | None = None,
+) -> Json:
     """slurmctld is stopped on every controller."""
     folder = Path(settings.read().state_dir)
     if keys_in_use is None:
@@ -119,7 +140,8 @@ def restore_state(path: str, keys_in_use: Sequence[str] | None = None) -> Json:
     try:
         with backups.alone(), saved_state.replacing(folder) as draft:
             _extract(path, draft, "./")
-            _drop_scripts_of_jobs_that_ran(draft)  # first, as it goes by the age of job_state
+            # This comes first, as it goes by the age of job_state.
+            _keep_jobs_from_running_again(folder, draft, jobs_on_nodes or {})
             _continue_job_ids(folder, draft)
             history_folder.keep_the_present(folder, draft)
             _restore_keys_and_records(path, keys_in_use)

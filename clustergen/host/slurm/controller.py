@@ -22,6 +22,7 @@ from clustergen.host.slurm import (
     closed_partitions,
     config_files,
     daemons,
+    doubtful_jobs,
     drain_reasons,
     ended_jobs,
     saved_state,
@@ -179,6 +180,7 @@ def converge(
         raise Refused.of("needs-shared-state", message, fix)
     if dry_run or not primary:
         return daemons.converge("slurmctld", paths, "", dry_run, allowed)
+    findings = doubtful_jobs.settle()
     if daemons.converge("slurmctld", paths, "", True, allowed, options.forced)["changed"]:
         _before_it_stops(options.keeps_state, options.risks)
     was_running = daemons.is_active("slurmctld")
@@ -188,7 +190,7 @@ def converge(
     _note_loaded()
     closed_partitions.close_again(options.declared_states)
     ended_jobs.cancel()
-    return reply
+    return {**reply, "findings": [finding.to_json() for finding in findings]}
 
 
 def recover(dry_run: bool) -> Json:

@@ -58,6 +58,8 @@ def host(tmp_path, monkeypatch):
         (backups, "RECORDS", (state / "applied",)),
         (apply_lock, "_STEP", tmp_path / "step.lock"),
         (restores.ended_jobs, "_RECORD", state / "jobs-that-ended.json"),
+        (restores.doubtful_jobs, "_RECORD", state / "doubtful-jobs.json"),
+        (restores, "_RECORDS_LOST_AT", state / "records-lost-at.json"),
         (restores, "_RAN", state / "jobs-that-ran.json"),
         (account_removal, "RECORD", state / "declared-accounts.json"),
     ):
