@@ -20,6 +20,12 @@ def rendered(text, folder):
     return {name: text for name, text in files.items() if name in (*SLURM_FILES, "slurmdbd.conf")}
 
 
+def _with_each_file(line):
+    """slurmd repeats File as it was written, and its Index is the digits at the end of that."""
+    line = re.sub(r" Index=\d+", "", line)
+    return re.sub(r"(?<=File=)\S+", lambda files: ",".join(hostlist.expand(files[0])), line)
+
+
 def view(answer):
     nodes, partitions, config, topology, licenses = (
         re.sub(r"(?m)^scontrol: .*\n", "", answer["views"][q]) for q in QUESTIONS
@@ -36,10 +42,12 @@ def view(answer):
         for key, value in record.items()
         if key not in _VARYING
     }
-    shown["config TaskPlugin"] = [name.removeprefix("task/") for name in shown["config TaskPlugin"]]
+    # scontrol repeats a plugin as it was written, and Slurm takes "munge" for "auth/munge".
+    for key in filter(re.compile(r"config \w+(Plugin|Type)s?").fullmatch, list(shown)):
+        shown[key] = sorted(name.rpartition("/")[2] for name in shown[key])
     for name, text in answer["views"].items():
         if name.startswith("gres of"):
-            shown[name] = re.findall(r"Gres Name=.*", text)
+            shown[name] = list(map(_with_each_file, re.findall(r"Gres Name=.*", text)))
 
     def members(match):
         """scontrol repeats a switch's list as it was written, with names that are no node."""
