@@ -276,7 +276,8 @@ class TestThePlan:
     def test_each_change_by_hand_is_found_and_taken_back(self, commands, lab):
         for count, command in enumerate(commands, 1):
             lab.sh(command)
-            assert len(lab.clustergen("plan", "--exit-code", expect=3).json["steps"]) == count
+            steps = lab.clustergen("plan", "--exit-code", expect=3).json["steps"]
+            assert sum("reads the accounts again" not in step["text"] for step in steps) == count
         lab.apply("--accept-access-loss")
         assert lab.clustergen("plan", "--exit-code").json["steps"] == []
 

@@ -153,13 +153,16 @@ def stop(primary: bool, options: Options, dry_run: bool) -> Json:
     return {"changed": active}
 
 
-def _backups_lack_the_accounts(state_dir: str) -> bool:
-    """A backup cannot take over while slurmdbd is away, until slurmctld has saved the accounts.
+def _has_to_save_its_state_now(state_dir: str) -> bool:
+    """A new slurmctld saves its whole state only after five minutes, or when it stops.
 
-    A new slurmctld does that only after five minutes, or when it stops.
+    Until then, a backup controller cannot take over while slurmdbd is away. From 25.05, slurmctld
+    also cannot start again after a crash, or on a backup of that state.
     """
     if Path(state_dir, "assoc_mgr_state").exists() or not daemons.is_active("slurmctld"):
         return False
+    if output("scontrol", "--version").split()[-1] >= "25.05":
+        return True
     text = "\n".join(slurm_files({}).values())
     return "/slurmdbd" in text and len(re.findall(r"(?im)^\s*SlurmctldHost\s*=", text)) > 1
 
@@ -185,7 +188,7 @@ def converge(
         _before_it_stops(options.keeps_state, options.risks)
     was_running = daemons.is_active("slurmctld")
     reply = daemons.converge("slurmctld", paths, "", dry_run, allowed, options.forced)
-    if not was_running and _backups_lack_the_accounts(state_dir):
+    if not was_running and _has_to_save_its_state_now(state_dir):
         daemons.restart("slurmctld")
     _note_loaded()
     closed_partitions.close_again(options.declared_states)
