@@ -103,7 +103,10 @@ class Changes:
         with lab.changed("nodes: {gpu: {gpus: {a100: 3}}}"):
             assert lab.running[0] in lab.apply(expect=1).only("jobs-at-risk")["message"]
         lab.change("nodes: {spare: {gpus: {a100: 5}}}")
-        assert "/dev/nvidia4" in lab.apply(expect=1).only("files-refused")["message"]
+        assert lab.apply(expect=1).only("wrong-declaration")["nodes"] == ["s1"]
+        state = "scontrol update node=s1 state="
+        with lab.meddled("head", f"{state}drain reason=mine", f"{state}resume"):
+            assert "/dev/nvidia4" in lab.apply(expect=1).only("files-refused")["message"]
         cli("lab", "break", lab.folder, "s1", "gpu-extra", expect=0)
         assert lab.apply().findings == []
         assert (
