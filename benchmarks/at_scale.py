@@ -15,6 +15,7 @@ def _commands(lab):
         return with_children(*CLUSTERGEN, command, lab.folder, *options)
 
     costs = {"`validate`": run("validate"), "`status`": run("status")}
+    assert lab.clustergen("plan").json["steps"] == []
     costs["`apply` with no change"] = run("apply", "--yes")
     lab.change({"partitions": {"main": {"max_time": f"{next(_MINUTES)}m"}}})
     costs["`apply` of a new slurm.conf"] = run("apply", "--yes")

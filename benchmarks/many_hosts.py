@@ -18,12 +18,14 @@ from tests.support.sites import write_model
 FIRST = "g0001"
 _NETWORK = ipaddress.ip_network("10.213.64.0/20")
 # Each slurmd listens on its own address. A thousand health checks would keep both cores busy.
+# The first node keeps no backups, as its copies would then differ from the model.
 _MODEL = """
 slurm:
   health_check: "off"
   conf: {CommunicationParameters: NoInAddrAny, ReturnToService: 2, SlurmdPidFile: /var/log/slurm/pid}
 nodes: {gpu: {hosts: g0001, gpus: {a100: 8}}}
 accounts: {a: {users: [user1]}}
+backup: {second_copy: false}
 """
 # A login from this machine names its node in a variable, and one from a gateway by its address.
 _LOGIN = """AcceptEnv NODE_ADDRESS
