@@ -62,4 +62,4 @@ def growth(folder):
             costs.append(with_children(*CLUSTERGEN, "apply", lab.folder, "--yes"))
     few, many = costs
     row(f"a first `apply`, {most} nodes", many.seconds, "10 nodes", few.seconds, most // 10)
-    row("its memory, with Ansible and `ssh`", many.megabytes, "the limit", 1000, 1, "MB")
+    row("its memory, with Ansible and `ssh`", many.megabytes / 1000, "the limit", 1, 1, "GB")
