@@ -45,7 +45,7 @@ def lab(tmp_path_factory):
         upload(lab, "head", {"ears.py": ROOT / "tests/support/ears.py"}, "/srv")
         lab.sh("systemd-run --unit=ears python3 /srv/ears.py /srv/heard")
         (site / "webhook").write_text("http://head:8025/hush")
-        notices = {"webhook_file": str(site / "webhook")}
+        notices = {"webhook_file": str(site / "webhook"), "allow_http": True}
         lab.change({"notices": notices})
         lab.apply()
         yield lab
