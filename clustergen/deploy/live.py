@@ -154,8 +154,9 @@ def _with_forecast(desired: Desired, plan: Plan) -> Plan:
 
 def _jobs_on_nodes(desired: Desired, seen: Observation) -> dict[str, list[str]]:
     nodes = (node for node in desired.groups["slurm_compute"] if node in seen.hosts)
-    requests = dict.fromkeys(nodes, call(job_guard.listed_jobs))
-    return answers_in(ask(Connection.to(desired.site.cluster), requests, 60))
+    requests = dict.fromkeys(nodes, call(job_guard.jobs_here))
+    answers = answers_in(ask(Connection.to(desired.site.cluster), requests, 60))
+    return {node: sorted(jobs) for node, jobs in answers.items()}
 
 
 def plan_live(desired: Desired, options: Options) -> Plan:

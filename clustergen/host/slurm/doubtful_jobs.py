@@ -85,7 +85,9 @@ class Queued(NamedTuple):
 def to_hold(queue: Sequence[Queued], backed_up_at: float) -> list[str]:
     """After an interrupted restore, the queue may have newer jobs. Those are not held."""
     pending = (job for job in queue if job.state == "PENDING" and job.priority != "0")
-    return [re.sub(r"%\d+", "", job.id) for job in pending if int(job.submitted) <= backed_up_at]
+    return [
+        scontrol.without_throttle(job.id) for job in pending if int(job.submitted) <= backed_up_at
+    ]
 
 
 def to_cancel(queue: Sequence[Queued], backed_up_at: float, on_nodes: JobsOnNodes) -> list[str]:

@@ -92,12 +92,17 @@ _JOB_FIELDS = (
 )
 
 
+def without_throttle(job: str) -> str:
+    """squeue writes how many of an array's tasks may run at once into its id, as 7_[1-9%2]."""
+    return re.sub(r"%\d+", "", job)
+
+
 def _job(line: str) -> Job:
     texts = ("" if text == "(null)" else text for text in line.split(_SEPARATOR))
     shown = dict(zip(_JOB_FIELDS, texts))
     has_end = shown["EndTime"][:1].isdigit() and shown["TimeLimit"][:1].isdigit()
     return Job(
-        id=re.sub(r"%\d+", "", shown["JobArrayID"]),
+        id=without_throttle(shown["JobArrayID"]),
         user=shown["UserName"],
         state=shown["State"],
         partitions=shown["Partition"].split(","),

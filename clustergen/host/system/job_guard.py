@@ -20,10 +20,6 @@ def jobs_here() -> set[str]:
     return {step[1] for step in steps if step}
 
 
-def listed_jobs() -> list[str]:
-    return sorted(jobs_here())
-
-
 def refuse_under_jobs(step: str, spared: Sequence[str] | None) -> Json:
     """`spared` are the jobs that the plan knows the step to leave alone.
 
