@@ -277,7 +277,10 @@ class TestThePlan:
         for count, command in enumerate(commands, 1):
             lab.sh(command)
             steps = lab.clustergen("plan", "--exit-code", expect=3).json["steps"]
-            assert sum("reads the accounts again" not in step["text"] for step in steps) == count
+            # To take a member's own QOS list back, slurmctld has to read the accounts again.
+            reloads = sum("qos+=" in done for done in commands[:count])
+            assert len(steps) == count + reloads
+            assert sum("reads the accounts again" in step["text"] for step in steps) == reloads
         lab.apply("--accept-access-loss")
         assert lab.clustergen("plan", "--exit-code").json["steps"] == []
 
