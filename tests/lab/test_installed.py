@@ -58,6 +58,12 @@ def test_it_installs_and_works_offline(lab, source):
     assert "passes on Slurm" in succeeds(lab, steps, source)
 
 
+def test_both_installs_have_the_same_files(lab):
+    """So what test_manual.py shows for the wheel holds for a git URL too."""
+    package = "lib/python3*/site-packages/clustergen"
+    succeeds(lab, f"diff -rq --exclude=__pycache__ wheel/{package} git/{package}")
+
+
 def test_unknown_host_keys_are_explained(lab):
     result = as_admin(lab, "mkdir ml && cp edited.yaml ml/cluster.yaml && cd ml && clustergen plan")
     assert result.rc == 1 and "ssh.host_keys: accept-new" in result.stdout, result.stdout

@@ -1,8 +1,11 @@
-"""The manual's tasks, from bare hosts. Each page continues where the one before has left off."""
+"""The manual's tasks, from bare hosts, as an admin who is not root and has installed the wheel.
+
+Each page continues where the one before has left off.
+"""
 
 import pytest
 
-from tests.support.labs import lab_for
+from tests.support.admin import admins_lab
 from tests.support.manual import follow
 from tests.support.sites import ROOT, TUTORIAL
 
@@ -24,8 +27,8 @@ UPGRADE, UNINSTALL = "docs/tasks/upgrade.md", "docs/tasks/uninstall.md"
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    with lab_for(TUTORIAL, tmp_path_factory) as lab:
+def lab():
+    with admins_lab(TUTORIAL) as lab:
         yield lab
 
 

@@ -173,7 +173,7 @@ class Lab:
 
 
 @contextlib.contextmanager
-def lab_in(folder, model, *options, kind=Lab):
+def lab_in(folder, model, *options, kind=Lab, cli=cli):
     options += ("--json", "--until-exit-of", os.getpid())
     up = cli("lab", "up", model, "-o", folder, *options, expect=0)
     try:

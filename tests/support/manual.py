@@ -3,8 +3,8 @@
 | On the page | The test |
 |---|---|
 | a `yaml` block, or `<!-- model: YAML -->` | lays it over the lab's cluster.yaml |
-| `<!-- lab: COMMAND -->` | runs what the text only describes, such as a GPU failing |
-| a `console` block | runs each command, answers y to a question, and compares the output |
+| `<!-- lab: COMMAND -->` | runs, as root, what the text only describes, such as a GPU failing |
+| a `console` block | runs each command as the admin, answers y to a question, and compares the output |
 
 With CLUSTERGEN_RECORD_MANUAL set, output that differs is written into the page instead.
 """
@@ -13,7 +13,6 @@ import os
 import re
 import shlex
 import subprocess
-import sys
 
 from clustergen.lab.package_cache import over_http
 from clustergen.sysroot.mirror import mirror_of
@@ -26,18 +25,17 @@ _COMMAND = re.compile(r"(?m)^(?:(\w+)@(\w+))?[$#] (.*)\n")
 _VARIES = re.compile(
     r"\d{4}-?\d\d-?\d\d[T ]\d\d:?\d\d(?::?\d\d)?|(?<=/)tmp/pytest\S*|\d+\.\d+\.\d+(?=$)"
 )
-_FUNCTIONS = rf"""
-clustergen() {{ {shlex.quote(sys.executable)} -um clustergen "$@"; }}
-on() {{ host=$1; shift; ssh -F ssh_config $host "$@"; }}
-wait_until() {{ for try in $(seq 150); do eval "$1" && return; sleep 0.4; done; return 1; }}
-await_slurmd() {{ wait_until "on $1 systemctl is-active slurmd && ! on controller01 sinfo -hn $1 -o %T | grep -F '*'"; }}
-start_job() {{
+_FUNCTIONS = r"""
+on() { host=$1; shift; ssh -F ssh_config $host "$@"; }
+wait_until() { for try in $(seq 150); do eval "$1" && return; sleep 0.4; done; return 1; }
+await_slurmd() { wait_until "on $1 systemctl is-active slurmd && ! on controller01 sinfo -hn $1 -o %T | grep -F '*'"; }
+start_job() {
     on controller01 "rm -f /home/user1/go; runuser -l user1 -c \"sbatch -w $1 --gres=gpu:1 --wrap 'until test -e go; do sleep 1; done'\""
     wait_until "on controller01 squeue -h -t running -w $1 | grep ."
-}}
-end_job_once_drained() {{
+}
+end_job_once_drained() {
     on controller01 "systemd-run sh -c 'until sinfo -hn $1 -o %T | grep drain; do sleep 1; done; sleep 4; touch /home/user1/go'"
-}}
+}
 """
 
 
@@ -53,13 +51,13 @@ def matches(shown, printed):
     return bool(re.fullmatch("".join(map(pattern, shown.splitlines())), printed, re.M))
 
 
-def _run(lab, command):
+def _run(lab, shell, command):
     """On a terminal at which someone has typed y."""
     keyboard, terminal = os.openpty()
     os.write(keyboard, b"y\n")
     try:
         done = subprocess.run(
-            ["sh", "-ec", _FUNCTIONS + command],
+            shell(_FUNCTIONS + command),
             cwd=lab.folder,
             stdin=terminal,
             stdout=subprocess.PIPE,
@@ -80,7 +78,7 @@ def _console(lab, block):
     for command, end in zip(commands, [*(one.start() for one in commands[1:]), None], strict=True):
         (user, host, line), shown = command.groups(), block[command.end() : end]
         line = f"on {host} -n -l {user} {shlex.quote(line)}" if host else line
-        status, printed = _run(lab, line)
+        status, printed = _run(lab, lab.admins_shell, line)
         if os.environ.get("CLUSTERGEN_RECORD_MANUAL"):
             shown = shown if matches(shown, printed) else printed
         else:
@@ -93,7 +91,7 @@ def _console(lab, block):
 def follow(lab, page):
     def carry_out(step):
         if step["kind"] == "lab":
-            status, printed = _run(lab, step["hidden"])
+            status, printed = _run(lab, lab.shell, step["hidden"])
             assert status == 0, f"{step['hidden']}\n{printed}"
         elif step["kind"] == "model":
             lab.change(

@@ -83,11 +83,11 @@ class Outcome(NamedTuple):
 class Runner:
     """Starts the command line as a process."""
 
-    def __init__(self, *prefix):
-        self.prefix = prefix
+    def __init__(self, *prefix, program=(sys.executable, "-m", "clustergen")):
+        self.prefix, self.program = prefix, program
 
     def __call__(self, *arguments, expect=None, **options):
-        command = [*self.prefix, sys.executable, "-m", "clustergen", *map(str, arguments)]
+        command = [*self.prefix, *self.program, *map(str, arguments)]
         options = {"stdin": subprocess.DEVNULL, "timeout": 1500, **options}
         done = subprocess.run(command, capture_output=True, text=True, **options)
         return Outcome(done.returncode, done.stdout, done.stderr).checked(expect)
