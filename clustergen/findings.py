@@ -119,6 +119,11 @@ def first_few(names: Iterable[object], most: int = 30) -> str:
     return ", ".join(texts[:most]) + (", ..." if len(texts) > most else "")
 
 
+def printable(text: str) -> str:
+    """So that no text from a user or a host can steer the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
     """The choice that `word` is most likely a misspelling of."""
     import difflib  # only a faulty input pays for it

@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from ClusterShell.Event import EventHandler
 
-from clustergen.findings import Cause, Finding, Json
+from clustergen.findings import Cause, Finding, Json, printable
 from clustergen.fleet.connection import answer_to
 from clustergen.host import wire
 from clustergen.host.spec.finding_codes import found
@@ -71,8 +71,7 @@ class Collector(EventHandler):  # type: ignore[misc]
     def last_words(self, host: str) -> str:
         lines = [line for line in self.noise.get(host, []) if line and "Warning: Perm" not in line]
         causes = [line for line in lines if not line.startswith(_AFTER_THE_CAUSE)]
-        said = "; ".join((causes or lines)[-2:])[:300].replace(host, "the host")
-        return "".join(letter if letter.isprintable() else "?" for letter in said)
+        return printable("; ".join((causes or lines)[-2:])[:300].replace(host, "the host"))
 
     def outcome(self, host: str, timeout: float) -> Reply[Any] | Finding:
         status, said = self.statuses.get(host), self.last_words(host)

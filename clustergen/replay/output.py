@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 
-from clustergen.findings import Json, counted, first_few
+from clustergen.findings import Json, counted, first_few, printable
 from clustergen.replay.comparison import Measure, Range, Row, Setback, Side, Verdict
 from clustergen.replay.replay import Result
 from clustergen.reports.jinja import fill
-from clustergen.reports.plain_table import printable, table_lines
+from clustergen.reports.plain_table import table_lines
 
 _Format = Callable[[float], str]
 _PLOT_WIDTH, _PLOT_HEIGHT = 900, 160

@@ -8,10 +8,10 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
+from clustergen.findings import printable
 from clustergen.reports import tables as model
 from clustergen.reports.collect import Usage
 from clustergen.reports.jinja import fill
-from clustergen.reports.plain_table import printable
 from clustergen.reports.tables import Column, Table
 from clustergen.reports.totals import Cell
 

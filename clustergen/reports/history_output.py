@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterator, Sequence
 
 from clustergen import hostlist
-from clustergen.findings import Json, counted
+from clustergen.findings import Json, counted, printable
 from clustergen.host.spec.events import Event, Kind
 from clustergen.reports.history import RECENT_DAYS, CardRecord, History, Record, Selection
-from clustergen.reports.plain_table import printable, table_lines
+from clustergen.reports.plain_table import table_lines
 
 _MOST_ROWS = 20  # of each table for the whole cluster
 

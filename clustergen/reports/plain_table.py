@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-
-def printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
+from clustergen.findings import printable
 
 
 def table_lines(rows: Sequence[Sequence[object]]) -> Iterator[str]:

@@ -79,3 +79,8 @@ def output(*command: str, timeout: float = 60) -> str:
         message = f"`{' '.join(command)[:300]}` failed: {result.complaint}"
         raise Refused.of("command-failed", message, "fix the cause and run again")
     return result.out
+
+
+def slurm_release(command: str) -> str:
+    """Such as 24.11, as this one of Slurm's commands reports it. Releases sort as text."""
+    return output(command, "--version").rpartition(" ")[2][:5]

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from clustergen.findings import printable
 from clustergen.host.hardware.nvidia import xid_catalog
 from clustergen.host.spec.hardware_facts import KERNEL_LOG
 from clustergen.host.spec.history import Xid
@@ -44,9 +45,8 @@ def _xid(kind: str, code: str, address: str, text: str, detail: str = "") -> Xid
     number = int(code)
     if (kind, number) == ("Xid", xid_catalog.RECOVERY_ACTION):
         detail = xid_catalog.recovery_action(text)
-    shown = "".join(letter if letter.isprintable() else "?" for letter in detail)
     level = xid_catalog.level(kind, number, text)
-    return Xid(kind, number, pci_address(address) or address, level, shown)
+    return Xid(kind, number, pci_address(address) or address, level, printable(detail))
 
 
 def _message(line: str) -> str:

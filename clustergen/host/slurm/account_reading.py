@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from clustergen.host.core.programs import output
+from clustergen.host.core.programs import slurm_release
 from clustergen.host.slurm import sacctmgr
 from clustergen.host.spec.account_comparison import MODELLED, ONLY_BY_HAND
 from clustergen.host.spec.associations import (
@@ -35,7 +35,7 @@ def _values(row: dict[str, str], fields: Sequence[str]) -> Values:
 def _associations(cluster: str, levels: dict[str, str]) -> Iterator[Entry]:
     rows = sacctmgr.show("account", ("Account", "Organization", "Description"))
     about = {row.pop("Account"): row for row in rows}
-    has_comments = " 22.05." not in output("sacctmgr", "--version")
+    has_comments = slurm_release("sacctmgr") != "22.05"
     own = (*_ASSOCIATION, *["Comment"] * has_comments)
     fields = ("Account", "ParentName", "User", "Partition", *own)
     for row in sacctmgr.show("assoc", fields, f"cluster={cluster}", "woplimits", "withrawqos"):

@@ -7,10 +7,9 @@ at its next start slurmctld may give them no fair-share and none of their accoun
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
-from clustergen.host.core.programs import output
+from clustergen.host.core.programs import slurm_release
 from clustergen.host.spec.associations import (
     Associations,
     Entry,
@@ -21,8 +20,7 @@ from clustergen.host.spec.associations import (
 
 
 def forgets_deep_members() -> bool:
-    release = re.search(r"\d\d\.\d\d", output("sacctmgr", "--version"))
-    return bool(release and "23.11" <= release[0] <= "25.05")
+    return "23.11" <= slurm_release("sacctmgr") <= "25.05"
 
 
 def below(stored: Associations, tops: set[str]) -> list[Entry]:

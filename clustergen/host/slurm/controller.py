@@ -15,7 +15,7 @@ from clustergen import hostlist
 from clustergen.findings import Json, Refused, first_few
 from clustergen.host.core import apply_lock
 from clustergen.host.core.diffs import PASSWORD
-from clustergen.host.core.programs import output, run
+from clustergen.host.core.programs import output, run, slurm_release
 from clustergen.host.core.state import STATE, file_digest, read_json, write_json
 from clustergen.host.core.text_files import text_of
 from clustergen.host.slurm import (
@@ -161,7 +161,7 @@ def _has_to_save_its_state_now(state_dir: str) -> bool:
     """
     if Path(state_dir, "assoc_mgr_state").exists() or not daemons.is_active("slurmctld"):
         return False
-    if output("scontrol", "--version").split()[-1] >= "25.05":
+    if slurm_release("scontrol") >= "25.05":
         return True
     text = "\n".join(slurm_files({}).values())
     return "/slurmdbd" in text and len(re.findall(r"(?im)^\s*SlurmctldHost\s*=", text)) > 1

@@ -8,6 +8,7 @@ import pwd
 import time
 from collections.abc import Sequence
 
+from clustergen.findings import printable
 from clustergen.host.core.text_files import read_file
 from clustergen.host.slurm.allocations import job_of
 
@@ -25,7 +26,7 @@ def _described(pid: int) -> str | None:
     owner = str(uid)
     with contextlib.suppress(KeyError):
         owner = pwd.getpwuid(uid).pw_name
-    name = "".join(c if c.isprintable() else "?" for c in read_file(f"/proc/{pid}/comm"))
+    name = printable(read_file(f"/proc/{pid}/comm"))
     return None if name.startswith(_SERVICES) else f"{pid} ({name}, user {owner})"
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from clustergen.findings import Refused
-from clustergen.host.core.programs import output, run
+from clustergen.host.core.programs import run, slurm_release
 from clustergen.host.slurm import assoc_cache, scontrol
 from clustergen.host.spec.associations import tres_values
 from clustergen.host.spec.times import seconds_in
@@ -163,7 +163,7 @@ def _qos() -> dict[str, Shown]:
 
 
 def _jobs() -> list[Job]:
-    is_new = output("squeue", "--version").split()[-1] >= "26.05"
+    is_new = slurm_release("squeue") >= "26.05"
     field, alone = ("Exclusive", "NODE") if is_new else ("OverSubscribe", "NO")
     rows = scontrol.queue((*JOB_FIELDS, field), "--all")
     return [Job._make((*row[:-1], row[-1] == alone)) for row in rows]

@@ -9,7 +9,7 @@ import pwd
 import sys
 from collections.abc import Callable, Iterator, Sequence
 
-from clustergen.findings import BadUsage, Json, Refused, counted
+from clustergen.findings import BadUsage, Json, Refused, counted, printable
 from clustergen.host.slurm.assoc_cache import Limit
 from clustergen.host.why import limits
 from clustergen.host.why.answer import Answer, Explained, Position, ask_slurm
@@ -63,7 +63,7 @@ def as_text(answer: Answer, place_of: PlaceOf) -> str:
     """Other people's words, such as a node's reason, cannot steer the reader's terminal."""
     lines = [line for one in answer.positions for line in _position(one, place_of)]
     lines += (line for one in answer.jobs for line in _explained(one, place_of))
-    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+    return "\n".join(map(printable, lines))
 
 
 def as_data(answer: Answer, place_of: PlaceOf) -> Json:
