@@ -32,7 +32,8 @@ class AdminsLab(Lab):
     def admins_shell(self, script):
         home, entry = self.home, registry.socket_of(self.folder)
         steps = [
-            ["chown", "-R", f"{_UID}:{_UID}", self.folder, entry],
+            # ssh_config stays root's, because root's ssh refuses a config that another user owns.
+            ["chown", _UID, self.folder, self.folder / "keys", self.folder / "keys/id", entry],
             ["mount", "--bind", home / "passwd", "/etc/passwd"],
             ["mount", "-t", "tmpfs", "tmpfs", ROOT],
             # Of the folder that only root may enter, the admin sees this lab's socket.
