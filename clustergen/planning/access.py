@@ -23,11 +23,8 @@ def _lineages(associations: Associations, inherits: bool) -> dict[str, list[set[
 
 
 def _admits(partition: Record, lineages: Sequence[set[str]], groups: set[str] | None) -> bool:
-    allowed, denied, unix = (
-        set(partition.items(key)) - {"ALL"}
-        for key in ("AllowAccounts", "DenyAccounts", "AllowGroups")
-    )
-    by_account = any(allowed & own if allowed else not denied & own for own in lineages)
+    unix = set(partition.items("AllowGroups")) - {"ALL"}
+    by_account = any(partition.admits("Accounts", own) for own in lineages)
     return by_account and (not unix or groups is None or bool(unix & groups))
 
 

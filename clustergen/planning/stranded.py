@@ -94,8 +94,7 @@ def _by_its_lists(job: Job, partition: Record, policy: Policy) -> Iterator[str]:
     lineage = policy.lineage(job)[1 : None if policy.config.release >= "23.02" else 2]
     groups = {group for group, members in policy.groups.items() if job.user in members}
     for kind, own in (("Accounts", {key[1] for key in lineage}), ("Qos", {job.qos} - {""})):
-        allowed = set(partition.items(f"Allow{kind}")) - {"ALL"}
-        if own and (not own & allowed if allowed else own & set(partition.items(f"Deny{kind}"))):
+        if own and not partition.admits(kind, own):
             yield f"partition {partition.name} no longer admits their {kind.lower()}"
     unix = set(partition.items("AllowGroups")) - {"ALL"}
     if unix and unix <= policy.groups.keys() and not unix & groups and job.user != "root":

@@ -103,6 +103,11 @@ class Record(Settings):
     def place_of(self, *keys: str) -> Place | None:
         return super().place_of(*keys) or self.head.place
 
+    def admits(self, kind: str, names: set[str]) -> bool:
+        """Whether a partition's lists of `Accounts` or `Qos` let in a job that has these names."""
+        allowed = set(self.items(f"Allow{kind}")) - {"ALL"}
+        return bool(names & allowed) if allowed else names.isdisjoint(self.items(f"Deny{kind}"))
+
     def hostlist(self, key: str) -> list[str]:
         """The names under a key; none if it is malformed, which the value checks report."""
         try:

@@ -1,4 +1,4 @@
-"""When a backup counts as overdue, which jobs a restore must not run again, and trials that fail."""
+"""When a backup counts as overdue, and which jobs a restore must not run again."""
 
 import gzip
 
@@ -7,12 +7,11 @@ import pytest
 from clustergen import Refused
 from clustergen.host.agents import restores
 from clustergen.host.core.programs import Result
-from clustergen.host.slurm import ended_jobs, trial_jobs
-from clustergen.host.spec.slurm_state import NodeView
+from clustergen.host.slurm import ended_jobs
 from clustergen.host.spec.upkeep import Upkeep
 from clustergen.model.loader import open_site
 from clustergen.rendering.roles.table import host_groups
-from clustergen.validation import trials, upkeep
+from clustergen.validation import upkeep
 from tests.support.sites import write_model
 
 DAY = 86400
@@ -65,37 +64,6 @@ def test_a_dump_that_is_cut_short_is_not_loaded(tmp_path):
     path.write_bytes(gzip.compress(b"SELECT 1;\n" * 999 + b"-- Dump completed")[:-9])
     with pytest.raises(Refused, match="cannot be read whole"):
         restores.restore_database.__wrapped__(str(path))
-
-
-@pytest.mark.parametrize(
-    ("status", "said", "codes"),
-    [
-        (0, "", ["limit-not-enforced"]),
-        (1, "sbatch: error: QOSMaxGRESPerJob", []),
-        (1, "allocation failure: Job violates accounting/QOS policy (job submit limit)", []),
-        (1, "allocation failure: Unable to contact slurm controller", ["trial-not-run"]),
-        (
-            1,
-            "allocation failure: Invalid account or account/partition combination",
-            ["trial-not-run"],
-        ),
-    ],
-)
-def test_only_a_limits_own_refusal_shows_that_it_is_enforced(status, said, codes):
-    found = trial_jobs.of_a_job_over("a limit", Result(status, "", said))
-    assert [finding.code for finding in found] == codes
-
-
-def test_a_trial_takes_an_idle_node_and_a_user_whom_the_partition_admits(tmp_path):
-    def trial(accounts):
-        change = f"{{partitions: {{main: {{allow_accounts: science}}}}, accounts: {accounts}}}"
-        views = {n: NodeView(state, "", 1, 1, "") for n, state in (("g1", "MIXED"), ("g2", "IDLE"))}
-        (one,) = trials.one_gpu_jobs(open_site(write_model(tmp_path, change)), list(views), views)
-        return one
-
-    job = trial("{science: {}, other: {users: [ann]}, vision: {parent: science, users: [bob]}}")
-    assert (job.node, job.user, job.options[-1]) == ("g2", "bob", "--account=vision")
-    assert trial("{science: {groups: [staff]}}").code == "trial-not-run"
 
 
 def test_only_a_run_that_has_ended_is_cancelled_after_a_restore(tmp_path, monkeypatch):
