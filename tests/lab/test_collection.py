@@ -107,6 +107,7 @@ def test_check_and_diff_show_files_that_were_edited_by_hand_and_leave_them(lab):
 
 @pytest.mark.slow
 def test_the_other_roles_work_there_too(lab):
+    play(lab)  # for when this test runs alone
     plays = yaml.safe_load(OTHER_ROLES)
     for one in plays:
         one["roles"] = [f"clustergen.slurm.{role}" for role in one["roles"]]
