@@ -24,6 +24,7 @@ COMMANDS = {
     "keep-backup": "agents.second_copy.keep",
     "keep-history": "repair.keeper.keep",
     "keep-terms": "slurm.terms.keep",
+    "kill-failed": "agents.kill_failures.record",
     "mail": "agents.mail.send",
     "prepare": "agents.prepare.before_slurmd",
     "prolog": "agents.prolog.before_a_job",

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clustergen.model.lowering.settings import OUR_HEALTH_CHECK, OUR_PROLOG
+from clustergen.model.lowering.settings import OUR_HEALTH_CHECK, OUR_KILL_FAILED, OUR_PROLOG
 from clustergen.slurm import writer
 from clustergen.slurm.config import Setting
 
@@ -21,6 +21,7 @@ _WHY = {
     "ReconfigFlags=KeepPartState": "A partition that an admin closed stays closed.",
     "PriorityFlags=MAX_TRES": "A job pays for its largest share of a node: CPUs, memory or GPUs.",
     f"HealthCheckProgram={OUR_HEALTH_CHECK}": "Compares a node with its declaration.",
+    f"UnkillableStepProgram={OUR_KILL_FAILED}": 'Tells whether a "Kill task failed" is false.',
     f"Prolog={OUR_PROLOG}": "Runs the site's prolog, then looks for stray processes on the GPUs.",
     "PrologFlags=Alloc,Contain": "A job is on each of its nodes from the start, even with no step.",
 }

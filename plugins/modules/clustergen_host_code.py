@@ -8,7 +8,7 @@ module: clustergen_host_code
 short_description: Install the code that the health check and the other services run
 description:
   - Unpacks and compiles clustergen's host code under C(/usr/local/lib/clustergen), and
-    writes C(clustergen-node), C(clustergen-health) and C(clustergen-mail) into C(/usr/local/sbin).
+    writes the programs that start it, such as C(clustergen-health), into C(/usr/local/sbin).
   - The other modules use the installed copy if it is the collection's own version, and
     otherwise bring theirs along.
 extends_documentation_fragment: clustergen.slurm.host_code

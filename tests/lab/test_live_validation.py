@@ -5,19 +5,20 @@ The rendered folder stands this one up, with no CLI, as a sudo user behind a jum
 
 import base64
 import json
+import shlex
 
 import pytest
 
 from clustergen import check, load
 from tests.support.labs import cli, eventually, lab_for
-from tests.support.sites import write_model
+from tests.support.sites import ROOT, write_model
 
 CHANGE = """
 ssh: {user: admin, port: 2222}
 nodes: {gpu: {hosts: "g[1-3]"}}
 hostnames: {g3: vm-17}
 files: {health_check: own.sh}
-slurm: {conf: {HealthCheckInterval: 3}}
+slurm: {conf: {HealthCheckInterval: 3, KillWait: 5, UnkillableStepTimeout: 15}}
 accounts: {a: {users: [user1], qos: small}}
 qos: {small: {per_job: {gpus: 2}}}
 """
@@ -126,6 +127,33 @@ def test_an_admins_drain_is_neither_replaced_nor_lifted(lab):
             assert "ecc-errors" in health_check(lab, "g2")[0]
         health_check(lab, "g2")
         assert lab.node("g2", "%T %E") == "drained mine"
+
+
+def test_kill_task_failed_is_taken_back_only_if_the_job_had_ended(lab):
+    """The extern steps of g1 and g2 hang with no process left. On g3 a process outlives SIGKILL."""
+    nodes, holder = ("g1", "g2", "g3"), (ROOT / "tests/support/hold_thread.py").read_text()
+    jobs = [lab.start("user1", f"-w {node}") for node in nodes]
+    lab.sh("""scontrol update node=g2 state=drain reason='the "left" fan is loud'""")
+    for node in nodes:
+        stepd = eventually(lambda node=node: lab.sh("pgrep -f '^slurmstepd.*extern' || true", node))
+        held = f"at-exit $(pgrep -P {stepd})" if node == "g3" else f"now {stepd}"
+        lab.sh(f"systemd-run --unit holder python3 -c {shlex.quote(holder)} {held}", node)
+        is_held = "grep -l 'TracerPid:.[1-9]' /proc/[0-9]*/status || true"
+        eventually(lambda node=node, is_held=is_held: lab.sh(is_held, node))
+    lab.sh(f"scancel {' '.join(jobs)}")
+    try:
+        eventually(lambda: all(lab.node(node, "%E") == "Kill task failed" for node in nodes))
+    finally:
+        for node in nodes:
+            lab.sh("systemctl stop holder", node)
+    try:
+        eventually(lambda: not lab.sh("squeue -h") and lab.node("g1") == "idle")
+        eventually(lambda: lab.node("g2", "%T %E") == 'drained the "left" fan is loud')
+        eventually(lambda: not lab.sh("ls /run/clustergen-kill-failures", "g3"))
+        assert lab.node("g3", "%T %E") == "drained Kill task failed"
+        assert lab.output("user1", "srun -w g1 hostname") == "g1"
+    finally:
+        lab.sh("scontrol update node=g[2-3] state=undrain")
 
 
 def test_a_narrow_link_and_report_only_mode_drain_nothing(lab):

@@ -27,6 +27,7 @@ FROZEN = ROOT / "tests/frozen/format-1"
 SAFER_DEFAULTS = {
     "slurm.conf: JobSubmitPlugins unset -> lua",
     "slurm.conf: PrologFlags unset -> Alloc,Contain",
+    "slurm.conf: UnkillableStepProgram unset -> /usr/local/sbin/clustergen-kill-failed",
     "slurmdbd.conf: PrivateData unset -> jobs",
 }
 

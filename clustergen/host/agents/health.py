@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clustergen.findings import Finding, Json, Severity, Word
-from clustergen.host.agents import metrics, snapshot
+from clustergen.host.agents import kill_failures, metrics, snapshot
 from clustergen.host.core.programs import run
 from clustergen.host.hardware import history, history_files, undeclared_gpus
 from clustergen.host.hardware.checks import outages
@@ -20,7 +20,12 @@ from clustergen.host.hardware.probe import probe
 from clustergen.host.slurm import holders, scontrol
 from clustergen.host.spec.declaration import Declared, for_this_host
 from clustergen.host.spec.finding_codes import CODES, IN_DOUBT, REPEATED, drains
-from clustergen.host.spec.node_spec import HEALTH_REASON, REFUSED_REGISTRATION, NodeSpec
+from clustergen.host.spec.node_spec import (
+    HEALTH_REASON,
+    KILL_FAILED,
+    REFUSED_REGISTRATION,
+    NodeSpec,
+)
 from clustergen.host.spec.slurm_state import NodeView
 
 _TIMED_OUT = "/run/clustergen-nvml-timeout"
@@ -31,7 +36,7 @@ _NOT_DRAINED = "/run/clustergen-not-drained"
 _DRAINED = "/var/lib/clustergen/drained-by-health-check"
 
 # Slurm kills the check after 60 s. These add up to less, even if each one runs out.
-_NVML_SECONDS, _SCONTROL_SECONDS, _OWN_CHECK_SECONDS = 20, 10, 55
+_NVML_SECONDS, _SCONTROL_SECONDS, _OWN_CHECK_SECONDS = 20, 9, 55
 
 
 class NodeState(Word):
@@ -104,6 +109,16 @@ def log_lines(findings: Sequence[Finding]) -> list[str]:
     return [f"{finding.severity}[{finding.code}]: {finding.message}" for finding in findings]
 
 
+def _carry_out(node: str, action: Action) -> Acted:
+    # scontrol strips one pair of quotes, so this pair keeps those of the reason itself.
+    reason = [f'reason="{action.reason}"'] if action.reason else []
+    command = ("scontrol", "update", f"nodename={node}", f"state={action.state}", *reason)
+    result = run(*command, timeout=_SCONTROL_SECONDS)
+    if not result.ok:
+        return Acted(log=[f"{action.state} {node} failed: {result.complaint}"])
+    return Acted(action.state, [f"{action.state} {node}"])
+
+
 def act(
     node: str, findings: Sequence[Finding], expected: NodeSpec, timed_out_before: bool = False
 ) -> Acted:
@@ -122,15 +137,27 @@ def act(
     _note(_DRAINED, ours or action is not None)
     if not action:
         return Acted()
-    # scontrol strips one pair of quotes, so this pair keeps those of the reason itself.
-    reason = [f'reason="{action.reason}"'] if action.reason else []
-    command = ("scontrol", "update", f"nodename={node}", f"state={action.state}", *reason)
-    result = run(*command, timeout=_SCONTROL_SECONDS)
-    if result.ok and action.state is not NodeState.DRAIN:
+    acted = _carry_out(node, action)
+    if acted.state and acted.state is not NodeState.DRAIN:
         _note(_DRAINED, False)
-    if not result.ok:
-        return Acted(log=[f"{action.state} {node} failed: {result.complaint}"])
-    return Acted(action.state, [f"{action.state} {node}"])
+    return acted
+
+
+def _take_back_a_false_drain(node: str) -> Sequence[str]:
+    """Gives the node the state that it had before a false "Kill task failed"."""
+    records = kill_failures.recorded()
+    view = records and (scontrol.nodes(node, timeout=_SCONTROL_SECONDS) or {}).get(node)
+    if not view:
+        return []
+    reason = kill_failures.reason_to_restore(list(records.values()), view)
+    if reason is None:
+        kill_failures.forget(list(records))
+        return []
+    acted = _carry_out(node, Action(NodeState.DRAIN if reason else NodeState.UNDRAIN, reason))
+    if acted.state:
+        kill_failures.forget(list(records))
+        _note(_NOT_DRAINED, False)  # the restored reason may be the health check's own
+    return [f'Slurm said "{KILL_FAILED}" of a job that had ended', *acted.log]
 
 
 def look(declared: Declared) -> tuple[list[Finding], list[str]]:
@@ -161,6 +188,7 @@ def check(declared: Declared) -> list[str]:
     timed_out_before = _note(_TIMED_OUT, any(f.code == "nvml-timeout" for f in findings))
     declared.use_conf_server()
     if declared.health != "report":
+        log += _take_back_a_false_drain(node)
         log += act(node, findings, expected, timed_out_before).log
     if not snapshot.is_settled():
         snapshot.start_the_worker()

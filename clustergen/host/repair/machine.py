@@ -16,6 +16,7 @@ from clustergen.host.spec.node_reports import Fault, Remedy, Report
 from clustergen.host.spec.node_spec import (
     DEEP_REASON,
     HEALTH_REASON,
+    KILL_FAILED,
     REFUSED_REGISTRATION,
     REPAIR_REASON,
 )
@@ -27,7 +28,7 @@ LONGEST_WAIT = 14 * DAY
 _LONGEST_DEEP_TEST = 4 * 3600
 _LONGEST_GAP = 300  # between two looks; in a longer one, no controller was there to hear the node
 _FAULT_REASONS = (HEALTH_REASON, DEEP_REASON, REPAIR_REASON)
-SLURMS_REASONS = ("Not responding", "Node unexpectedly rebooted", "Kill task failed")
+SLURMS_REASONS = ("Not responding", "Node unexpectedly rebooted", KILL_FAILED)
 
 
 class Node(NamedTuple):

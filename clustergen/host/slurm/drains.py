@@ -9,9 +9,9 @@ from clustergen.findings import Json
 from clustergen.host.core import apply_lock
 from clustergen.host.core.programs import output
 from clustergen.host.core.state import STATE, read_json, write_json
-from clustergen.host.slurm import drain_reasons, scontrol
+from clustergen.host.slurm import drain_reasons, node_states, scontrol
 from clustergen.host.slurm.controller import await_registration
-from clustergen.host.spec.node_spec import HEALTH_REASON, HOLD_REASON
+from clustergen.host.spec.node_spec import HEALTH_REASON, HOLD_REASON, KILL_FAILED
 from clustergen.host.spec.slurm_state import Job
 
 _HELD = STATE / "held.json"
@@ -56,6 +56,11 @@ def drain(
     write_json(_HELD, record)
     if free:
         drain_reasons.drain(free, f"{HOLD_REASON}{why}")
+    # Under Slurm's exact words, the health check could return a node in the middle of the change.
+    # On a node that was held already, the health check puts the change's own reason back.
+    unheld = (n for n in nodes if n in views and n not in before["nodes"])
+    if liftable := [n for n in unheld if views[n].reason == KILL_FAILED]:
+        node_states.drain(liftable, f"{KILL_FAILED} (before a change)")
     for name in closing:
         output("scontrol", "update", f"partitionname={name}", "state=drain")
     return Drained(scontrol.jobs(), [n for n in free if not views[n].reason], list(closing))

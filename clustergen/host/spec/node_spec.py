@@ -15,6 +15,7 @@ DEEP_REASON = "clustergen deep: "  # marks a drain for a failed test of `validat
 REBOOT_REASON = "clustergen reboot: "
 REPAIR_REASON = "clustergen repair: "  # the step of the repair follows
 DOWN_REASON = "clustergen: "  # marks the drain of a host that the model has as down
+KILL_FAILED = "Kill task failed"  # Slurm's own reason, which the health check lifts if it is false
 # The reasons that Slurm gives a node whose registration it refuses.
 REFUSED_REGISTRATION = (
     r"((Low (socket\*core\*thread count|CPUs|TmpDisk|RealMemory( \(reported:.*\))?)|CoreSpec differ"

@@ -18,6 +18,7 @@ _PROGRAMS = Path("/usr/local")
 _LAUNCHERS = {
     "sbin/clustergen-node": ("rpc", "sys.argv[1:]"),
     "sbin/clustergen-health": ("rpc", '["health"]'),
+    "sbin/clustergen-kill-failed": ("rpc", '["kill-failed"]'),
     "sbin/clustergen-mail": ("rpc", '["mail"]'),
     "sbin/clustergen-prolog": ("rpc", '["prolog"]'),
     "bin/clustergen-why": ("why.output", "sys.argv[1:]"),

@@ -14,8 +14,10 @@ SCRIPT_KEYS = {
     "task_epilog": "TaskEpilog",
 }
 OUR_HEALTH_CHECK = "/usr/local/sbin/clustergen-health"
+OUR_KILL_FAILED = "/usr/local/sbin/clustergen-kill-failed"
 OUR_PROLOG = "/usr/local/sbin/clustergen-prolog"
 OUR_MAIL_PROGRAM = "/usr/local/sbin/clustergen-mail"
+_WITH_FALSE_KILL_FAILURES = ("24.05", "24.11")  # see host/agents/kill_failures.py
 _LONGEST_WINDOW = 30 * 24 * 60  # minutes; the most that backfill accepts
 
 
@@ -59,6 +61,8 @@ def add_slurm_conf(work: Lowering) -> None:
         draft.field("HealthCheckProgram", "/etc/slurm/health_check", "files", "health_check")
     if cluster.files.health_check or cluster.slurm.health_mode != "off":
         draft.derive("HealthCheckInterval", 120)
+    if cluster.slurm.health_mode == "drain" and work.config.release in _WITH_FALSE_KILL_FAILURES:
+        draft.default("UnkillableStepProgram", OUR_KILL_FAILED)
     draft.overlay(cluster.slurm.conf, "slurm", "conf")
     _add_health_check(work)
     if cluster.health.stray_processes:

@@ -68,6 +68,7 @@
     files:
       - /usr/local/bin/clustergen-why
       - /usr/local/sbin/clustergen-health
+      - /usr/local/sbin/clustergen-kill-failed
       - /usr/local/sbin/clustergen-node
       - /usr/local/sbin/clustergen-prolog
     packages: "{{ __slurm_base_packages }}"

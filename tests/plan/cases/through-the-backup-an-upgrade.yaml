@@ -1,4 +1,4 @@
-before: {controllers: [head, head2], slurm: {state_dir: /srv/state, full_failover: true}}
+before: {controllers: [head, head2], slurm: {state_dir: /srv/state, full_failover: true, conf: {UnkillableStepProgram: null}}}
 after: {slurm: {version: "25.05"}}
 observed: {unreachable: [head], in_charge: head2}
 in_detail: true

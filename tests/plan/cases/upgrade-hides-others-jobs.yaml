@@ -4,6 +4,7 @@ plan:
   steps:
     - 'drain | head,g[1-2]: Slurm 24.11 -> 26.05'
     - 'restart | head: back up, and stop slurmctld for the upgrade'
+    - 'reconfigure | slurm.conf: UnkillableStepProgram /usr/local/sbin/clustergen-kill-failed -> unset'
     - 'reconfigure | slurm.conf: PrivateData unset -> jobs'
     - 'restart | g[1-2]: stop slurmd, and start it once slurmctld runs on the new files'
   actions:

@@ -1,4 +1,5 @@
 # An upgrade cannot be narrowed.
+before: {slurm: {conf: {UnkillableStepProgram: null}}}
 after: {slurm: {version: "26.05", conf: {PrivateData: null}}}
 options: {only: [slurm]}
 in_detail: true

@@ -1,4 +1,4 @@
-before: {accounting: {database: {host: db, password_env: DB}}, login: l1, rest_api: true, slurm: {auth: slurm}}
+before: {accounting: {database: {host: db, password_env: DB}}, login: l1, rest_api: true, slurm: {auth: slurm, conf: {UnkillableStepProgram: null}}}
 after: {slurm: {version: "25.05"}}
 in_detail: true
 plan:

@@ -1,4 +1,5 @@
 # Every running job is at risk, and a pending one is not.
+before: {slurm: {conf: {UnkillableStepProgram: null}}}
 after: {slurm: {version: "26.05", conf: {PrivateData: null}}}
 observed:
   jobs: [{id: 2, "on": g2}, {id: 3}]

@@ -14,7 +14,7 @@ from clustergen.host.agents.deep.verdicts import Pair
 from clustergen.host.slurm import node_states, scontrol
 from clustergen.host.spec.deep_plan import NCCL_PAIRS, DeepPlan, Target
 from clustergen.host.spec.finding_codes import found
-from clustergen.host.spec.node_spec import DEEP_REASON, HEALTH_REASON
+from clustergen.host.spec.node_spec import DEEP_REASON, HEALTH_REASON, KILL_FAILED
 from clustergen.host.spec.slurm_state import NodeView
 
 _JOBS_AT_ONCE = 128  # each is an srun on the controller
@@ -105,10 +105,12 @@ class _Group:
 
 
 def _drain(findings: Sequence[Finding], codes: Sequence[str]) -> list[str]:
-    """An admin's reason stays. Under its own, the health check would resume the node untested."""
+    """An admin's reason stays. The health check could lift any other, with the node untested."""
     views, drained = scontrol.nodes() or {}, []
     free = {
-        n for n, view in views.items() if not view.reason or view.reason.startswith(HEALTH_REASON)
+        name
+        for name, view in views.items()
+        if view.reason in ("", KILL_FAILED) or view.reason.startswith(HEALTH_REASON)
     }
     chosen = (finding for finding in findings if finding.code in codes)
     for finding in sorted(chosen, key=lambda one: one.code != "deep-failed"):
