@@ -312,9 +312,7 @@ class Changes:
         ) as doomed:
             assert any(moment in line for line in doomed.stderr)
             doomed.kill()
-        finished = eventually(
-            lambda: "apply-locked" not in (outcome := lab.apply(expect=None)).codes and outcome
-        )
+        finished = lab.apply_once_unlocked()
         assert finished.codes <= {"price-changes"}  # a shard's price follows the number of shards
         assert lab.node("s1") == "idle" and f":{5 * shards}" in lab.node("s1", "%G")
 

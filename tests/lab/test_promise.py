@@ -362,9 +362,7 @@ def test_an_apply_that_was_killed_with_slurmctld_stopped_still_spares_the_same_j
     with started("apply", lab.folder, until="Stop the nodes that change") as process:
         os.killpg(process.pid, signal.SIGKILL)
     lab.sh("systemctl stop slurmctld")
-    finished = eventually(
-        lambda: "apply-locked" not in (outcome := lab.apply(expect=None)).codes and outcome
-    )
+    finished = lab.apply_once_unlocked()
     assert errors(finished) == set()
     assert lab.job(job) == "RUNNING" and lab.node("g2", "%T %G") == "mixed gpu:a100:3"
 

@@ -105,6 +105,12 @@ class Lab:
     def apply(self, *options, expect=0):
         return self.clustergen("apply", "--yes", *options, expect=expect)
 
+    def apply_once_unlocked(self):
+        """The lock of a killed command lasts a moment longer than the command."""
+        return eventually(
+            lambda: "apply-locked" not in (outcome := self.apply(expect=None)).codes and outcome
+        )
+
     def playbook(self, name, *options, **environment):
         # OpenSSH cannot pass a path with a space on to its connection to a jump host.
         folder = self.folder / ("rendered" if name == "site.yml" else "my rendered")

@@ -20,12 +20,11 @@ from clustergen.host.spec.hardware_facts import HardwareFacts, Host
 from clustergen.validation import capture
 from tests.support import nvml_recording
 
-DATA = Path(__file__).with_name("real_h100")
 each_card = pytest.mark.parametrize("card", ["h100", "h200"])
 
 
 def saved(card, name):
-    return DATA.with_name(f"real_{card}") / name
+    return Path(__file__).with_name(f"real_{card}") / name
 
 
 def probed(card, state, monkeypatch):
@@ -36,7 +35,7 @@ def probed(card, state, monkeypatch):
 @each_card
 def test_the_probe_reads_what_nvidia_smi_shows(card, monkeypatch):
     (gpu,) = probed(card, "idle", monkeypatch).nvml.gpus
-    (shown,) = capture.parse(saved(card, "idle.xml").read_text(), DATA).nvml.gpus
+    (shown,) = capture.parse(saved(card, "idle.xml").read_text(), saved(card, "idle.xml")).nvml.gpus
     both = [f for f in gpu._fields if None not in (getattr(gpu, f), getattr(shown, f))]
     assert {"memory", "temperature", "power_limit", "recovery", "serial", "remap_failed"} < {*both}
     assert {f: getattr(gpu, f) for f in both} == {f: getattr(shown, f) for f in both}
@@ -95,7 +94,7 @@ def write_its_model(folder, monkeypatch):
 
 def test_a_whole_capture_is_not_said_to_be_partial(tmp_path, monkeypatch, cli):
     write_its_model(tmp_path, monkeypatch)
-    said = cli("validate", tmp_path, "--capture", f"g1={DATA / 'idle.xml'}", expect=0)
+    said = cli("validate", tmp_path, "--capture", f"g1={saved('h100', 'idle.xml')}", expect=0)
     assert "a capture never shows sockets" in said.out + said.err
 
 
@@ -109,7 +108,7 @@ def test_a_whole_capture_is_not_said_to_be_partial(tmp_path, monkeypatch, cli):
     ],
 )
 def test_the_deep_tests_blame_no_healthy_card(test, file, figures, not_run):
-    result = outputs.read(test, (DATA / f"{file}.txt").read_text(), 1)
+    result = outputs.read(test, saved("h100", f"{file}.txt").read_text(), 1)
     assert [figure.value for figure in result.figures] == figures
     assert not result.faults and not_run in (result.not_run or "")
 
@@ -136,6 +135,6 @@ def test_a_job_with_no_account_is_not_labelled_null(monkeypatch):
 def test_a_flag_of_the_cards_own_repairs_is_reported(tag, code, status, tmp_path, monkeypatch, cli):
     write_its_model(tmp_path, monkeypatch)
     edited = tmp_path / "g1.xml"
-    edited.write_text((DATA / "idle.xml").read_text().replace(f"<{tag}>No", f"<{tag}>Yes"))
+    edited.write_text(saved("h100", "idle.xml").read_text().replace(f"<{tag}>No", f"<{tag}>Yes"))
     said = cli("validate", tmp_path, "--capture", f"g1={edited}", expect=status)
     assert code in said.out + said.err
