@@ -48,6 +48,11 @@ def health_check(lab, node):
     )["log"]
 
 
+def wait_until_all_idle(lab):
+    """Slurm has a resumed node as not responding, with a star, until the node registers again."""
+    eventually(lambda: set(lab.sh("sinfo -h -N -o %T").split()) == {"idle"})
+
+
 def test_the_playbook_alone_stands_the_cluster_up(lab):
     assert lab.clustergen("validate", "--jobs").findings == []
     assert lab.output("user1", "srun -w g3 --gres=gpu:1 hostname") == "vm-17"
@@ -97,7 +102,7 @@ def test_an_xid_names_the_job_and_drains_until_the_gpu_is_reset(lab):
         with lab.meddled("g2", off.format("off"), off.format("drain")):
             lab.sh("scontrol update node=g2 state=undrain")
             outcome = lab.clustergen("validate", "--drain", expect=1)
-            assert lab.node("g2") == "draining"
+            assert lab.node("g2").rstrip("*") == "draining"
         assert outcome.only("xid-fatal")["message"].endswith(f"held by job {job} of user1")
     eventually(lambda: lab.node("g2") == "mixed")
     lab.clear_queue()
@@ -154,6 +159,7 @@ def test_kill_task_failed_is_taken_back_only_if_the_job_had_ended(lab):
         assert lab.output("user1", "srun -w g1 hostname") == "g1"
     finally:
         lab.sh("scontrol update node=g[2-3] state=undrain")
+    wait_until_all_idle(lab)
 
 
 def test_a_narrow_link_and_report_only_mode_drain_nothing(lab):
@@ -165,7 +171,7 @@ def test_a_narrow_link_and_report_only_mode_drain_nothing(lab):
         lab.broken("g2", "gpu-lost", gpu=2),
     ):
         assert "gpu-lost" in health_check(lab, "g2")[0]
-        assert lab.node("g2").rstrip("*") == "idle"  # the star of an earlier resume stays a while
+        assert lab.node("g2") == "idle"
 
 
 def test_a_node_that_boots_with_a_fault_is_drained_before_slurmd_starts(lab):
@@ -173,7 +179,7 @@ def test_a_node_that_boots_with_a_fault_is_drained_before_slurmd_starts(lab):
     with lab.broken("g2", "remap-failed"):
         lab.sh("systemctl start slurmd", "g2")
         assert "drain g2" in lab.sh("journalctl -u slurmd -o cat | grep '\"log\"' | tail -1", "g2")
-        assert lab.node("g2") == "drained"
+        assert lab.node("g2").rstrip("*") == "drained"  # slurmd may have missed a ping
     eventually(lambda: lab.node("g2") == "idle")
 
 
@@ -248,7 +254,7 @@ def test_the_controllers_view_and_the_plugin(lab):
 
 
 def test_trial_jobs_find_open_gpus_and_limits_that_do_not_hold(lab):
-    eventually(lambda: lab.node("g1") == "idle")
+    wait_until_all_idle(lab)
     confine = "sed -i 's/Devices=.*/Devices={}/' /etc/slurm/cgroup.conf; systemctl restart slurmd"
     limit = "sacctmgr -i modify qos small set MaxTRESPerJob=gres/gpu={}"
     with (
